@@ -1,0 +1,1 @@
+"""Ray Pick: which face is under this pixel?"""

@@ -1,0 +1,1 @@
+"""Rays, triangles and the searches over them. Arrays only: nothing here imports bpy."""

@@ -1,0 +1,47 @@
+"""One mesh's triangles, shared by all of its instances."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Geometry:
+    """Immutable triangles in object-local space. Those without area are never hit."""
+
+    def __init__(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> None:
+        self.positions = positions  # (V, 3), C order; may hold NaN and infinity
+        self.triangles = triangles  # (T, 3), C order
+        # The hierarchy keeps its work here, so that it is freed with the triangles.
+        self.tree: Any = None
+        self.tree_to_refit: Any = None
+
+    def succeeded_by(
+        self, positions: NDArray[np.float32], triangles: NDArray[np.int32]
+    ) -> "Geometry":
+        """The mesh after a re-evaluation, keeping as much work as still holds."""
+        if not np.array_equal(triangles, self.triangles):
+            return Geometry(positions, triangles)
+        if np.array_equal(positions, self.positions):
+            return self
+        deformed = Geometry(positions, self.triangles)
+        deformed.tree_to_refit = self.tree_to_refit if self.tree is None else self.tree
+        return deformed
+
+    @cached_property
+    def bounds(self) -> NDArray[np.float32]:
+        """The lowest and highest finite coordinates, shape (2, 3)."""
+        columns = np.ascontiguousarray(self.positions.T)
+        finite = np.isfinite(columns)
+        if not finite.all():
+            columns = columns[:, finite.all(axis=0)]
+        if not columns.size:
+            return np.zeros((2, 3), np.float32)
+        return np.array([columns.min(axis=1), columns.max(axis=1)])
+
+    def flattened(self, axis: NDArray[np.float64]) -> "Geometry":
+        """The same triangles pressed onto the plane through the origin with this unit normal."""
+        with np.errstate(invalid="ignore"):
+            positions = self.positions - np.outer(self.positions @ axis, axis)
+        return Geometry(positions.astype(np.float32), self.triangles)

@@ -1,0 +1,106 @@
+"""The way of a ray: pixel -> NDC -> view -> world -> object-local -> triangle.
+
+Every step is elementwise, so it serves one ray or a million, interpreted or compiled.
+"""
+
+from typing import NamedTuple
+
+from .elementwise import (
+    Number,
+    Rows,
+    Vec3,
+    dot,
+    scale,
+    select,
+    sqrt,
+    transform_direction,
+    transform_point,
+)
+from .triangle import Intersection, dominant_axis, intersect, rotate_axes, shear_of
+
+
+class Ray(NamedTuple):
+    """The points `origin + t * direction` for `near <= t <= far`."""
+
+    origin: Vec3
+    direction: Vec3
+    near: Number
+    far: Number
+
+
+class Lens(NamedTuple):
+    """A view as plain numbers, which compiled code can take too."""
+
+    width: float
+    height: float
+    y_sign: float  # 1 if row 0 is the bottom, -1 if it is the top
+    perspective: bool
+    near: float
+    far: float
+    inverse_projection: Rows
+    inverse_view: Rows
+
+
+def pixel_to_ndc(lens: Lens, x: Number, y: Number) -> tuple[Number, Number]:
+    """Whole numbers are pixel centres, and the view spans -1 to 1."""
+    ndc_x = (2.0 * x + 1.0 - lens.width) / lens.width
+    ndc_y = (2.0 * y + 1.0 - lens.height) / lens.height
+    return ndc_x, ndc_y * lens.y_sign
+
+
+def ndc_to_view(lens: Lens, ndc_x: Number, ndc_y: Number) -> Ray:
+    """The direction's z is -1, so `t` is depth here."""
+    zero = 0.0 * ndc_x
+    on_near_plane = (ndc_x, ndc_y, zero - 1.0)
+    x, y, z = transform_point(lens.inverse_projection, on_near_plane)
+    near, far = zero + lens.near, zero + lens.far
+    if lens.perspective:
+        # From the eye, so the divide by w cancels out of the direction.
+        return Ray((zero, zero, zero), (x / -z, y / -z, zero - 1.0), near, far)
+    w = lens.inverse_projection[3][3]
+    return Ray((x / w, y / w, zero), (zero, zero, zero - 1.0), near, far)
+
+
+def view_to_world(lens: Lens, ray: Ray) -> Ray:
+    """The direction gets length 1, so `t` is world distance from here on."""
+    direction, length = normalise(transform_direction(lens.inverse_view, ray.direction))
+    origin = transform_point(lens.inverse_view, ray.origin)
+    return Ray(origin, direction, ray.near * length, ray.far * length)
+
+
+def world_to_local(inverse_matrix: Rows, ray: Ray) -> Ray:
+    """The direction takes the object's scale, so `t` keeps its meaning."""
+    origin = transform_point(inverse_matrix, ray.origin)
+    return Ray(origin, transform_direction(inverse_matrix, ray.direction), ray.near, ray.far)
+
+
+def local_to_triangle(ray: Ray, a: Vec3, b: Vec3, c: Vec3) -> Intersection:
+    """Where the ray meets triangle ABC, if it does so within its range."""
+    axis = dominant_axis(ray.direction)
+    origin, shear = rotate_axes(ray.origin, axis), shear_of(rotate_axes(ray.direction, axis))
+    a, b, c = rotate_axes(a, axis), rotate_axes(b, axis), rotate_axes(c, axis)
+    return intersect(origin, shear, ray.near, ray.far, a, b, c)
+
+
+def pixel_to_world(lens: Lens, x: Number, y: Number) -> Ray:
+    """The first three steps. A pixel outside the view gets an empty range."""
+    ndc_x, ndc_y = pixel_to_ndc(lens, x, y)
+    ray = view_to_world(lens, ndc_to_view(lens, ndc_x, ndc_y))
+    inside = (x >= -0.5) & (x < lens.width - 0.5) & (y >= -0.5) & (y < lens.height - 0.5)
+    return Ray(ray.origin, ray.direction, ray.near, select(inside, ray.far, ray.near - 1.0))
+
+
+def clip(ray: Ray, plane: Rows) -> Ray:
+    """Keep the part of the ray where `a x + b y + c z + d >= 0`."""
+    height, climb = dot(plane, ray.origin) + plane[3], dot(plane, ray.direction)
+    crossing = -height / select(climb == 0.0, climb + 1.0, climb)
+    near = select((climb > 0.0) & (crossing > ray.near), crossing, ray.near)
+    far = select((climb < 0.0) & (crossing < ray.far), crossing, ray.far)
+    far = select((climb == 0.0) & (height < 0.0), near - 1.0, far)
+    return Ray(ray.origin, ray.direction, near, far)
+
+
+def normalise(direction: Vec3) -> tuple[Vec3, Number]:
+    """The unit direction, and the length that it had."""
+    length = sqrt(dot(direction, direction))
+    return scale(direction, 1.0 / length), length

@@ -1,0 +1,118 @@
+"""What a search looks through: instances, each a geometry and a matrix."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .elementwise import cross, dot
+from .geometry import Geometry
+
+# Far above float64's rounding in the way from world to local space, far below float32's.
+BOX_MARGIN = 1e-9
+SINGULAR = 1e-12
+
+
+class World:
+    """Immutable instances. Of two hits at one distance, the lower instance wins, then the lower
+    triangle.
+
+    Arrays have one row for each instance:
+
+    - `geometry_index` (int32) points into `geometries`, and is -1 where nothing can be hit;
+    - `one_sided` (bool) says that back faces are not hit;
+    - `inverses` (3, 4) takes world space to the geometry's;
+    - `boxes` (2, 3) holds the geometry in world space.
+    """
+
+    def __init__(
+        self,
+        geometries: Sequence[Geometry],
+        geometry_index: NDArray[np.int32],
+        matrices: NDArray[np.floating],
+        one_sided: NDArray[np.bool_],
+    ) -> None:
+        self.geometries = list(geometries)
+        self.geometry_index = geometry_index.astype(np.int32)
+        self.one_sided = one_sided
+        # Each search keeps its work on the instances here.
+        self.tree: Any = None
+        self.box_index: Any = None
+
+        affine = matrices[:, :3].astype(np.float64)
+        broken = ~np.isfinite(affine).all(axis=(1, 2))
+        self.geometry_index[broken] = -1
+        affine[broken] = np.eye(3, 4)
+        self._flatten_singular(affine)
+        self._bounds = np.array([each.bounds for each in self.geometries] + [np.zeros((2, 3))])
+        self.inverses = _invert(affine)
+        self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
+
+    def __len__(self) -> int:
+        return len(self.geometry_index)
+
+    def moved(self, rows: Sequence[int], matrices: NDArray[np.floating]) -> "World | None":
+        """A copy with some instances moved, or None if that takes a new World."""
+        affine = matrices[:, :3].astype(np.float64)
+        if self._has_singular or not np.isfinite(affine).all() or _is_singular(affine).any():
+            return None
+        if (self.geometry_index[rows] < 0).any():
+            return None
+        world = copy(self)
+        world.tree = world.box_index = None
+        world.inverses, world.boxes = self.inverses.copy(), self.boxes.copy()
+        world.inverses[rows] = _invert(affine)
+        world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
+        return world
+
+    def _flatten_singular(self, affine: NDArray[np.float64]) -> None:
+        """A matrix with no inverse flattens its mesh. Do that to the mesh, and mend the matrix."""
+        rows = np.flatnonzero(_is_singular(affine))
+        self._has_singular = bool(len(rows))
+        if not self._has_singular:
+            return
+        left, sizes, right = np.linalg.svd(affine[rows, :, :3])
+        keeps_area = sizes[:, 1] > SINGULAR * sizes[:, 0]
+        self.geometry_index[rows[~keeps_area]] = -1
+        affine[rows[~keeps_area]] = np.eye(3, 4)
+
+        rows, left, sizes, right = (each[keeps_area] for each in (rows, left, sizes, right))
+        lost_axes = right[:, 2]
+        height = sizes[:, 1] * np.linalg.det(left) * np.linalg.det(right)
+        affine[rows, :, :3] += height[:, None, None] * left[:, :, 2:] * lost_axes[:, None, :]
+        shared: dict[tuple[float, ...], int] = {}
+        for row, axis in zip(rows, lost_axes.round(12), strict=True):
+            index = self.geometry_index[row]
+            key = (index, *max(axis.tolist(), (-axis).tolist()))
+            if index >= 0 and key not in shared:
+                shared[key] = len(self.geometries)
+                self.geometries.append(self.geometries[index].flattened(axis))
+            self.geometry_index[row] = shared.get(key, -1)
+
+
+def _columns(affine: NDArray[np.float64]) -> Any:
+    return np.ascontiguousarray(affine.transpose(2, 1, 0))
+
+
+def _is_singular(affine: NDArray[np.float64]) -> NDArray[np.bool_]:
+    x, y, z, _ = _columns(affine)
+    volume = dot(x, cross(y, z))
+    return abs(volume) <= SINGULAR * np.sqrt(dot(x, x) * dot(y, y) * dot(z, z))
+
+
+def _invert(affine: NDArray[np.float64]) -> NDArray[np.float64]:
+    x, y, z, translation = _columns(affine)
+    adjugate = (cross(y, z), cross(z, x), cross(x, y))
+    rows = np.array([(*row, -dot(row, translation)) for row in adjugate]) / dot(x, adjugate[0])
+    return np.ascontiguousarray(rows.transpose(2, 0, 1))
+
+
+def _transform_boxes(affine: NDArray[np.float64], bounds: NDArray[Any]) -> NDArray[np.float64]:
+    linear, translation = affine[:, :, :3], affine[:, :, 3]
+    low, high = bounds[:, 0].astype(np.float64), bounds[:, 1].astype(np.float64)
+    centre = np.einsum("nij,nj->ni", linear, (low + high) / 2) + translation
+    half = np.einsum("nij,nj->ni", abs(linear), (high - low) / 2)
+    half += BOX_MARGIN * (abs(centre) + abs(translation) + half).sum(axis=1, keepdims=True)
+    return np.stack([centre - half, centre + half], axis=1)
