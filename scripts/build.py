@@ -1,0 +1,89 @@
+"""Build the extension's zips: one for each platform, with Numba, and a small one for any."""
+
+import argparse
+import json
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+from checkout import ADDON, ROOT
+from wheels import LTS_PYTHONS, PLATFORM_TAGS, MissingWheelError, fetch_wheels
+
+ANY_PLATFORM = "any"
+
+
+def read_version() -> str:
+    source = (ADDON / "__init__.py").read_text(encoding="utf-8")
+    (version,) = re.findall(r'^__version__ = "(.+)"$', source, re.MULTILINE)
+    return str(version)
+
+
+def complete_manifest(platform: str, wheels: list[Path]) -> str:
+    added: dict[str, object] = {"version": read_version()}
+    if platform != ANY_PLATFORM:
+        added["platforms"] = [platform]
+        added["wheels"] = [f"./wheels/{wheel.name}" for wheel in wheels]
+    lines = [f"{key} = {json.dumps(value)}" for key, value in added.items()]
+    shared = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8").splitlines()
+    return "\n".join(lines + [line for line in shared if not line.startswith("#")]) + "\n"
+
+
+def addon_files() -> dict[str, Path]:
+    """Each file of the add-on, by its name in the zip."""
+    files = {path.relative_to(ADDON).as_posix(): path for path in ADDON.rglob("*")}
+    return {
+        name: path
+        for name, path in files.items()
+        if path.is_file()
+        and not any(part.startswith((".", "__pycache__")) for part in name.split("/"))
+    }
+
+
+def add_file(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    """Dates and permissions are fixed, so that the same source gives the same zip."""
+    entry = zipfile.ZipInfo(name)
+    entry.external_attr = 0o100644 << 16
+    entry.compress_type = zipfile.ZIP_STORED if name.endswith(".whl") else zipfile.ZIP_DEFLATED
+    archive.writestr(entry, content)
+
+
+def build_zip(folder: Path, platform: str, pythons: tuple[str, ...] = LTS_PYTHONS) -> Path:
+    wheels = [] if platform == ANY_PLATFORM else fetch_wheels(platform, pythons)
+    files = addon_files() | {"LICENSE": ROOT / "LICENSE"}
+    files |= {f"wheels/{wheel.name}": wheel for wheel in wheels}
+    target = folder / f"raypick-{read_version()}-{platform}.zip"
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(target, "w") as archive:
+        add_file(archive, "blender_manifest.toml", complete_manifest(platform, wheels).encode())
+        for name, path in sorted(files.items()):
+            add_file(archive, name, path.read_bytes())
+    return target
+
+
+def main() -> None:
+    platforms = [ANY_PLATFORM, *PLATFORM_TAGS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--platform", nargs="+", choices=platforms, default=platforms, help="default: all of them"
+    )
+    parser.add_argument(
+        "--python",
+        nargs="+",
+        default=LTS_PYTHONS,
+        metavar="X.Y",
+        help=f"bundle wheels for these Pythons (default: {' '.join(LTS_PYTHONS)})",
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path("dist"), metavar="FOLDER", help="default: dist"
+    )
+    arguments = parser.parse_args()
+    try:
+        for platform in arguments.platform:
+            print(build_zip(arguments.output, platform, tuple(arguments.python)))
+    except (MissingWheelError, OSError) as error:
+        sys.exit(f"build.py: {error}")
+
+
+if __name__ == "__main__":
+    main()

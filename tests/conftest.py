@@ -1,0 +1,64 @@
+"""What every test can count on: an empty scene, repeatable randomness and these fixtures."""
+
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from checkout import ROOT
+from real_blender import EXECUTABLE_VARIABLE, Blender
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "blender_executable" in item.fixturenames:
+            item.add_marker(pytest.mark.real_blender)
+
+
+@pytest.fixture(autouse=True)
+def empty_scene(request):
+    """Reset Blender, unless the test needs none in this process."""
+    needs_none = request.path.is_relative_to(ROOT / "tests" / "core") and not hasattr(
+        request.module, "bpy"
+    )
+    if "bpy" in sys.modules and not needs_none:
+        sys.modules["bpy"].ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real models beside the checkout."""
+    folder = ROOT.parent / "shared" / "samples"
+    if not folder.is_dir():
+        pytest.skip(f"no sample models in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def blender_executable():
+    if executable := os.environ.get(EXECUTABLE_VARIABLE):
+        return executable
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    return give_up(f"set {EXECUTABLE_VARIABLE} to a Blender executable")
+
+
+@pytest.fixture(scope="session")
+def blender(blender_executable, tmp_path_factory):
+    """A real Blender with the small zip installed, so without Numba."""
+    return Blender.with_raypick(tmp_path_factory.mktemp("blender"), numba=False)
+
+
+@pytest.fixture(scope="session")
+def blender_with_numba(blender_executable, tmp_path_factory):
+    """A real Blender with its platform's zip installed."""
+    return Blender.with_raypick(tmp_path_factory.mktemp("blender_with_numba"), numba=True)
