@@ -7,8 +7,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-from checkout import ADDON, ROOT
-from wheels import LTS_PYTHONS, PLATFORM_TAGS, MissingWheelError, fetch_wheels
+from checkout import ADDON, LTS_PYTHONS, ROOT
+from wheels import PLATFORM_TAGS, MissingWheelError, fetch_wheels
 
 ANY_PLATFORM = "any"
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from checkout import ROOT
 
 PINNED = {"numba": "0.68.1", "llvmlite": "0.50.0"}
-LTS_PYTHONS = ("3.11", "3.13")  # Blender 4.5 and 5.2
 
 # Blender's name for each platform, and the wheel tags that run wherever that Blender does.
 PLATFORM_TAGS = {

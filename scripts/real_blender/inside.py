@@ -1,6 +1,5 @@
 """The part that runs inside Blender: call one function and write down what it returned."""
 
-import inspect
 import json
 import os
 import runpy
@@ -23,7 +22,7 @@ def perform(job: dict[str, Any], folder: Path) -> Generator[float, None, None]:
     function = runpy.run_path(job["script"])[job["function"]]
     value = function(**job["arguments"])
     screenshots: dict[str, str] = {}
-    if inspect.isgenerator(value):
+    if isinstance(value, Generator):
         value = yield from follow(value, Path(job["frame_buffer"]), screenshots)
     outcome = json.dumps({"value": value, "screenshots": screenshots})
     (folder / "outcome.json").write_text(outcome, encoding="utf-8")

@@ -1,0 +1,51 @@
+"""Lint, check types and run the tests, installing what that needs on first use."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+
+from checkout import ROOT
+from environment import enter_environment
+
+
+def passes(*command: str, **variables: str) -> bool:
+    print("\n$", *(f"{name}={value}" for name, value in variables.items()), *command, flush=True)
+    environment = {**os.environ, **variables}
+    return subprocess.call([sys.executable, "-m", *command], cwd=ROOT, env=environment) == 0
+
+
+def kernels_stay_in_bounds() -> bool:
+    # Numba's cache does not record whether code was compiled with the checks.
+    with tempfile.TemporaryDirectory() as cache:
+        return passes("pytest", "tests/core", NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=cache)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="Other arguments go to pytest, and leave out the run with bounds checks.",
+        allow_abbrev=False,
+    )
+    _, pytest_arguments = parser.parse_known_args()
+    enter_environment("check")
+
+    results = {
+        "ruff check": passes("ruff", "check"),
+        "ruff format": passes("ruff", "format", "--check"),
+        "mypy": passes("mypy"),
+    }
+    if not pytest_arguments:
+        results["bounds checks"] = kernels_stay_in_bounds()
+    results["tests"] = passes("pytest", *pytest_arguments)
+
+    if failed := [name for name, passed in results.items() if not passed]:
+        sys.exit(f"\nFailed: {', '.join(failed)}")
+    print("\nAll checks passed.")
+
+
+if __name__ == "__main__":
+    main()

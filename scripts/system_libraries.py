@@ -1,0 +1,64 @@
+"""The Linux libraries that bpy and Open3D need and pip cannot install.
+
+Run as a script, it prints their Debian packages.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+
+# For each module, its libraries with their Debian and Fedora packages.
+LIBRARIES = {
+    "bpy": {
+        "libGL.so.1": ("libgl1", "libglvnd-glx"),
+        "libICE.so.6": ("libice6", "libICE"),
+        "libSM.so.6": ("libsm6", "libSM"),
+        "libX11.so.6": ("libx11-6", "libX11"),
+        "libXext.so.6": ("libxext6", "libXext"),
+        "libXfixes.so.3": ("libxfixes3", "libXfixes"),
+        "libXi.so.6": ("libxi6", "libXi"),
+        "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
+        "libXrender.so.1": ("libxrender1", "libXrender"),
+    },
+    "open3d": {
+        "libEGL.so.1": ("libegl1", "libglvnd-egl"),
+        "libidn2.so.0": ("libidn2-0", "libidn2"),
+        "libudev.so.1": ("libudev1", "systemd-libs"),
+        "libusb-1.0.so.0": ("libusb-1.0-0", "libusb1"),
+    },
+}
+
+
+def can_load(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def explain_missing_libraries(modules: tuple[str, ...]) -> str | None:
+    """What to install before these modules can be imported, if anything."""
+    if sys.platform != "linux":
+        return None
+    missing = {
+        library: packages
+        for module in modules
+        for library, packages in LIBRARIES.get(module, {}).items()
+        if not can_load(library)
+    }
+    if not missing:
+        return None
+    debian = " ".join(packages[0] for packages in missing.values())
+    fedora = " ".join(packages[1] for packages in missing.values())
+    return (
+        f"These system libraries are missing: {', '.join(missing)}\n"
+        "Install them, then run this command again.\n"
+        f"  Debian, Ubuntu:  sudo apt-get update && sudo apt-get install {debian}\n"
+        f"  Fedora, RHEL:    sudo dnf install {fedora}"
+    )
+
+
+if __name__ == "__main__":
+    print(*(debian for libraries in LIBRARIES.values() for debian, _ in libraries.values()))
