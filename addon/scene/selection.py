@@ -146,7 +146,7 @@ def _select_in_object_mode(targets: Targets, mode: str, is_click: bool) -> bool:
         if mode in ("SET", "ADD") or target not in before:
             keep = mode != "SUB"
         elif len(targets[target]):
-            keep = bool(_flags(target.data, ".select_poly", len(target.data.polygons)).any())
+            keep = bool(read_flags(target.data, ".select_poly", len(target.data.polygons)).any())
         else:
             # As in Blender, Shift-click first makes a selected object active.
             keep = mode == "XOR" and is_click and target != layer_objects.active
@@ -172,7 +172,7 @@ def _use_face_mode() -> bool:
     return True
 
 
-def _flags(mesh: Mesh, name: str, count: int) -> NDArray[np.bool_]:
+def read_flags(mesh: Mesh, name: str, count: int) -> NDArray[np.bool_]:
     """Blender leaves out an attribute that is false everywhere."""
     flags = np.zeros(count, bool)
     if name in mesh.attributes:
@@ -181,7 +181,7 @@ def _flags(mesh: Mesh, name: str, count: int) -> NDArray[np.bool_]:
 
 
 def _write_flags(mesh: Mesh, name: str, domain: str, flags: NDArray[np.bool_]) -> bool:
-    if np.array_equal(flags, _flags(mesh, name, len(flags))):
+    if np.array_equal(flags, read_flags(mesh, name, len(flags))):
         return False
     attribute = mesh.attributes.get(name) or mesh.attributes.new(name, "BOOLEAN", domain)
     attribute.data.foreach_set("value", flags)
@@ -193,9 +193,9 @@ def _select_stored_faces(mesh: Mesh, faces: Faces, mode: str, is_click: bool) ->
     count = len(mesh.polygons)
     if not count:
         return False
-    selected = np.zeros(count, bool) if mode == "SET" else _flags(mesh, ".select_poly", count)
+    selected = np.zeros(count, bool) if mode == "SET" else read_flags(mesh, ".select_poly", count)
     selected[faces] = ~selected[faces] if mode == "XOR" else mode != "SUB"
-    selected &= ~_flags(mesh, ".hide_poly", count)
+    selected &= ~read_flags(mesh, ".hide_poly", count)
 
     starts = np.empty(count, np.uint32)
     mesh.polygons.foreach_get("loop_start", starts)

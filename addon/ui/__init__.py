@@ -1,0 +1,65 @@
+"""The viewport tool, its operators and its panels.
+
+Registering must stay light, so the picker and NumPy are imported where they are first needed.
+"""
+
+import bpy
+
+from . import last_pick, status_bar, tool
+from .activity import Activity
+from .click import VIEW3D_OT_raypick_select
+from .drag import VIEW3D_OT_raypick_select_area
+from .hover import VIEW3D_OT_raypick_hover, VIEW3D_OT_raypick_step
+from .inspector import VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_release
+from .last_pick import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_cursor
+from .modal import VIEW3D_OT_raypick
+from .panels import VIEW3D_PT_raypick_hit, VIEW3D_PT_raypick_inspector
+from .preferences import RayPickPreferences
+from .selected_faces import VIEW3D_GGT_raypick_selection, VIEW3D_GT_raypick_selection
+
+CLASSES = (
+    VIEW3D_OT_raypick,
+    VIEW3D_OT_raypick_select,
+    VIEW3D_OT_raypick_select_area,
+    VIEW3D_OT_raypick_hover,
+    VIEW3D_OT_raypick_step,
+    VIEW3D_OT_raypick_freeze,
+    VIEW3D_OT_raypick_release,
+    VIEW3D_OT_raypick_copy,
+    VIEW3D_OT_raypick_place_cursor,
+    VIEW3D_GT_raypick_selection,
+    VIEW3D_GGT_raypick_selection,
+    VIEW3D_PT_raypick_hit,
+    VIEW3D_PT_raypick_inspector,
+    RayPickPreferences,
+)
+SELECT_MENUS = ("VIEW3D_MT_select_object", "VIEW3D_MT_select_edit_mesh")
+
+
+def draw_menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.separator()
+    menu.layout.operator_context = "INVOKE_REGION_WIN"
+    menu.layout.operator(VIEW3D_OT_raypick.bl_idname)
+
+
+def register() -> None:
+    for each in CLASSES:
+        bpy.utils.register_class(each)
+    last_pick.register()
+    tool.register()
+    for name in SELECT_MENUS:
+        getattr(bpy.types, name).append(draw_menu_entry)
+    bpy.types.STATUSBAR_HT_header.prepend(status_bar.draw_keys)
+
+
+def unregister() -> None:
+    # Blender drops a running operator without calling its `cancel`.
+    for kind in Activity.__subclasses__():
+        kind.stop()
+    bpy.types.STATUSBAR_HT_header.remove(status_bar.draw_keys)
+    for name in SELECT_MENUS:
+        getattr(bpy.types, name).remove(draw_menu_entry)
+    tool.unregister()
+    last_pick.unregister()
+    for each in reversed(CLASSES):
+        bpy.utils.unregister_class(each)

@@ -1,0 +1,217 @@
+"""The face under the cursor: keeping track of it, and stepping to those behind it."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty
+from bpy.types import Context, Depsgraph, Event, Operator
+
+from . import tool
+from .activity import Activity
+from .picking import Pixel, pixel_of, viewport_picker
+from .readout import Rows, rows_of
+
+if TYPE_CHECKING:
+    from mathutils import Vector
+
+# A hand may shake this many pixels between picking through and clicking.
+STEADY_RADIUS = 6
+
+
+@dataclass(frozen=True)
+class Highlight:
+    """All that is drawn for a hit, as values: drawing must not touch the scene."""
+
+    triangles: Any
+    edges: Any
+    location: "Vector"
+    normal: "Vector"
+    rows: Rows
+    skip: int
+
+
+def highlight_at(context: Context, pixel: Pixel, skip: int | None = None) -> Highlight | None:
+    """The work of one mouse move. `skip` counts faces to pick through, and wraps around."""
+    picker = viewport_picker(context)
+    rows: Rows = []
+    if skip is None:
+        hit = picker.pick(pixel)
+    elif hits := picker.pick_all(pixel):
+        skip %= len(hits)
+        hit, rows = hits[skip], [("Pick Through", f"{skip + 1} of {len(hits)}")]
+    else:
+        hit = None
+    if hit is None:
+        return None
+    triangles, edges = hit.outline()
+    return Highlight(triangles, edges, hit.location, hit.normal, rows + rows_of(hit), skip or 0)
+
+
+def is_busy(window: bpy.types.Window) -> bool:
+    """Whether another operator, such as orbit or grab, has the mouse."""
+    # Add-ons' operators may run in the background all day; Blender's own have no Python class.
+    return any(type(each) is Operator for each in window.modal_operators)
+
+
+class Hover(Activity):
+    """Runs from the tool's first mouse move in a viewport until the cursor leaves it.
+
+    It is not a modal operator, because Blender puts off auto-saving while one runs.
+    """
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.window, self.area, self.region = context.window, context.area, context.region
+        self.pixel: Pixel = (0, 0)
+        self.skip: int | None = None
+        self.highlight: Highlight | None = None
+        self._picked_in: tuple[Any, ...] = ()
+        self._timer = self._refresh  # timers go by identity, and each bound method is new
+
+        handlers = bpy.app.handlers
+        for changes in (handlers.depsgraph_update_post, handlers.frame_change_post):
+            self.add_handler(changes, self._on_scene_change)
+        self.add_drawing("POST_VIEW", self._draw_face)
+        self.add_drawing("POST_PIXEL", self._draw_readout)
+        # A cursor is drawn in whichever region the mouse is, which tells when it has left ours.
+        cursor = bpy.types.WindowManager.draw_cursor_add(self._on_cursor, ())
+        self.on_stop.callback(bpy.types.WindowManager.draw_cursor_remove, cursor)
+        self.on_stop.callback(self._cancel_refresh)
+        self._has_left = False
+
+    @classmethod
+    def at_cursor(cls, context: Context, event: Event) -> "Hover":
+        hover: Hover | None = cls.current
+        if hover is None or hover.region != context.region:
+            hover = cls(context)
+        hover._has_left = False
+        pixel = pixel_of(event)
+        radius = STEADY_RADIUS * context.preferences.system.ui_scale
+        if hover.skip is None or math.dist(pixel, hover.pixel) > radius:
+            hover.pixel, hover.skip = pixel, None
+        return hover
+
+    def update(self, context: Context) -> None:
+        was_shown, self.highlight = self.highlight is not None, None
+        self._picked_in = _circumstances(context)
+        if not is_busy(self.window):
+            self.highlight = highlight_at(context, self.pixel, self.skip)
+        if was_shown or self.highlight:
+            self.region.tag_redraw()
+        self._cancel_refresh()  # picking may have flushed edits, which are now accounted for
+
+    def _refresh_soon(self) -> None:
+        """Picking is not safe while Blender draws or evaluates, so a timer does it."""
+        if not bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.register(self._timer)
+
+    def _cancel_refresh(self) -> None:
+        if bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.unregister(self._timer)
+
+    def _refresh(self) -> None:
+        if self._has_left or not self._region_exists():
+            self.stop()
+            return
+        with bpy.context.temp_override(window=self.window, area=self.area, region=self.region):
+            if tool.is_active(bpy.context):
+                self.update(bpy.context)
+            else:
+                self.stop()
+
+    def _region_exists(self) -> bool:
+        # Comparing touches no freed memory; reading an attribute would.
+        return (
+            self.window in bpy.context.window_manager.windows.values()
+            and self.area in self.window.screen.areas.values()
+            and self.area.type == "VIEW_3D"
+            and self.region in self.area.regions.values()
+        )
+
+    def _on_scene_change(self, _scene: bpy.types.Scene, depsgraph: Depsgraph | None) -> None:
+        if depsgraph is None or depsgraph.mode == "VIEWPORT":  # renders have their own thread
+            self._refresh_soon()
+
+    def _on_cursor(self, _position: Pixel) -> None:
+        if bpy.context.region != self.region:
+            self._has_left = True
+            self._refresh_soon()
+
+    def _draw_face(self) -> None:
+        from . import scene_drawing
+
+        if bpy.context.region != self.region:
+            return
+        if _circumstances(bpy.context) != self._picked_in:
+            self._refresh_soon()
+        if shown := self.highlight:
+            color = bpy.context.preferences.themes[0].user_interface.gizmo_secondary
+            scene_drawing.draw_face(shown.triangles, shown.edges, color, on_top=shown.skip > 0)
+            scene_drawing.draw_hit_point(shown.location, shown.normal)
+
+    def _draw_readout(self) -> None:
+        from . import screen_drawing
+
+        if bpy.context.region == self.region and self.highlight:
+            screen_drawing.draw_readout(self.highlight.rows, self.pixel)
+
+
+def _circumstances(context: Context) -> tuple[Any, ...]:
+    """What can change the hover with no mouse move and no word from the depsgraph."""
+    view = context.region_data
+    return (
+        view.perspective_matrix.copy(),
+        view.use_clip_planes,
+        context.space_data.shading.type,
+        context.view_layer,
+        tool.is_active(context),
+        is_busy(context.window),
+    )
+
+
+def aim_of(context: Context, event: Event) -> tuple[Pixel, int]:
+    """The pixel that a click means, and how many faces it goes through: what is lit."""
+    hover = Hover.current
+    if hover and hover.region == context.region and hover.highlight:
+        hover = Hover.at_cursor(context, event)
+        if hover.skip is not None:
+            return hover.pixel, hover.highlight.skip
+    return pixel_of(event), 0
+
+
+class InViewport:
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return context.region_data is not None and tool.is_active(context)
+
+
+class VIEW3D_OT_raypick_hover(InViewport, Operator):
+    """Highlight the face under the cursor"""
+
+    bl_idname = "view3d.raypick_hover"
+    bl_label = "Highlight Face"
+    bl_options = {"INTERNAL"}
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        Hover.at_cursor(context, event).update(context)
+        return {"PASS_THROUGH"}
+
+
+class VIEW3D_OT_raypick_step(InViewport, Operator):
+    """Highlight the next face behind the one under the cursor"""
+
+    bl_idname = "view3d.raypick_step"
+    bl_label = "Pick Through"
+    bl_options = {"INTERNAL"}
+
+    backwards: BoolProperty(
+        name="Backwards", description="Step towards the viewer", options={"SKIP_SAVE"}
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        hover = Hover.at_cursor(context, event)
+        hover.skip = (hover.skip or 0) + (-1 if self.backwards else 1)
+        hover.update(context)
+        return {"FINISHED"}

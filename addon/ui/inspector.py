@@ -1,0 +1,80 @@
+"""A frozen ray, to orbit around."""
+
+import bpy
+from bpy.props import BoolProperty
+from bpy.types import Context, Event, Operator
+from mathutils import Vector
+
+from . import last_pick
+from .activity import Activity, redraw_viewports
+from .hover import aim_of
+from .picking import viewport_picker
+
+
+class FrozenRay(Activity):
+    def __init__(self, context: Context, record: last_pick.Record) -> None:
+        super().__init__()
+        self.record = record
+        self._scene_id = context.scene.session_uid
+        self.add_drawing("POST_VIEW", self._draw)
+        redraw_viewports()
+
+    def _draw(self) -> None:
+        from . import scene_drawing
+
+        if bpy.context.scene.session_uid != self._scene_id:
+            return
+        ray, hit = self.record["rays"]["world"], self.record["hit"]
+        origin, direction = Vector(ray["origin"]), Vector(ray["direction"])
+        color = bpy.context.preferences.themes[0].user_interface.gizmo_primary
+        # An orthographic ray starts behind its origin.
+        start = origin + min(ray["near"], 0.0) * direction
+        end = Vector(hit["location"]) if hit else origin + ray["far"] * direction
+        scene_drawing.draw_ray(start, end, color)
+        if hit:
+            a, b, c = self.record["corners"]
+            scene_drawing.draw_face([(a, b, c)], [(a, b), (b, c), (c, a)], color)
+            scene_drawing.draw_hit_point(end, Vector(hit["normal"]))
+
+
+class VIEW3D_OT_raypick_freeze(Operator):
+    """Keep the ray in the scene, to orbit around it and read its numbers"""
+
+    bl_idname = "view3d.raypick_freeze"
+    bl_label = "Freeze Ray"
+
+    under_cursor: BoolProperty(
+        name="Under Cursor",
+        description="Freeze the ray under the cursor, not the last click's",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        if self.under_cursor and context.region_data is not None:
+            pixel, skip = aim_of(context, event)
+            last_pick.remember(context, viewport_picker(context).explain(pixel, skip=skip))
+        return self.execute(context)
+
+    def execute(self, context: Context) -> set[str]:
+        record = last_pick.recall(context)
+        if not record:
+            self.report({"ERROR"}, "There is no ray to freeze: click with Ray Pick first")
+            return {"CANCELLED"}
+        FrozenRay(context, record)
+        self.report({"INFO"}, "Froze the ray: orbit to see it")
+        return {"FINISHED"}
+
+
+class VIEW3D_OT_raypick_release(Operator):
+    """Take the frozen ray out of the scene"""
+
+    bl_idname = "view3d.raypick_release"
+    bl_label = "Release Ray"
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        return FrozenRay.current is not None
+
+    def execute(self, _context: Context) -> set[str]:
+        FrozenRay.stop()
+        return {"FINISHED"}

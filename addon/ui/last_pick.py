@@ -1,0 +1,91 @@
+"""The last click, kept as plain numbers, and the buttons that use it."""
+
+import json
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context, Operator
+from mathutils import Matrix, Vector
+
+from .activity import redraw_viewports
+from .readout import rows_of
+
+if TYPE_CHECKING:
+    from ..scene.explanation import Explanation
+
+Record: TypeAlias = dict[str, Any]
+
+
+def record_of(explanation: "Explanation") -> Record:
+    rays = {"view": explanation.view, "world": explanation.world, "local": explanation.local}
+    record: Record = {
+        "pixel": tuple(explanation.pixel),
+        "ndc": tuple(explanation.ndc),
+        "rays": {space: ray._asdict() for space, ray in rays.items() if ray is not None},
+        "hit": None,
+    }
+    if hit := explanation.hit:
+        record |= {
+            "hit": hit.as_dict(),
+            "rows": rows_of(hit),
+            "no_face_reason": hit.no_face_reason,
+            "corners": [tuple(corner) for corner in hit.triangle_corners],
+        }
+    return record
+
+
+def remember(context: Context, explanation: "Explanation") -> None:
+    # On the window manager it survives undo, and goes when another file is loaded.
+    context.window_manager.raypick_last_pick = json.dumps(record_of(explanation))
+    redraw_viewports()
+
+
+def recall(context: Context) -> Record:
+    """Empty before the first click."""
+    record: Record = json.loads(context.window_manager.raypick_last_pick or "{}")
+    return record
+
+
+class NeedsHit:
+    @classmethod
+    def poll(cls: Any, context: Context) -> bool:
+        cls.poll_message_set("Click a face with Ray Pick first")
+        return bool(recall(context).get("hit"))
+
+
+class VIEW3D_OT_raypick_copy(NeedsHit, Operator):
+    """Copy every field of the last hit to the clipboard"""
+
+    bl_idname = "view3d.raypick_copy"
+    bl_label = "Copy as JSON"
+
+    def execute(self, context: Context) -> set[str]:
+        hit = recall(context)["hit"]
+        context.window_manager.clipboard = json.dumps(hit, indent=2, ensure_ascii=False)
+        self.report({"INFO"}, "Copied the last hit")
+        return {"FINISHED"}
+
+
+class VIEW3D_OT_raypick_place_cursor(NeedsHit, Operator):
+    """Put the 3D cursor on the last hit, with its Z axis along the normal"""
+
+    bl_idname = "view3d.raypick_place_cursor"
+    bl_label = "Cursor to Hit"
+    bl_options = {"UNDO"}
+
+    def execute(self, context: Context) -> set[str]:
+        hit = recall(context)["hit"]
+        rotation = Vector((0, 0, 1)).rotation_difference(hit["normal"])
+        context.scene.cursor.matrix = Matrix.LocRotScale(hit["location"], rotation, None)
+        redraw_viewports()
+        return {"FINISHED"}
+
+
+def register() -> None:
+    bpy.types.WindowManager.raypick_last_pick = StringProperty(options={"HIDDEN"})
+
+
+def unregister() -> None:
+    bpy.context.window_manager.property_unset("raypick_last_pick")
+    del bpy.types.WindowManager.raypick_last_pick

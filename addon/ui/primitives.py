@@ -1,0 +1,43 @@
+"""Translucent triangles and smooth lines, on any of Blender's GPU backends."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import bpy
+import gpu
+import numpy as np
+from gpu.types import GPUBatch
+from gpu_extras.batch import batch_for_shader
+
+Color: TypeAlias = Sequence[float]
+
+
+def ui_scale() -> float:
+    return float(bpy.context.preferences.system.ui_scale)
+
+
+def batch_of(kind: str, points: Any) -> GPUBatch:
+    """`points` is any nesting of 3D points."""
+    positions = np.ascontiguousarray(points, np.float32).reshape(-1, 3)
+    return batch_for_shader(gpu.shader.from_builtin("UNIFORM_COLOR"), kind, {"pos": positions})
+
+
+def draw_triangles(batch: GPUBatch, color: Color) -> None:
+    _draw(batch, gpu.shader.from_builtin("UNIFORM_COLOR"), color)
+
+
+def draw_lines(batch: GPUBatch, color: Color, width: float) -> None:
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", width * ui_scale())
+    _draw(batch, shader, color)
+
+
+def _draw(batch: GPUBatch, shader: gpu.types.GPUShader, color: Color) -> None:
+    previous = gpu.state.blend_get()
+    gpu.state.blend_set("ALPHA")
+    shader.bind()
+    shader.uniform_float("color", color)
+    batch.draw(shader)
+    gpu.state.blend_set(previous)

@@ -1,0 +1,82 @@
+"""The face selection in Object Mode, where Blender does not show it.
+
+It is a gizmo so that Blender draws it exactly while the tool is active, with no handler.
+"""
+
+from typing import Any
+
+from bpy.types import Context, Gizmo, GizmoGroup, Mesh, Object
+
+from . import tool
+
+
+def _selected_triangles(mesh: Mesh) -> Any:
+    """A batch in the mesh's own space, or None. Modifiers hand the selection on to their faces."""
+    import numpy as np
+
+    from ..scene.selection import read_flags
+    from .primitives import batch_of
+
+    selected = read_flags(mesh, ".select_poly", len(mesh.polygons))
+    if not selected.any():
+        return None
+
+    def read(items: Any, name: str, width: int, dtype: type) -> Any:
+        values: Any = np.empty((len(items), width), dtype)
+        items.foreach_get(name, values.ravel())
+        return values
+
+    faces = read(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
+    corners = read(mesh.loop_triangles, "loops", 3, np.uint32)[selected[faces]]
+    vertices = read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32).take(corners)
+    positions = read(mesh.attributes["position"].data, "vector", 3, np.float32)
+    return batch_of("TRIS", positions.take(vertices, axis=0))
+
+
+def _has_face_selection(target: Object) -> bool:
+    from ..scene.selection import is_read_only
+
+    return target.type == "MESH" and not is_read_only(target.data)
+
+
+class VIEW3D_GT_raypick_selection(Gizmo):
+    bl_idname = "VIEW3D_GT_raypick_selection"
+
+    def setup(self) -> None:
+        self._batches: dict[int, Any] = {}
+
+    def draw(self, context: Context) -> None:
+        import gpu
+
+        from .primitives import draw_triangles
+        from .scene_drawing import depth_tested
+
+        color = context.preferences.themes[0].view_3d.face_select
+        known, self._batches = self._batches, {}
+        with depth_tested("LESS_EQUAL"):
+            for target in filter(_has_face_selection, context.selected_objects):
+                evaluated = target.evaluated_get(context.view_layer.depsgraph)
+                key = evaluated.data.session_uid  # new at each evaluation
+                if key not in known:
+                    known[key] = _selected_triangles(evaluated.data)
+                self._batches[key] = known[key]
+                if known[key]:
+                    with gpu.matrix.push_pop():
+                        gpu.matrix.multiply_matrix(evaluated.matrix_world)
+                        draw_triangles(known[key], color)
+
+
+class VIEW3D_GGT_raypick_selection(GizmoGroup):
+    bl_idname = "VIEW3D_GGT_raypick_selection"
+    bl_label = "Ray Pick Selection"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "WINDOW"
+    bl_options = {"3D", "DEPTH_3D", "SHOW_MODAL_ALL"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        is_shown = context.mode == "OBJECT" and context.space_data.overlay.show_overlays
+        return is_shown and tool.is_active(context)
+
+    def setup(self, _context: Context) -> None:
+        self.gizmos.new(VIEW3D_GT_raypick_selection.bl_idname).hide_select = True
