@@ -40,6 +40,16 @@ class Geometry:
             return np.zeros((2, 3), np.float32)
         return np.array([columns.min(axis=1), columns.max(axis=1)])
 
+    @cached_property
+    def reach(self) -> float:
+        """The largest finite coordinate, which sets how coarsely float32 rounds here."""
+        return float(abs(self.bounds).max())
+
+    def without(self, dropped: NDArray[np.bool_]) -> "Geometry":
+        """The same triangles under the same numbers, the dropped ones shrunk to a point."""
+        triangles = np.where(dropped[:, None], self.triangles[:, :1], self.triangles)
+        return Geometry(self.positions, triangles)
+
     def flattened(self, axis: NDArray[np.float64]) -> "Geometry":
         """The same triangles pressed onto the plane through the origin with this unit normal."""
         with np.errstate(invalid="ignore"):

@@ -1,0 +1,73 @@
+"""Turns what callers pass into numbers, or into an error that names the argument."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def as_numbers(value: Any, name: str) -> NDArray[np.float64]:
+    """A float64 copy, so that the caller's array stays the caller's."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} has rows of different lengths") from None
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be made of numbers, not {value!r:.60}")
+    return np.array(array, np.float64, order="C")
+
+
+def as_array(value: Any, name: str, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
+    """Finite numbers in one of the given shapes."""
+    array = as_numbers(value, name)
+    if array.shape not in shapes:
+        wanted = " or ".join(map(str, shapes))
+        raise ValueError(f"{name} must have shape {wanted}, not {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, not {array.tolist()}")
+    return array
+
+
+def as_vector(value: Any, name: str, length: int) -> Any:
+    """Finite Python floats. A click comes through here, so the usual case avoids NumPy."""
+    try:
+        if len(value) == length and all(map(math.isfinite, value)):
+            return tuple(map(float, value))
+    except TypeError:
+        pass
+    return tuple(as_array(value, name, (length,)).tolist())
+
+
+def as_rows(value: Any, name: str, width: int, *, or_one: bool = False) -> NDArray[np.float64]:
+    """Finite numbers of shape (N, width). With `or_one`, a lone vector counts as one row."""
+    array = as_numbers(value, name)
+    if array.shape == (0,) or (or_one and array.shape == (width,)):
+        array = array.reshape(-1, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise ValueError(f"{name} must have shape (N, {width}), not {array.shape}")
+    finite = np.isfinite(array)
+    if not finite.all():
+        row = finite.all(axis=1).argmin()
+        raise ValueError(f"{name} must be finite, but row {row} is {array[row].tolist()}")
+    return array
+
+
+def as_size(value: Any) -> tuple[int, int]:
+    width, height = as_vector(value, "size", 2)
+    if min(width, height) < 1 or width % 1 or height % 1:
+        raise ValueError(f"size must be a whole, positive width and height, not {value!r}")
+    return int(width), int(height)
+
+
+def as_range(near: Any, far: Any, count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """One `near` and `far` for each of `count` rays, from one for all or one for each."""
+    near, far = as_numbers(near, "near"), as_numbers(far, "far")
+    for name, limit in (("near", near), ("far", far)):
+        if limit.shape not in ((), (count,)):
+            raise ValueError(f"{name} must be one number or one for each ray, not {limit.shape}")
+        if np.isnan(limit).any():
+            raise ValueError(f"{name} must not be NaN")
+    if (near > far).any():
+        raise ValueError("near must not be greater than far")
+    return np.broadcast_to(near, count), np.broadcast_to(far, count)

@@ -1,0 +1,124 @@
+"""The search for a click: NumPy alone, with nothing to build, import or compile.
+
+Two planes meet in the ray. A box or triangle that lies wholly to one side of either cannot be
+hit, which leaves a handful of triangles to test.
+"""
+
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .box_index import BoxIndex
+from .elementwise import Vec3, dot
+from .geometry import Geometry
+from .pipeline import Ray, world_to_local
+from .rays import Crossing, Crossings, Rays
+from .triangle import dominant_axis, has_area, intersect, rotate_axes, shear_of
+from .world import World
+
+# Culling only has to be cautious, so it rounds freely and leaves these relative margins.
+FLOAT32_MARGIN = 2e-6
+FLOAT64_MARGIN = 1e-12
+# Up to here, Python's floats test triangles sooner than NumPy can start.
+MOST_TESTED_SINGLY = 32
+
+_SIDE_BITS = np.array([[1], [2], [4], [8]], np.uint8)
+_ROTATE = [itemgetter(*rotate_axes((0, 1, 2), axis)) for axis in range(3)]
+_ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
+
+
+def crossings(world: World, ray: Ray, first_only: bool) -> list[Crossing]:
+    """Where one ray meets the world's triangles, nearest first."""
+    found: list[Crossing] = []
+    far = ray.far
+    if ray.near > far:
+        return found
+    for entry, instance in _instances_along(world, ray):
+        if entry > far:
+            break
+        local = world_to_local(world.inverses[instance].tolist(), ray)
+        geometry = world.geometries[world.geometry_index[instance]]
+        with np.errstate(all="ignore"):  # vertices may be NaN or infinite
+            hits = _triangles_hit(geometry, local)
+        for t, triangle, front in hits:
+            if t <= far and (front or not world.one_sided[instance]):
+                found.append(Crossing(t, instance, triangle))
+                far = t if first_only else far
+    found.sort()
+    return found[:1] if first_only else found
+
+
+def nearest(world: World, rays: Rays) -> Crossings:
+    t = np.full(len(rays), np.inf)
+    instance, triangle = np.full((2, len(rays)), -1, np.int32)
+    touched = np.zeros(len(world), bool)
+    for row in range(len(rays)):
+        for crossing in crossings(world, rays.take(row), first_only=True):
+            t[row], instance[row], triangle[row] = crossing
+            touched[crossing.instance] = True
+    return Crossings(t, instance, triangle, touched)
+
+
+def _side_normals(shear: Vec3, axis: int) -> tuple[Vec3, Vec3]:
+    """The normals of the planes x = 0 and y = 0 of the ray's frame."""
+    rotate_back = _ROTATE_BACK[axis]
+    return rotate_back((1.0, 0.0, -shear[0])), rotate_back((0.0, 1.0, -shear[1]))
+
+
+def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
+    """Instances whose box the ray may meet, each with a `t` that no hit on it comes before."""
+    if world.box_index is None:
+        rows = np.flatnonzero(world.geometry_index >= 0)
+        world.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
+    origin, direction = ray.origin, ray.direction
+    axis = dominant_axis(direction)
+    across, up = _side_normals(shear_of(_ROTATE[axis](direction)), axis)
+    margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    planes: list[float] = []
+    for x, y, z in (across, up, direction):
+        offset = x * origin[0] + y * origin[1] + z * origin[2]
+        size_x, size_y, size_z = -abs(x), -abs(y), -abs(z)
+        planes += (-x, -y, -z, size_x, size_y, size_z, offset - margin)
+        planes += (x, y, z, size_x, size_y, size_z, -offset - margin)
+    planes[34] += ray.near  # the plane that faces backwards stands at the start of the range
+    return world.box_index.within(np.array(planes).reshape(6, 7))
+
+
+def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, bool]]:
+    axis = dominant_axis(ray.direction)
+    rotate = _ROTATE[axis]
+    origin, shear = rotate(ray.origin), shear_of(rotate(ray.direction))
+    rows = _triangles_around(geometry, ray.origin, *_side_normals(shear, axis))
+    corners = geometry.positions.take(geometry.triangles.take(rows, 0), 0)
+
+    if len(rows) > MOST_TESTED_SINGLY:
+        a, b, c = map(rotate, corners.transpose(1, 2, 0).astype(np.float64, order="C"))
+        hit, t, _, _, front = intersect(origin, shear, ray.near, ray.far, a, b, c)
+        hit &= has_area(a, b, c)
+        return zip(t[hit].tolist(), rows[hit].tolist(), front[hit].tolist(), strict=True)
+
+    hits = []
+    for row, (a, b, c) in zip(rows.tolist(), corners.tolist(), strict=True):
+        met = intersect(origin, shear, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
+        if met.hit and has_area(a, b, c):
+            hits.append((met.t, row, met.front))
+    return hits
+
+
+def _triangles_around(geometry: Geometry, origin: Vec3, across: Vec3, up: Vec3) -> NDArray[Any]:
+    """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
+    margin = FLOAT32_MARGIN * geometry.reach
+    margin += FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    sides: list[float] = []
+    for normal in (across, up):
+        x, y, z = normal
+        offset = dot(normal, origin)
+        sides += (x, y, z, margin + offset, -x, -y, -z, margin - offset)
+    planes = np.array(sides, np.float32).reshape(4, 4)
+    beyond = planes[:, :3].dot(geometry.positions.T) > planes[:, 3:]
+    vertex_codes = np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS, 0, np.uint8)
+    codes = vertex_codes.take(geometry.triangles, mode="wrap")  # wrapping skips a slow check
+    return np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
