@@ -1,5 +1,6 @@
 """What every test can count on: an empty scene, repeatable randomness and these fixtures."""
 
+import functools
 import os
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from checkout import ROOT
+from doc_pages import follow_page, starts_blender
 from real_blender import EXECUTABLE_VARIABLE, Blender
 
 settings.register_profile(
@@ -62,3 +64,19 @@ def blender(blender_executable, tmp_path_factory):
 def blender_with_numba(blender_executable, tmp_path_factory):
     """A real Blender with its platform's zip installed."""
     return Blender.with_raypick(tmp_path_factory.mktemp("blender_with_numba"), numba=True)
+
+
+@pytest.fixture(scope="session")
+def run_page(request, tmp_path_factory):
+    """Run a page of the docs, once, and give the folder that holds what it wrote."""
+
+    @functools.cache
+    def run(page):
+        folder = tmp_path_factory.mktemp(page.stem)
+        blender = None
+        if starts_blender(page):
+            request.getfixturevalue("blender_executable")
+            blender = Blender.with_raypick(folder / "blender", numba=False)
+        return follow_page(page, folder, blender)
+
+    return run
