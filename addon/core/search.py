@@ -1,13 +1,29 @@
 """The choice between the two searches. Both give the same answers, so only cost decides."""
 
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 from . import sweep
 from .pipeline import Ray
 from .rays import Crossing, Crossings, Rays
 from .world import World
+
+FEW_RAYS = 8  # so many never wait for an import, a compilation or a tree
+LONG_WAIT = 1.0
+
+# Rough costs, in seconds.
+SWEEP_RAY = 40e-6
+SWEEP_TRIANGLE = 5e-9
+LOAD_KERNELS = 0.6
+BUILD_WORLD = 400e-6
+BUILD_INSTANCE = 300e-9
+BUILD_MESH = 5e-6
+BUILD_TRIANGLE = 50e-9
 
 
 class Host(NamedTuple):
@@ -18,11 +34,74 @@ class Host(NamedTuple):
     notify: Callable[[str], None]
 
 
+@dataclass
+class _Ledger:
+    """What this process has learnt about the hierarchy."""
+
+    batches: ModuleType | None = None  # its entry module, once the kernels are loaded
+    failure: str | None = None
+    told_of_failure: bool = False
+    seconds_swept: float = 0.0  # since the hierarchy last had work to do
+
+
+@cache
+def _ledger() -> _Ledger:
+    return _Ledger()
+
+
 def nearest(world: World, rays: Rays, host: Callable[[], Host]) -> Crossings:
     """The first crossing of each ray."""
-    return sweep.nearest(world, rays)
+    ledger = _ledger()
+    if ledger.batches and world.tree is not None:
+        return ledger.batches.nearest(world, rays, host().threads)
+    if len(rays) <= FEW_RAYS:
+        return sweep.nearest(world, rays)
+
+    # Sweeping goes on until it has cost as much as the hierarchy would, so batches that are small
+    # but many get there too, and neither choice can lose more than a factor of two.
+    sweep_seconds = _sweep_seconds(world, len(rays))
+    if ledger.seconds_swept + sweep_seconds > _setup_seconds(world):
+        surroundings = host()
+        if batches := _load_hierarchy(surroundings):
+            ledger.seconds_swept = 0.0
+            return batches.nearest(world, rays, surroundings.threads)
+        if sweep_seconds > LONG_WAIT and not ledger.told_of_failure:
+            ledger.told_of_failure = True
+            surroundings.notify(f"Large batches are slow without Numba ({ledger.failure}).")
+    began = time.perf_counter()
+    found = sweep.nearest(world, rays)
+    ledger.seconds_swept += time.perf_counter() - began
+    return found
 
 
 def crossings(world: World, ray: Ray, first_only: bool) -> list[Crossing]:
     """One ray's crossings, nearest first. Never imports, compiles or builds."""
+    if first_only and world.tree is not None and (batches := _ledger().batches):
+        return batches.first_crossing(world, ray)
     return sweep.crossings(world, ray, first_only)
+
+
+def _sweep_seconds(world: World, ray_count: int) -> float:
+    largest = max((len(each.triangles) for each in world.geometries), default=0)
+    return ray_count * (SWEEP_RAY + SWEEP_TRIANGLE * largest)
+
+
+def _setup_seconds(world: World) -> float:
+    bare = [len(each.triangles) for each in world.geometries if each.tree is None]
+    meshes = BUILD_MESH * len(bare) + BUILD_TRIANGLE * sum(bare)
+    load = 0.0 if _ledger().batches else LOAD_KERNELS
+    return load + meshes + BUILD_WORLD + BUILD_INSTANCE * len(world)
+
+
+def _load_hierarchy(host: Host) -> ModuleType | None:
+    ledger = _ledger()
+    if not ledger.batches and not ledger.failure:
+        try:
+            from .hierarchy import batches
+
+            batches.prepare(host.cache_folder, host.notify)
+        except Exception as error:  # a missing, mismatched or broken Numba raises all kinds
+            ledger.failure = f"{type(error).__name__}: {error}".splitlines()[0]
+        else:
+            ledger.batches = batches
+    return ledger.batches

@@ -1,0 +1,124 @@
+"""Compiling the kernels, and keeping their machine code between runs.
+
+Numba's own cache writes beside the source, misses changes to functions in other files and trusts
+what it reads. Here each kernel is one file with a checksum, in a folder named for all that went
+into it.
+"""
+
+import hashlib
+import inspect
+import pickle
+import sys
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import config, serialize
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.extending import register_jitable
+
+from .. import elementwise, pipeline, rays, triangle
+
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let kernels call this function. It becomes part of each one that does."""
+    return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def _share_with_kernels() -> None:
+    """The kernels run the very functions that the sweep does."""
+    for module in (elementwise, triangle, pipeline):
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            has_lanes_version = function in (elementwise.select, elementwise.sqrt)
+            if function.__module__ == module.__name__ and not has_lanes_version:
+                inline(function)
+    inline(rays.cast_ray)
+
+
+_share_with_kernels()
+
+
+class Kernel:
+    """A function that releases the GIL, and that Python can `run` once it is loaded or compiled.
+
+    `run` takes its arguments on trust: they must be exactly as the signature says.
+    """
+
+    def __init__(self, function: Callable[..., None], signature: tuple[Any, ...]) -> None:
+        self.name = function.__name__
+        self._function = function
+        self._signature = signature
+        self._compiled: Any = None
+
+    @property
+    def ready(self) -> bool:
+        return self._compiled is not None
+
+    @property
+    def run(self) -> Callable[..., None]:
+        return self._compiled.entry_point
+
+    def load(self, folder: Path) -> None:
+        """Stay unready if the file is missing or damaged."""
+        with suppress(OSError), global_compiler_lock:
+            content = (folder / self.name).read_bytes()
+            checksum, code = content[:CHECKSUM_SIZE], content[CHECKSUM_SIZE:]
+            if checksum == hashlib.sha256(code).digest():
+                context = cpu_target.target_context
+                self._compiled = CompileResult._rebuild(context, *pickle.loads(code))
+
+    def compile(self, folder: Path) -> None:
+        """A folder that cannot be written only means compiling again next time."""
+        dispatcher = numba.njit(nogil=True, **OPTIONS)(self._function)
+        dispatcher.compile(self._signature)
+        self._compiled = dispatcher.overloads[self._signature]
+        code = serialize.dumps(self._compiled._reduce())
+        draft = folder / f"{self.name}.{uuid.uuid4().hex}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(hashlib.sha256(code).digest() + code)
+                draft.replace(folder / self.name)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def kernel(*signature: Any) -> Callable[[Callable[..., None]], Kernel]:
+    return lambda function: Kernel(function, signature)
+
+
+def array_of(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
+    """The type of an array that a kernel only reads."""
+    return numba.types.Array(dtype, dimensions, layout, readonly=True)
+
+
+def prepare(kernels: Sequence[Kernel], cache_folder: Path, notify: Callable[[str], None]) -> None:
+    """Load each kernel from the cache, or else compile it and save it there."""
+    if all(each.ready for each in kernels):
+        return
+    folder = cache_folder / f"kernels-{_fingerprint()}"
+    cpu_target.target_context.refresh()
+    for each in kernels:
+        if not each.ready:
+            each.load(folder)
+    if missing := [each for each in kernels if not each.ready]:
+        notify("Compiling the search for large batches. This takes some seconds, and only once.")
+        for each in missing:
+            each.compile(folder)
+
+
+def _fingerprint() -> str:
+    shared = (Path(str(module.__file__)) for module in (elementwise, triangle, pipeline, rays))
+    sources = [*shared, *sorted(Path(__file__).parent.glob("*.py"))]
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    settings = (__package__, numba.__version__, sys.version, processor, config.BOUNDSCHECK)
+    content = b"".join(path.read_bytes() for path in sources) + repr(settings).encode()
+    return hashlib.sha256(content).hexdigest()[:20]

@@ -1,0 +1,189 @@
+"""Memory for compiled code: a span is an address and a length, and holds values of any one type.
+
+Unlike arrays, spans can hold lanes, tuples and other spans. Under NUMBA_BOUNDSCHECK=1 every
+access is checked against the length.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from .lanes import INT32, WIDTH, Lanes, call_llvm
+
+CACHE_LINE = 64
+INT64 = ir.IntType(64)
+
+
+class Span(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Span({dtype})")
+
+
+@register_model(Span)
+class _SpanModel(models.StructModel):
+    def __init__(self, manager: Any, span: Span) -> None:
+        super().__init__(manager, span, [("start", types.voidptr), ("length", types.int64)])
+
+
+def _make(context: Any, builder: Any, kind: Span, start: Any, length: Any) -> Any:
+    start = builder.bitcast(start, cgutils.voidptr_t)
+    return cgutils.make_anonymous_struct(builder, [start, length], context.get_value_type(kind))
+
+
+def _pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any, count: Any) -> Any:
+    """The address of `count` values from `index` on."""
+    start, length = cgutils.unpack_tuple(builder, span, 2)
+    if config.BOUNDSCHECK:
+        end = builder.add(index, count)
+        outside = builder.or_(
+            builder.icmp_unsigned(">", index, end), builder.icmp_unsigned(">", end, length)
+        )
+        with cgutils.if_unlikely(builder, outside):
+            context.call_conv.return_user_exc(builder, IndexError, ("index is outside the span",))
+    element = context.get_value_type(kind.dtype)
+    return builder.gep(builder.bitcast(start, element.as_pointer()), [index])
+
+
+def _read(builder: Any, pointer: Any, kind: Any) -> Any:
+    """Load member by member, so that LLVM drops the members that go unused."""
+    if not isinstance(kind, ir.Aggregate):
+        return builder.load(pointer)
+    value = kind(ir.Undefined)
+    for index, member in enumerate(kind.elements):
+        address = builder.gep(pointer, [INT32(0), INT32(index)])
+        value = builder.insert_value(value, _read(builder, address, member), index)
+    return value
+
+
+@type_callable(operator.getitem)
+def _getitem_type(context: Any) -> Any:
+    return lambda span, index: span.dtype if isinstance(span, Span) else None
+
+
+@lower_builtin(operator.getitem, Span, types.Integer)
+def _getitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    index = context.cast(builder, values[1], signature.args[1], types.int64)
+    pointer = _pointer(context, builder, kind, values[0], index, INT64(1))
+    return _read(builder, pointer, context.get_value_type(kind.dtype))
+
+
+@type_callable(operator.setitem)
+def _setitem_type(context: Any) -> Any:
+    return lambda span, index, value: types.none if isinstance(span, Span) else None
+
+
+@lower_builtin(operator.setitem, Span, types.Integer, types.Any)
+def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    index = context.cast(builder, values[1], signature.args[1], types.int64)
+    value = context.cast(builder, values[2], signature.args[2], kind.dtype)
+    builder.store(value, _pointer(context, builder, kind, values[0], index, INT64(1)))
+    return context.get_dummy_value()
+
+
+@intrinsic
+def span_of(typing: Any, array: Any) -> Any:
+    """All the numbers of an array in C order, which must outlive the span."""
+    kind = Span(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        fields = context.make_array(array)(context, builder, values[0])
+        return _make(context, builder, kind, fields.data, fields.nitems)
+
+    return (kind(array), emit) if array.layout == "C" else None
+
+
+@intrinsic
+def span_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
+    kind = Span(dtype.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = builder.inttoptr(values[0], cgutils.voidptr_t)
+        return _make(context, builder, kind, start, values[1])
+
+    return kind(types.int64, types.int64, dtype), emit
+
+
+@intrinsic
+def part(typing: Any, span: Any, index: Any, length: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _make(context, builder, span, _pointer(context, builder, span, *values), values[2])
+
+    return span(span, types.int64, types.int64), emit
+
+
+@intrinsic
+def carve(typing: Any, scratch: Any, example: Any, length: Any) -> Any:
+    """From a span of aligned bytes, room for values like the example, and the bytes left over."""
+    kind = Span(types.unliteral(example))
+    result = types.Tuple([kind, scratch])
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        each = context.get_abi_sizeof(context.get_value_type(kind.dtype))
+        size = builder.add(builder.mul(values[2], INT64(each)), INT64(CACHE_LINE - 1))
+        size = builder.and_(size, INT64(-CACHE_LINE))
+        start = _pointer(context, builder, scratch, values[0], INT64(0), size)
+        left = builder.sub(builder.extract_value(values[0], 1), size)
+        carved = _make(context, builder, kind, start, values[2])
+        rest = _make(context, builder, scratch, builder.gep(start, [size]), left)
+        return context.make_tuple(builder, result, [carved, rest])
+
+    return result(scratch, example, types.int64), emit
+
+
+def _lanes_pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any) -> Any:
+    pointer = _pointer(context, builder, kind, span, index, INT64(WIDTH))
+    return builder.bitcast(pointer, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+
+
+@intrinsic
+def load(typing: Any, span: Any, index: Any) -> Any:
+    """Eight numbers from `index` on, as lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_lanes_pointer(context, builder, span, *values), align=4)
+
+    return Lanes(span.dtype)(span, types.int64), emit
+
+
+@intrinsic
+def store(typing: Any, span: Any, index: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _lanes_pointer(context, builder, span, *values[:2]), align=4)
+        return context.get_dummy_value()
+
+    return types.none(span, types.int64, Lanes(span.dtype)), emit
+
+
+@intrinsic
+def prefetch(typing: Any, span: Any, index: Any) -> Any:
+    """Start fetching a value that will soon be read. Any index is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = context.get_value_type(span.dtype)
+        start = builder.bitcast(builder.extract_value(values[0], 0), element.as_pointer())
+        address = builder.bitcast(builder.gep(start, [values[1]]), cgutils.voidptr_t)
+        for_reading, keep_close, is_data = INT32(0), INT32(3), INT32(1)
+        call_llvm(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, is_data
+        )
+        return context.get_dummy_value()
+
+    return types.none(span, types.int64), emit
+
+
+@intrinsic
+def take_ticket(typing: Any, counters: Any, index: Any) -> Any:
+    """Add one to a counter that threads share, and give the value that it had."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _pointer(context, builder, counters, *values, INT64(1))
+        return builder.atomic_rmw("add", pointer, INT64(1), "monotonic")
+
+    return types.int64(Span(types.int64), types.int64), emit

@@ -1,0 +1,157 @@
+"""Worlds and rays for the tests of the searches, and brute force to check them against."""
+
+import numpy as np
+
+from raypick.core.geometry import Geometry
+from raypick.core.pipeline import Lens, local_to_triangle, world_to_local
+from raypick.core.rays import ImageRays, PixelRays, WorldRays
+from raypick.core.triangle import has_area
+from raypick.core.world import World
+
+
+def geometry_of(positions, triangles=None):
+    positions = np.array(positions, np.float32).reshape(-1, 3)
+    triangles = np.arange(len(positions)) if triangles is None else triangles
+    return Geometry(positions, np.array(triangles, np.int32).reshape(-1, 3))
+
+
+def world_of(geometries, matrices=None, index=None, one_sided=None):
+    index = np.arange(len(geometries)) if index is None else np.array(index)
+    matrices = np.tile(np.eye(4), (len(index), 1, 1)) if matrices is None else np.array(matrices)
+    one_sided = np.zeros(len(index), bool) if one_sided is None else np.array(one_sided)
+    return World(geometries, index, matrices, one_sided)
+
+
+def soup(rng, count, size=0.3):
+    return geometry_of(rng.uniform(-1, 1, (count, 1, 3)) + rng.normal(0, size, (count, 3, 3)))
+
+
+def needles(rng, count):
+    ends = rng.uniform(-1, 1, (count, 2, 3))
+    return geometry_of(np.concatenate([ends, ends[:, :1] + rng.normal(0, 0.02, (count, 1, 3))], 1))
+
+
+def quads(rows, columns):
+    """Triangles over a grid of this many vertices."""
+    index = np.arange(rows * columns).reshape(rows, columns)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+def grid(side):
+    """A flat square from -1 to 1, so that its boxes are flat too."""
+    y, x = np.meshgrid(*[np.linspace(-1, 1, side + 1)] * 2, indexing="ij")
+    return geometry_of(np.stack([x, y, 0 * x], axis=-1), quads(side + 1, side + 1))
+
+
+def bumpy_ball(rng, rings, size=1.0, bumps=0.1):
+    """Closed: the seam and each pole repeat their coordinates exactly."""
+    up, around = np.meshgrid(
+        np.linspace(0, np.pi, rings + 1), np.linspace(0, 2 * np.pi, 2 * rings + 1), indexing="ij"
+    )
+    points = np.stack([np.sin(up) * np.cos(around), np.sin(up) * np.sin(around), np.cos(up)], -1)
+    points *= rng.uniform(1 - bumps, 1 + bumps, (*up.shape, 1))
+    points[:, -1], points[0], points[-1] = points[:, 0], points[0, 0], points[-1, 0]
+    points[[0, -1], -1] = points[[0, -1], 0]
+    return geometry_of(points * size, quads(*up.shape))
+
+
+def rotation(rng):
+    return np.linalg.qr(rng.normal(size=(3, 3)))[0]
+
+
+def placement(rng, spread=2.0, size=1.0):
+    """Turned, moved, and scaled unevenly, sometimes by a negative amount or with shear."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation(rng) * rng.uniform(0.3, 1.5, 3) * rng.choice([-size, size], 3)
+    if rng.random() < 0.3:
+        matrix[:3, :3] = matrix[:3, :3] @ rotation(rng)
+    matrix[:3, 3] = rng.uniform(-spread, spread, 3)
+    return matrix
+
+
+def random_world(rng, size=1.0, centre=0.0):
+    geometries = [soup(rng, 150), needles(rng, 60), bumpy_ball(rng, 6), grid(4), soup(rng, 1)]
+    index = rng.integers(-1, len(geometries), 20)
+    matrices = np.array([placement(rng, 2 * size, size) for _ in index])
+    matrices[:, :3, 3] += centre
+    index[-3:], matrices[-3:] = index[:3], matrices[:3]  # exact ties between instances
+    return world_of(geometries, matrices, index, rng.random(len(index)) < 0.3)
+
+
+def lens_at(eye, axes, size, *, perspective, half_width, near, far, y_sign=-1.0, shift=0.0):
+    """`half_width` is a slope if in perspective, else a length."""
+    half_height = half_width * size[1] / size[0]
+    projection = np.diag([1 / half_width, 1 / half_height, -2 / (far - near), 1.0])
+    projection[2, 3] = -(far + near) / (far - near)
+    projection[0, 2 if perspective else 3] = shift
+    if perspective:
+        projection[2:, 2:] = [[projection[2, 3], -2 * far * near / (far - near)], [-1, 0]]
+    inverse_view = np.eye(4)
+    inverse_view[:3, :3], inverse_view[:3, 3] = axes, eye
+    matrices = (np.linalg.inv(projection).tolist(), inverse_view.tolist())
+    return Lens(float(size[0]), float(size[1]), y_sign, perspective, near, far, *matrices)
+
+
+def world_rays(origins, directions, near=0.0, far=np.inf, planes=()):
+    origins, directions = np.broadcast_arrays(np.atleast_2d(origins), np.atleast_2d(directions))
+    limits = (np.broadcast_to(np.float64(each), len(origins)) for each in (near, far))
+    return WorldRays(origins.astype(float), directions.astype(float), *limits, planes)
+
+
+def random_batches(rng, size=1.0, centre=0.0, distance=None):
+    """Rays of every kind at a `random_world`, from within it unless a distance is given."""
+    normal = rng.normal(size=3)
+    plane = (*normal.tolist(), float(size - normal.sum() * centre))
+    planes = (plane,) if rng.random() < 0.5 else ()
+    away = rng.uniform(0, 5) * size if distance is None else distance
+    for perspective in (True, False):
+        axes = rotation(rng)
+        lens = lens_at(
+            centre + axes[:, 2] * away,
+            axes,
+            (45, 35),
+            perspective=perspective,
+            half_width=3 * size / (max(away, 2 * size) if perspective else 1),
+            near=(0.05 if perspective else -1.0) * size,
+            far=away + rng.uniform(1, 6) * size,
+            y_sign=float(rng.choice([-1, 1])),
+            shift=rng.uniform(-0.3, 0.3),
+        )
+        yield ImageRays(lens, (0, 0), (45, 35), planes)
+        yield ImageRays(lens, (7, 12), (33, 9), planes)
+        yield PixelRays(lens, rng.uniform(-3, 48, (300, 2)), planes)
+    targets = centre + rng.uniform(-2, 2, (600, 3)) * size
+    directions = rng.normal(size=(600, 3))
+    directions[:200] *= np.eye(3)[rng.integers(0, 3, 200)] + np.eye(3)[rng.integers(0, 3, 200)]
+    origins = targets - directions / np.linalg.norm(directions, axis=1, keepdims=True) * away
+    near, far = away + rng.uniform(-6, 1, 600) * size, away + rng.uniform(-1, 6, 600) * size
+    yield world_rays(origins, directions * 10.0 ** rng.uniform(-9, 9, (600, 1)), near, far, planes)
+    yield world_rays(origins, directions, -np.inf)
+
+
+def brute_force(world, rays):
+    """Every ray against every triangle, in the order that breaks ties: t, instance, triangle."""
+    count = len(rays)
+    t, instances, triangles = np.full(count, np.inf), np.full(count, -1), np.full(count, -1)
+    with np.errstate(all="ignore"):
+        ray = rays.take(np.arange(count))
+        for instance in np.flatnonzero(world.geometry_index >= 0):
+            geometry = world.geometries[world.geometry_index[instance]]
+            if not len(geometry.triangles):
+                continue
+            corners = geometry.positions[geometry.triangles].astype(float)
+            a, b, c = corners.transpose(1, 2, 0)[..., None]
+            met = local_to_triangle(world_to_local(world.inverses[instance], ray), a, b, c)
+            hit = met.hit & has_area(a, b, c) & (met.front | ~world.one_sided[instance])
+            distances = np.where(hit, met.t, np.inf)
+            better = distances.min(axis=0) < t
+            t[better], instances[better] = distances.min(axis=0)[better], instance
+            triangles[better] = distances.argmin(axis=0)[better]
+    return t, instances, triangles
+
+
+def assert_same(found, expected):
+    for name, wanted in zip(("t", "instance", "triangle"), expected, strict=False):
+        np.testing.assert_array_equal(getattr(found, name), wanted, err_msg=name)
+    assert np.flatnonzero(found.touched).tolist() == sorted(set(expected[1].tolist()) - {-1})
