@@ -1,0 +1,428 @@
+"""A kept picker is never stale, its results outlive the scene, and its caches let go."""
+
+import gc
+import random
+import tracemalloc
+from contextlib import contextmanager
+from pathlib import Path
+
+import bmesh
+import bpy
+import numpy as np
+import pytest
+
+import cycles_reference as cycles
+import depsgraph_reference as brute_force
+import scenes
+from raypick import Picker
+from scenes import CENTRE, TOP, configure, down, layer_collection, modify
+
+
+@contextmanager
+def handler(name, function):
+    getattr(bpy.app.handlers, name).append(function)
+    try:
+        yield
+    finally:
+        getattr(bpy.app.handlers, name).remove(function)
+
+
+class Artist:
+    """Each public method is one edit, mostly to a mesh object that it is handed."""
+
+    def __init__(self, seed, folder):
+        self.random, self.path = random.Random(seed), str(folder / "scene.blend")
+        scenes.camera((6, -9, 5)), scenes.plane("Floor", size=3, location=(0, 0, -2))
+        scenes.collection("Props"), bpy.context.scene.view_layers.new("Second")
+        for _ in range(3):
+            self.add(None)
+        self._steps = 0
+
+    def __call__(self):
+        name = self.random.choice([name for name in vars(Artist) if not name.startswith("_")])
+        meshes = [each for each in bpy.data.objects if each.type == "MESH" and each.name != "Floor"]
+        getattr(self, name if meshes else "add")(meshes and self.random.choice(meshes))
+        return name
+
+    def _point(self):
+        return [self.random.uniform(-2, 2) for _ in range(3)]
+
+    def _toggle(self, owner, name):
+        setattr(owner, name, not getattr(owner, name))
+
+    def add(self, _):
+        into = self.random.choice([None, bpy.data.collections["Props"]])
+        self.random.choice([scenes.cube, scenes.sphere])(location=self._point(), into=into)
+
+    def duplicate(self, target):
+        scenes.add("Twin", target.data, location=self._point())
+
+    def instance(self, _):
+        scenes.instance(bpy.data.collections["Props"], location=self._point())
+
+    def delete(self, target):
+        bpy.data.objects.remove(target)
+
+    def rename(self, target):
+        target.name = f"Renamed {self.random.random()}"
+
+    def move(self, target):
+        configure(target, location=self._point(), rotation_euler=self._point())
+
+    def move_an_empty(self, _):
+        for each in [each for each in bpy.data.objects if each.type == "EMPTY"][:1]:
+            self.move(each)
+
+    def move_the_camera(self, _):
+        bpy.context.scene.camera.location.z = self.random.uniform(4, 6)
+
+    def parent(self, target):
+        target.parent = scenes.add("Parent", location=self._point())
+
+    def deform(self, target):
+        target.data.vertices[0].co = self._point()
+
+    def swap_mesh(self, target):
+        target.data = self.random.choice(bpy.data.meshes)
+
+    def edit(self, target):
+        if target.visible_get():
+            scenes.enter("EDIT", target)
+            down(Picker())
+            poked = scenes.edit_faces(target)[:1]
+            bmesh.ops.poke(bmesh.from_edit_mesh(target.data), faces=poked, offset=0.5)
+            bpy.ops.object.mode_set(mode="OBJECT")
+
+    def add_modifier(self, target):
+        if len(target.modifiers) < 2:
+            kind = self.random.choice(["ARRAY", "SUBSURF", "WAVE"])
+            modify(target, kind, **({"render_levels": 1} if kind == "SUBSURF" else {}))
+
+    def toggle_modifier(self, target):
+        for modifier in target.modifiers[:1]:
+            self._toggle(modifier, self.random.choice(["show_viewport", "show_render"]))
+
+    def change_render_levels(self, target):
+        for modifier in target.modifiers:
+            if modifier.type == "SUBSURF":
+                modifier.render_levels = 1 - modifier.render_levels
+
+    def hide(self, target):
+        self._toggle(target, self.random.choice(["hide_viewport", "hide_render", "visible_camera"]))
+
+    def hide_collection(self, _):
+        props = bpy.data.collections["Props"]
+        self._toggle(props, self.random.choice(["hide_viewport", "hide_render"]))
+
+    def exclude(self, _):
+        self._toggle(layer_collection(bpy.data.collections["Props"]), "exclude")
+
+    def animate(self, target):
+        scenes.keyframe(target, "location", {1: self._point(), 9: self._point()})
+        self.change_frame(None)
+
+    def change_frame(self, _):
+        bpy.context.scene.frame_set(self.random.randint(1, 9))
+
+    def switch_view_layer(self, _):
+        bpy.context.window.view_layer = self.random.choice(bpy.context.scene.view_layers)
+
+    def undo(self, target):
+        bpy.ops.ed.undo_push()
+        self.deform(target), self.move(target)
+        bpy.ops.ed.undo_push()
+        down(Picker()), down(Picker(render=True))
+        bpy.ops.ed.undo()
+
+    def reload(self, target):
+        bpy.ops.wm.save_as_mainfile(filepath=self.path)
+        self.deform(target)
+        down(Picker()), down(Picker(render=True))
+        bpy.ops.wm.open_mainfile(filepath=self.path)
+
+    def edit_in_a_handler(self, target):
+        with handler("frame_change_post", lambda *_: self.deform(target)):
+            self.change_frame(None)
+
+    def edit_in_a_depsgraph_handler(self, target):
+        pending = [target]
+        with handler("depsgraph_update_post", lambda *_: pending and self.deform(pending.pop())):
+            self.move_the_camera(None)
+            bpy.context.view_layer.update()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_edits_against_brute_force(seed, tmp_path):
+    edit, picker, history = Artist(seed, tmp_path), Picker(), []
+    origins, directions = brute_force.scattered_rays(60, seed)
+    for _ in range(70):
+        history += [edit() for _ in range(edit.random.choice([1, 1, 3]))]
+        hits = picker.cast_many(origins, directions)
+        found = [hits[row] for row in np.flatnonzero(hits.hit).tolist()]
+        assert hits.distance == pytest.approx(brute_force.distances(origins, directions)), history[
+            -4:
+        ]
+        for hit in found:
+            assert hit.object.name == hit.object_name
+            assert hit.face < len(hit.object.data.polygons)
+
+
+@pytest.mark.parametrize("seed", range(4, 7))
+def test_random_edits_against_cycles(seed, tmp_path):
+    edit, picker = Artist(seed, tmp_path), Picker.from_camera()
+    for _ in range(30):
+        picker.pick(CENTRE)  # after the render, whose settings count as a change
+        history = [edit() for _ in range(2)]
+        hits = picker.pick_image()
+        assert cycles.differing(hits, cycles.render()).sum() <= 2, history
+
+
+def disabled(cube):
+    cube.hide_viewport = True
+    return cube
+
+
+def subdivision_levels(cube):
+    modifier = modify(cube, "SUBSURF", render_levels=1)
+    return lambda: configure(modifier, render_levels=2)
+
+
+def child_count(cube):
+    source = scenes.sphere(into=scenes.collection(linked=False))
+    settings = scenes.particles(cube, source, child_type="SIMPLE", child_percent=1, child_radius=1)
+    settings.rendered_child_count = 1
+    return lambda: configure(settings, rendered_child_count=4)
+
+
+def disabled_transform(cube):
+    disabled(cube)
+    return lambda: configure(cube, location=(1, 0, 0))
+
+
+def disabled_mesh(cube):
+    disabled(cube)
+    return lambda: configure(cube.data.vertices[5], co=(2, -2, 2))
+
+
+def disabled_modifier(cube):
+    modifier = modify(disabled(cube), "ARRAY", count=1)
+    return lambda: configure(modifier, count=2)
+
+
+def disabled_parent(cube):
+    disabled(cube).parent = scenes.add("Parent", hide_viewport=True)
+    return lambda: configure(cube.parent, location=(0, 0, 1))
+
+
+def disabled_keyframe(cube):
+    disabled(cube).keyframe_insert("location")
+    curve = cube.animation_data.action.layers[0].strips[0].channelbags[0].fcurves[2]
+    return lambda: configure(curve.keyframe_points[0], co=(1, 1))
+
+
+def disabled_nodes(cube):
+    nodes = scenes.Nodes(disabled(cube))
+    nodes.output(moved := nodes("Transform", nodes.input))
+    return lambda: configure(moved.node.inputs["Translation"], default_value=(0, 0, 1))
+
+
+def disabled_text(cube):
+    text = disabled(scenes.text(location=(0, 0, 1.2)))
+    return lambda: configure(text.data, body="WOW")
+
+
+def disabled_shape_key(cube):
+    disabled(cube).shape_key_add()
+    key = configure(cube.shape_key_add(), value=0)
+    key.data[5].co = (2, -2, 2)
+    return lambda: configure(key, value=1)
+
+
+def source_of_a_disabled_instancer(cube):
+    source = scenes.sphere(into=scenes.collection(linked=False))
+    disabled(scenes.instance(source.users_collection[0], location=(0, 0, 1)))
+    return lambda: configure(source, location=(1, 0, 0))
+
+
+def cutter_of_a_render_only_modifier(cube):
+    cutter = scenes.sphere(into=scenes.collection(linked=False), location=(1, -1, 1))
+    modify(cube, "BOOLEAN", object=cutter, show_viewport=False)
+    return lambda: configure(cutter, location=(-1, -1, 1))
+
+
+def simplify(cube):
+    modify(cube, "SUBSURF")
+    render = configure(bpy.context.scene.render, use_simplify=True)
+    return lambda: configure(render, simplify_subdivision_render=0)
+
+
+def frame_without_an_update(cube):
+    scenes.keyframe(cube, "location", {1: (0, 0, 0), 5: (0, 0, 1)})
+    return lambda: configure(bpy.context.scene, frame_current=5)
+
+
+def another_scene(cube):
+    other = bpy.data.scenes.new("Other")
+    other.collection.objects.link(scenes.sphere(into=scenes.collection(linked=False)))
+    configure(other, camera=bpy.context.scene.camera)
+    configure(other.render, resolution_x=96, resolution_y=64)
+    return lambda: configure(bpy.context.window, scene=other)
+
+
+def handlers_cleared_by_a_script(cube):
+    def change():
+        bpy.app.handlers.depsgraph_update_post.clear()
+        cube.location.z = 1
+        bpy.context.view_layer.update()
+
+    return change
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        subdivision_levels,
+        child_count,
+        disabled_transform,
+        disabled_mesh,
+        disabled_modifier,
+        disabled_parent,
+        disabled_keyframe,
+        disabled_nodes,
+        disabled_text,
+        disabled_shape_key,
+        source_of_a_disabled_instancer,
+        cutter_of_a_render_only_modifier,
+        simplify,
+        frame_without_an_update,
+        another_scene,
+        handlers_cleared_by_a_script,
+    ],
+)
+def test_camera_picker_follows_an_edit_that_no_handler_reports(prepare):
+    scenes.camera()
+    change, picker = prepare(scenes.cube()), Picker.from_camera()
+    before = picker.pick_image()
+    change()
+    after, reference = picker.pick_image(), cycles.render()
+    assert cycles.differing(before, reference).sum() > 2
+    cycles.assert_matches(after, reference)
+
+
+@pytest.mark.parametrize("render", [False, True])
+def test_faces_follow_a_reordering_that_keeps_the_shape(render):
+    cube = scenes.cube()
+    modify(cube, "SUBSURF")
+    picker = Picker(render=render)
+    assert down(picker).face == TOP
+    scenes.enter("EDIT", cube)
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.sort_elements(type="REVERSE", elements={"FACE"})
+    assert down(picker).face == 0
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert down(picker).face == 0
+
+
+@pytest.mark.parametrize("render", [False, True])
+def test_uvs_and_materials_follow_edits(render):
+    plane, picker = scenes.plane(), Picker(render=render)
+    before = down(picker)
+    for corner in plane.data.uv_layers[0].uv:
+        corner.vector *= 2
+    plane.data.materials.append(None), plane.data.materials.append(None)
+    plane.data.polygons[0].material_index = 1
+    after = down(picker)
+    assert tuple(after.uv) == pytest.approx(tuple(2 * before.uv))
+    assert (before.material_index, after.material_index) == (0, 1)
+
+
+def test_edit_mode_changes_are_followed():
+    scenes.enter("EDIT", cube := scenes.cube())
+    picker = Picker()
+    for height in 1, 2, 3:
+        assert down(picker).location.z == pytest.approx(height)
+        for vertex in scenes.edit_faces(cube)[TOP].verts:
+            vertex.co.z += 1
+        bmesh.update_edit_mesh(cube.data, loop_triangles=False, destructive=False)
+
+
+@pytest.mark.parametrize("detail", ["mesh", "multires", "dynamic"])
+def test_sculpting_is_followed(blender, detail):
+    script = Path(__file__).with_name("in_a_window.py")
+    picked, final = blender.call(script, "sculpt", window=(800, 600), detail=detail)
+    assert (np.diff(picked) < -0.01).all()
+    assert picked[-1] == pytest.approx(final, abs=1e-3)
+
+
+def test_render_geometry_is_read_once_per_change():
+    evaluations = []
+    bpy.app.driver_namespace["count"] = lambda: evaluations.append(0) or 0.0
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = True
+    cube, _ = scenes.cube(), scenes.camera_above()
+    cube.driver_add("location", 2).driver.expression = "count()"
+    modify(cube, "SUBSURF")
+    picker = Picker.from_camera()
+    assert picker.pick(CENTRE).face == TOP
+    assert evaluations
+    evaluations.clear()
+    assert picker.pick_image().has_face.any()
+    assert Picker.from_camera().visible_faces()
+    assert not evaluations
+
+
+def vanish(how, folder):
+    cube = bpy.data.objects["Cube"]
+    if how == "edited":
+        cube.location.x, cube.name = 1, "Renamed"
+        cube.data.clear_geometry()
+    elif how == "deleted":
+        bpy.data.batch_remove([cube, cube.data])
+    elif how == "undone":
+        bpy.ops.ed.undo_push()
+        bpy.ops.ed.undo()
+    else:
+        scenes.empty_scene()
+    down(Picker()), down(Picker(render=True))
+
+
+@pytest.mark.parametrize("how", ["edited", "deleted", "undone", "closed"])
+@pytest.mark.parametrize("render", [False, True])
+def test_results_outlive_their_scene(how, render, tmp_path):
+    fields = ["face", "evaluated_face", "triangle", "barycentric", "location", "local_location"]
+    fields += ["normal", "front_facing", "distance", "depth", "uv", "material_index"]
+    fields += ["matrix_world"]
+    scenes.camera()
+    bpy.ops.ed.undo_push()
+    modify(scenes.cube(rotation_euler=(0.1, 0.2, 0.3)), "SUBSURF")
+    picker = Picker.from_camera(render=render)
+    hit, hits = picker.pick(CENTRE), picker.pick_image()
+    vanish(how, tmp_path)
+    late = [np.array(getattr(each, name)) for name in fields for each in (hit, hits, hits[32, 48])]
+    assert hit.object_name == hits[32, 48].object_name == "Cube"
+    assert "Cube" in repr(hit)
+    assert repr(hits)
+
+    scenes.empty_scene(), scenes.camera()
+    modify(scenes.cube(rotation_euler=(0.1, 0.2, 0.3)), "SUBSURF")
+    hit, hits = picker.pick(CENTRE), picker.pick_image()
+    fresh = [getattr(each, name) for name in fields for each in (hit, hits, hits[32, 48])]
+    for kept, expected in zip(late, fresh, strict=True):
+        np.testing.assert_array_equal(kept, np.array(expected))
+
+
+@pytest.mark.parametrize("how", ["edited", "deleted", "closed"])
+def test_caches_free_what_is_gone(how, tmp_path):
+    scenes.camera(), scenes.sphere()
+    pickers = [Picker.from_camera(render=render) for render in (False, True)]
+    for picker in pickers:
+        picker.pick_image()
+    tracemalloc.start()
+    try:
+        scenes.grid("Cube", cuts=250, size=2)
+        assert all(picker.pick_image().has_face.any() for picker in pickers)
+        held = tracemalloc.get_traced_memory()[0]
+        vanish(how, tmp_path)
+        gc.collect()
+        assert tracemalloc.get_traced_memory()[0] < held / 20
+    finally:
+        tracemalloc.stop()

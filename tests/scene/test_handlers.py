@@ -1,0 +1,101 @@
+"""A pick from inside a handler is right or says why it cannot be made. It never crashes.
+
+Each runs in a process of its own, by this file's last line, so that a crash is a failed test.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import pytest
+
+import scenes
+from raypick import Picker
+
+MUST_WORK = {"frame_change_post", "depsgraph_update_post", "load_post", "undo_post", "save_pre"}
+
+
+def animate(folder):
+    for frame in 2, 3:
+        bpy.context.scene.frame_set(frame)
+
+
+def edit(folder):
+    for height in 0.5, 1:
+        bpy.data.objects["Cube"].scale.z = height
+        bpy.context.view_layer.update()
+
+
+def undo(folder):
+    for height in 0.5, 1:
+        bpy.data.objects["Cube"].scale.z = height
+        bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo(), bpy.ops.ed.redo()
+
+
+def save_and_load(folder):
+    bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/scene.blend")
+    bpy.ops.wm.open_mainfile(filepath=f"{folder}/scene.blend")
+
+
+def render(folder):
+    scene = scenes.configure(bpy.context.scene, frame_end=2)
+    scenes.configure(scene.render, engine="CYCLES", filepath=f"{folder}/frame")
+    scenes.configure(scene.cycles, samples=1, use_denoising=False)
+    bpy.ops.render.render(animation=True)
+    assert len(list(Path(folder).glob("frame*.png"))) == 2
+
+
+def run(trigger, folder):
+    """Writes, for each pick, the handler, whether of a render, and the error in height or why."""
+    scenes.empty_scene(), scenes.camera_above()
+    scenes.keyframe(cube := scenes.cube(), "location", {1: (0, 0, 0), 2: (0, 0, 1), 3: (0, 0, 2)})
+    scenes.modify(cube, "SUBSURF", subdivision_type="SIMPLE")
+    bpy.context.scene.frame_set(1)
+    outcomes, pickers = [], {render: Picker.from_camera(render=render) for render in (False, True)}
+
+    def pick_in(name):
+        for render, picker in pickers.items():
+            try:
+                hit = picker.pick(scenes.CENTRE)
+                height = bpy.context.scene.frame_current - 1 + bpy.data.objects["Cube"].scale.z
+                outcome = "right" if hit.face == scenes.TOP else repr(hit)
+                if name != "frame_change_pre" and abs(hit.location.z - height) > 1e-4:
+                    outcome = f"height {hit.location.z}, not {height}"
+            except RuntimeError as error:
+                outcome = "refused" if len(str(error)) > 20 else repr(error)
+            except Exception as error:
+                outcome = repr(error)
+            outcomes.append((name, render, outcome))
+
+    lists = {name: getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)}
+    lists = {name: each for name, each in lists.items() if isinstance(each, list)}
+    pick_in("before")
+    for name, each in lists.items():
+        each.append(bpy.app.handlers.persistent(lambda *_, name=name: pick_in(name)))
+    globals()[trigger](folder)
+    for each in lists.values():
+        each[:] = [function for function in each if function.__module__ != __name__]
+    pick_in("after")
+    Path(folder, "outcomes.json").write_text(json.dumps(outcomes))
+
+
+@pytest.mark.parametrize("trigger", ["animate", "edit", "undo", "save_and_load", "render"])
+def test_pick_inside_handlers(trigger, tmp_path):
+    start = f"import runpy; runpy.run_path({__file__!r}, run_name='__main__')"
+    command = [sys.executable, "-c", start, trigger, tmp_path]
+    subprocess.run(command, cwd=Path(scenes.__file__).parent, check=True, timeout=120)
+    outcomes = json.loads((tmp_path / "outcomes.json").read_text())
+    must_work = {"before", "after"} | (set() if trigger == "render" else MUST_WORK)
+    assert 4 < len(outcomes) < 400
+    assert [
+        (name, render, outcome)
+        for name, render, outcome in outcomes
+        if outcome != "right" and (outcome != "refused" or name in must_work)
+    ] == []
+
+
+if __name__ == "__main__":
+    run(*sys.argv[1:])
