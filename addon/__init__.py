@@ -1,1 +1,52 @@
 """Ray Pick: which face is under this pixel?"""
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.view import View
+    from .picker import Picker
+    from .scene.explanation import Explanation
+    from .scene.hit import Hit
+    from .scene.hits import Hits
+    from .scene.selection import select
+
+__version__ = "1.0.0"
+__all__ = ["Explanation", "Hit", "Hits", "Picker", "View", "register", "select", "unregister"]
+
+# Imported on first use, so that enabling the add-on does not wait for NumPy.
+_HOMES = {
+    "Explanation": ".scene.explanation",
+    "Hit": ".scene.hit",
+    "Hits": ".scene.hits",
+    "Picker": ".picker",
+    "View": ".core.view",
+    "select": ".scene.selection",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+def register() -> None:
+    from . import batch, ui
+
+    ui.register()
+    batch.register()
+
+
+def unregister() -> None:
+    from . import batch, ui
+
+    batch.unregister()
+    ui.unregister()
+    if cache := sys.modules.get(f"{__name__}.scene.cache"):
+        cache.SCENE_CACHE.close()
