@@ -1,0 +1,164 @@
+"""A table's text cut into cells, which stay places in one buffer and never become objects."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# One text for each row, as UTF-8. Zero bytes are padding, wherever they stand.
+Texts: TypeAlias = NDArray[np.bytes_]
+Rows: TypeAlias = slice | NDArray[np.integer]
+
+CELL_END, ROW_END = "\1", "\2"
+MAX_CELL_BYTES = 131_072
+
+
+class TableError(ValueError):
+    """What is wrong with a table. Whoever knows the file's name puts it in front."""
+
+
+def bytes_of(texts: Texts) -> NDArray[np.uint8]:
+    return texts.view(np.uint8).reshape(len(texts), texts.itemsize)
+
+
+def texts_of(matrix: NDArray[Any]) -> Texts:
+    return matrix.view(f"S{matrix.shape[1] * matrix.itemsize}")[:, 0]
+
+
+def holds_any(texts: Texts, characters: bytes) -> NDArray[np.bool_]:
+    """Which texts have one of these bytes?"""
+    found = np.zeros(len(texts), bool)
+    flat = texts.tobytes()
+    if present := bytes(each for each in characters if each in flat):
+        marks = flat.translate(bytes(each in present for each in range(256)))
+        found[np.flatnonzero(np.frombuffer(marks, bool)) // texts.itemsize] = True
+    return found
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column."""
+
+    buffer: bytes  # ends in padding as long as any cell
+    starts: NDArray[np.intp]
+    lengths: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Cells":
+        encoded = [each.encode(errors="replace") for each in strings]
+        lengths = np.array([len(each) for each in encoded], np.int32)
+        buffer = b"".join(encoded) + bytes(lengths.max(initial=1))
+        return cls(buffer, lengths.cumsum(dtype=np.intp) - lengths, lengths)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Rows) -> "Cells":
+        return Cells(self.buffer, self.starts[rows], self.lengths[rows])
+
+    def text(self, row: int) -> str:
+        return self.buffer[self.starts[row] : self.starts[row] + self.lengths[row]].decode()
+
+    def strings(self) -> list[str]:
+        places = zip(self.starts.tolist(), (self.starts + self.lengths).tolist(), strict=True)
+        return [self.buffer[start:end].decode() for start, end in places]
+
+    def texts(self) -> Texts:
+        """Every cell takes the room of the longest, so take few rows at a time."""
+        width = int(self.lengths.max(initial=1))
+        windows: Texts = np.ndarray(len(self.buffer) - width + 1, f"S{width}", self.buffer, 0, [1])
+        texts = windows[self.starts]
+        kind = np.min_scalar_type(width)
+        bytes_of(texts)[...] *= np.arange(width, dtype=kind) < self.lengths.astype(kind)[:, None]
+        return texts
+
+
+class Grid:
+    """The rows of a text that have anything in them, with the spaces around cells removed."""
+
+    def __init__(self, text: str, separator: str, first_line: int) -> None:
+        self._first_line = first_line
+        self._buffer = _mark_ends(text, separator, first_line) + bytes(MAX_CELL_BYTES)
+        data = np.frombuffer(self._buffer, np.uint8)[:-MAX_CELL_BYTES]
+        ends = np.flatnonzero(data <= ord(ROW_END))
+        starts = np.empty_like(ends)
+        starts[0] = 0
+        np.add(ends[:-1], 1, out=starts[1:])
+        ends_row = data[ends] == ord(ROW_END)
+        if separator == " ":
+            kept = (ends > starts) | ends_row
+            starts, ends, ends_row = starts[kept], ends[kept], ends_row[kept]
+        if b" " in self._buffer or b"\t" in self._buffer:
+            _strip(data, starts, ends)
+        self._starts, self._lengths = starts, np.subtract(ends, starts, out=ends).astype(np.int32)
+
+        last = np.flatnonzero(ends_row)
+        self._first = np.concatenate([[0], last[:-1] + 1])
+        # Empty cells at the end of a row do not count.
+        rows = np.flatnonzero(self._lengths[last] == 0)
+        while len(rows):
+            last[rows] -= 1
+            rows = rows[(last[rows] >= self._first[rows]) & (self._lengths[last[rows]] == 0)]
+        self.widths = last + 1 - self._first
+        self.keep(self.widths > 0)
+
+        longest = int(self._lengths.argmax())
+        if self._lengths[longest] > MAX_CELL_BYTES:
+            line = self._line_at(self._starts[longest])
+            raise TableError(f"line {line} has a cell of more than {MAX_CELL_BYTES:,} bytes")
+
+    def __len__(self) -> int:
+        return len(self.widths)
+
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        if not rows.all():
+            self._first, self.widths = self._first[rows], self.widths[rows]
+
+    def column(self, index: int) -> Cells:
+        """A row that stops short has an empty cell."""
+        cells = self._first + index
+        lengths = self._lengths.take(cells, mode="clip")
+        lengths[self.widths <= index] = 0
+        return Cells(self._buffer, self._starts.take(cells, mode="clip"), lengths)
+
+    def line(self, row: int) -> int:
+        return self._line_at(self._starts[self._first[row]])
+
+    def _line_at(self, place: int) -> int:
+        before = self._buffer[:place]
+        return self._first_line + before.count(ROW_END.encode()) + before.count(b"\n")
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """A space as the separator stands for any run of spaces and tabs."""
+    if separator == " ":
+        lines = (line.replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _mark_ends(text: str, separator: str, first_line: int) -> bytes:
+    if '"' not in text:
+        separators = b" \t" if separator == " " else separator.encode()
+        marks = ROW_END + CELL_END * len(separators)
+        table = bytes.maketrans(b"\n" + separators, marks.encode())
+        return text.encode().translate(table) + ROW_END.encode()
+    rows: list[str] = []
+    try:
+        rows.extend(map(CELL_END.join, split_rows(io.StringIO(text), separator)))
+    except csv.Error as error:
+        line = first_line + sum(row.count("\n") + 1 for row in rows)
+        raise TableError(f"line {line} has a quoted cell that does not end well: {error}") from None
+    return (ROW_END.join(rows) + ROW_END).encode()
+
+
+def _strip(data: NDArray[np.uint8], starts: NDArray[np.intp], ends: NDArray[np.intp]) -> None:
+    is_space = np.isin(np.arange(256), list(b" \t"))
+    for edges, offset, step in ((starts, 0, 1), (ends, -1, -1)):
+        cells = np.flatnonzero(is_space[data[edges + offset]])
+        while len(cells := cells[ends[cells] > starts[cells]]):
+            edges[cells] += step
+            cells = cells[is_space[data[edges[cells] + offset]]]

@@ -1,0 +1,131 @@
+"""The program: reads the options, runs a command, and turns whatever stops it into one line."""
+
+import io
+import os
+import shutil
+import signal
+import sys
+import traceback
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from .console import STDOUT, diverted, say
+from .options import UsageError, parse_options
+from .outputs import Outputs
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from .table import Table
+
+FAILED, MISUSED, READER_LEFT = 1, 2, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `raypick` with these arguments and give its exit status.
+
+    With none, it is the whole process: it takes the process's arguments, and may end it.
+    """
+    status = _status_of(sys.argv[1:] if argv is None else argv)
+    if argv is None and "bpy" in sys.modules:
+        # Left to shut down, the 4.5 module hangs after a Python driver and prints to stdout.
+        _end_process(status)
+    return status
+
+
+def _status_of(argv: Sequence[str]) -> int:
+    try:
+        options = parse_options(argv)
+    except UsageError as error:
+        say(f"error: {error}")
+        return MISUSED
+    except SystemExit:  # after --help or --version
+        sys.stdout.flush()
+        return 0
+    try:
+        _run(options)
+    except BrokenPipeError:
+        return READER_LEFT
+    except (ValueError, TypeError, RuntimeError, OSError, MemoryError) as error:
+        if options.verbose:
+            traceback.print_exc()
+        say(f"error: {_describe(error)}")
+        return FAILED
+    return 0
+
+
+def _run(options: Namespace) -> None:
+    progress = Progress(None if options.quiet else sys.stderr)
+    with diverted(STDOUT, options.verbose) as standard_output:
+        outputs = Outputs(standard_output)
+        with _stopping_at_once(outputs, progress):
+            # The table comes first, so that a mistake in it does not wait for a scene to load.
+            table = _read_table(options, outputs) if options.at or options.table else None
+
+            from . import image_command, point_command, visible_command
+            from .job import Job
+
+            job = Job(options, outputs, progress)
+            if table is not None:
+                point_command.run(job, table)
+            else:
+                (image_command if options.command == "image" else visible_command).run(job)
+
+
+def _read_table(options: Namespace, outputs: Outputs) -> "Table":
+    from .cells import TableError
+    from .table import PIXELS, RAYS, read_table
+
+    if options.at:
+        return read_table(io.BytesIO("\n".join(["x,y", *options.at]).encode()), PIXELS)
+    kind = PIXELS if options.command == "pick" else RAYS
+    decimal = {"point": ".", "comma": ","}.get(options.decimal)
+    is_piped = options.table == "-"
+    with os.fdopen(os.dup(0), "rb") if is_piped else Path(options.table).open("rb") as file:
+        outputs.protect([file.fileno()])
+        try:
+            return read_table(file, kind, encoding=options.encoding, decimal=decimal)
+        except TableError as error:
+            raise ValueError(
+                f"{'standard input' if is_piped else options.table}: {error}"
+            ) from None
+
+
+@contextmanager
+def _stopping_at_once(outputs: Outputs, progress: Progress) -> Iterator[None]:
+    """Blender swallows a KeyboardInterrupt in drivers and callbacks, so a signal ends it all."""
+
+    def stop(number: int, _frame: object) -> None:
+        try:
+            outputs.discard_unfinished()
+            progress.clear()
+            say("stopped; finished files are kept")
+        finally:
+            _end_process(128 + number)
+
+    previous = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        progress.clear()
+        for number, handler in previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+def _end_process(status: int) -> NoReturn:
+    try:
+        scratch = Path(sys.modules["bpy"].app.tempdir)
+        if scratch.name.startswith("blender_"):  # or Blender could not make a folder of its own
+            shutil.rmtree(scratch)
+    finally:
+        os._exit(status)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; ask for fewer rows, pixels or --fields"
+    if isinstance(error, OSError) and error.filename:
+        return f"cannot read {error.filename}: {error.strerror}"
+    return str(error)

@@ -1,0 +1,76 @@
+"""What would make an opened file's geometry wrong: missing linked data and blocked drivers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import bpy
+from bpy.types import ID, FCurve, Object
+
+# Data that only colours a surface. What it depends on is of no interest either.
+_APPEARANCE = {"MATERIAL", "WORLD", "LIGHT", "LIGHT_PROBE", "IMAGE", "SOUND", "SPEAKER", "PALETTE"}
+_WITHOUT_SURFACE = {"LIGHT", "LIGHT_PROBE", "SPEAKER", "EMPTY", "ARMATURE", "LATTICE"}
+_APPEARANCE_PATHS = ("color", "pass_index", "dof.", "eevee.", "cycles.", "view_settings.")
+
+
+def find_fault(evaluate: Callable[[], object]) -> str | None:
+    """`evaluate` makes Blender run the drivers that picking will need."""
+    everything = [each for kind in _collections_of_data() for each in kind]
+    if not any(each.is_missing or any(_python_drivers(each)) for each in everything):
+        return None
+    shaping = sorted(_shaping_data(), key=lambda each: each.name_full)
+    for each in shaping:
+        if each.is_missing:
+            kind = each.bl_rna.name.lower()
+            return f"the {kind} {each.name!r} is missing from the library {each.library.filepath}"
+    evaluate()
+    if bpy.app.autoexec_fail:
+        for each in shaping:
+            for curve in _python_drivers(each):
+                if not curve.driver.is_valid:
+                    return (
+                        f"the driver of {curve.data_path} on {each.name!r} needs the file's "
+                        "scripts (--run-scripts allows them, if you trust it)"
+                    )
+    return None
+
+
+def _collections_of_data() -> Iterator[Any]:
+    for each in bpy.data.bl_rna.properties:
+        if each.type == "COLLECTION":
+            yield getattr(bpy.data, each.identifier)
+
+
+def _python_drivers(owner: ID) -> Iterator[FCurve]:
+    animation = getattr(owner, "animation_data", None)
+    for curve in animation.drivers if animation else ():
+        needs_python = curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression
+        if needs_python and not curve.mute and not curve.data_path.startswith(_APPEARANCE_PATHS):
+            yield curve
+
+
+def _shaping_data() -> set[ID]:
+    """The scene's surfaces and cameras, and all that they depend on."""
+    uses = defaultdict(list)
+    for used, users in bpy.data.user_map().items():
+        for user in users:
+            uses[user].append(used)
+    found: set[ID] = set()
+    pending = [bpy.context.scene]
+    while pending:
+        user = pending.pop()
+        if user not in found:
+            found.add(user)
+            pending += [used for used in uses[user] if _shapes(used, user)]
+    return found
+
+
+def _shapes(used: ID, user: ID) -> bool:
+    if used.id_type in _APPEARANCE or getattr(used, "bl_idname", "") == "CompositorNodeTree":
+        return False
+    if user.id_type == "SCENE" and used.id_type not in ("SCENE", "COLLECTION", "OBJECT", "ACTION"):
+        return False
+    if isinstance(used, Object) and user.id_type in ("SCENE", "COLLECTION"):
+        # A light or a rig matters only if something with a surface follows it.
+        return used.is_missing or used.is_instancer or used.type not in _WITHOUT_SURFACE
+    return True

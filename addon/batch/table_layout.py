@@ -1,0 +1,132 @@
+"""Where a table begins, what separates its cells and what its columns are called."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from .cells import TableError, split_rows
+from .number_parsing import looks_like_number
+
+SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma last, since it can be a decimal mark
+HEAD_LINES = 200
+MAX_COLUMNS = 1000
+
+_FILLED_LINE = re.compile(r'^[ \t,;|"]*[^ \t,;|"\n].*', re.MULTILINE)
+_DECORATION = re.compile(r"[(\[]\s*(px|pixels?|m)\s*[)\]]|[\s_#'-]")
+
+
+class Layout(NamedTuple):
+    separator: str
+    names: list[str]  # one for each column; empty where the table gives none
+    start: int  # where the rows begin in the text
+
+
+class _Line(NamedTuple):
+    number: int
+    start: int
+    end: int
+    cells: dict[str, list[str]]  # for each separator that can split it
+
+
+def find_layout(text: str, required: Sequence[str], optional: Sequence[str]) -> Layout:
+    """Names that stand for a required or optional column come back spelt as given here."""
+    lines = list(islice(_filled_lines(text), HEAD_LINES))
+    if not lines:
+        raise TableError("the table is empty")
+    return _by_header(lines, required, optional) or _without_header(lines, required)
+
+
+def _filled_lines(text: str) -> Iterator[_Line]:
+    for match in _FILLED_LINE.finditer(text):
+        cells = {}
+        for separator in SEPARATORS:
+            with suppress(csv.Error):
+                [row] = split_rows([match[0]], separator)
+                while row and not row[-1].strip():
+                    row.pop()
+                cells[separator] = [cell.strip() for cell in row]
+        yield _Line(text.count("\n", 0, match.start()) + 1, match.start(), match.end(), cells)
+
+
+def _key(name: str) -> str:
+    return _DECORATION.sub("", name.casefold())
+
+
+def _by_header(
+    lines: list[_Line], required: Sequence[str], optional: Sequence[str]
+) -> Layout | None:
+    """A title can mention the columns too, so a header with numbers under it wins."""
+    found = None
+    for index, line in enumerate(lines):
+        for separator, names in line.cells.items():
+            if separator == " " and names[:1] == ["#"]:  # as NumPy writes a header
+                names.pop(0)
+            keys = [_key(name) for name in names]
+            if not set(required) <= set(keys):
+                continue
+            below = lines[index + 1].cells.get(separator, []) if index + 1 < len(lines) else []
+            numbers = {
+                key for key, cell in zip(keys, below, strict=False) if looks_like_number(cell)
+            }
+            fits = numbers >= set(required)
+            if fits or found is None or found[2] == " ":
+                found = index, names, separator
+            if fits:
+                break
+        else:
+            continue
+        break
+    if found is None:
+        return None
+    index, names, separator = found
+    header = lines[index]
+    if len(names) > MAX_COLUMNS:
+        raise TableError(f"line {header.number} has more than {MAX_COLUMNS:,} columns")
+    for line in lines[:index]:
+        cells = line.cells.get(separator, [])
+        if len(cells) == len(names) and all(map(looks_like_number, cells)):
+            raise TableError(f"line {line.number} has numbers above the header")
+    return Layout(separator, _respell(names, [*required, *optional], header), header.end + 1)
+
+
+def _respell(names: list[str], known: Sequence[str], header: _Line) -> list[str]:
+    for name in known:
+        places = [place for place, each in enumerate(names) if each == name] or [
+            place for place, each in enumerate(names) if _key(each) == name
+        ]
+        if len(places) > 1:
+            raise TableError(f"line {header.number} has more than one column {name}")
+        if places:
+            names[places[0]] = name
+    return names
+
+
+def _without_header(lines: list[_Line], required: Sequence[str]) -> Layout:
+    """With no names to go by, the first row must have exactly the numbers that are needed."""
+    wanted = f"a header that names the columns {', '.join(required)}"
+    for index, line in enumerate(lines):
+        for separator, cells in line.cells.items():
+            numbers = [looks_like_number(cell) for cell in cells]
+            if sum(numbers) != len(required) or line.cells[separator][0].startswith("# "):
+                continue
+            if separator == " " and (cells[0] == "#" or not all(numbers)):
+                continue  # a sentence
+            # What looks like a row is not a title: it is a bad row, or a header in other words.
+            for above in lines[max(index - 1, 0) : index]:
+                words = above.cells.get(separator, [])
+                if sum(map(bool, words)) >= len(required) and len(words) <= len(cells) + 1:
+                    raise TableError(
+                        f"line {above.number} is neither a row of numbers nor {wanted}"
+                    )
+            unused = iter(required)
+            names = [next(unused) if is_number else "" for is_number in numbers]
+            return Layout(separator, names, line.start)
+        if any(cells and all(map(looks_like_number, cells)) for cells in line.cells.values()):
+            raise TableError(
+                f"line {line.number} does not have exactly {len(required)} numbers, "
+                f"so the table needs {wanted}"
+            )
+    raise TableError(f"found no rows of numbers, and not {wanted}")
