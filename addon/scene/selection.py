@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 import bpy  # isort: skip
 import bmesh
 import numpy as np
-from bmesh.types import BMFace
+from bmesh.types import BMesh, BMFace
 from bpy.types import Mesh, Object
 from numpy.typing import ArrayLike, NDArray
 
 from .hit import Hit
 from .hits import Hits
+from .meshes import read
 
 Faces: TypeAlias = NDArray[np.intp]
 Targets: TypeAlias = dict[Object, Faces]  # an object with no faces stands for itself
@@ -146,7 +147,7 @@ def _select_in_object_mode(targets: Targets, mode: str, is_click: bool) -> bool:
         if mode in ("SET", "ADD") or target not in before:
             keep = mode != "SUB"
         elif len(targets[target]):
-            keep = bool(read_flags(target.data, ".select_poly", len(target.data.polygons)).any())
+            keep = bool(_read_flags(target.data, ".select_poly", len(target.data.polygons)).any())
         else:
             # As in Blender, Shift-click first makes a selected object active.
             keep = mode == "XOR" and is_click and target != layer_objects.active
@@ -172,16 +173,14 @@ def _use_face_mode() -> bool:
     return True
 
 
-def read_flags(mesh: Mesh, name: str, count: int) -> NDArray[np.bool_]:
+def _read_flags(mesh: Mesh, name: str, count: int) -> NDArray[np.bool_]:
     """Blender leaves out an attribute that is false everywhere."""
-    flags = np.zeros(count, bool)
-    if name in mesh.attributes:
-        mesh.attributes[name].data.foreach_get("value", flags)
-    return flags
+    attribute = mesh.attributes.get(name)
+    return read(attribute.data, "value", bool) if attribute else np.zeros(count, bool)
 
 
 def _write_flags(mesh: Mesh, name: str, domain: str, flags: NDArray[np.bool_]) -> bool:
-    if np.array_equal(flags, read_flags(mesh, name, len(flags))):
+    if np.array_equal(flags, _read_flags(mesh, name, len(flags))):
         return False
     attribute = mesh.attributes.get(name) or mesh.attributes.new(name, "BOOLEAN", domain)
     attribute.data.foreach_set("value", flags)
@@ -193,17 +192,16 @@ def _select_stored_faces(mesh: Mesh, faces: Faces, mode: str, is_click: bool) ->
     count = len(mesh.polygons)
     if not count:
         return False
-    selected = np.zeros(count, bool) if mode == "SET" else read_flags(mesh, ".select_poly", count)
+    selected = np.zeros(count, bool) if mode == "SET" else _read_flags(mesh, ".select_poly", count)
     selected[faces] = ~selected[faces] if mode == "XOR" else mode != "SUB"
-    selected &= ~read_flags(mesh, ".hide_poly", count)
+    selected &= ~_read_flags(mesh, ".hide_poly", count)
 
-    starts = np.empty(count, np.uint32)
-    mesh.polygons.foreach_get("loop_start", starts)
+    starts = read(mesh.polygons, "loop_start", np.uint32)
     corners = np.repeat(selected, np.diff(starts.astype(np.intp), append=len(mesh.loops)))
+    active_attribute = getattr(mesh.attributes.active, "name", "")
     changed = _write_flags(mesh, ".select_poly", "FACE", selected)
     for kind, domain, elements in (("vert", "POINT", mesh.vertices), ("edge", "EDGE", mesh.edges)):
-        element_of_corner = np.empty(len(corners), np.int32)
-        mesh.attributes[f".corner_{kind}"].data.foreach_get("value", element_of_corner)
+        element_of_corner = read(mesh.attributes[f".corner_{kind}"].data, "value", np.int32)
         flags = np.zeros(len(elements), bool)
         flags[element_of_corner[corners]] = True
         changed |= _write_flags(mesh, f".select_{kind}", domain, flags)
@@ -214,6 +212,8 @@ def _select_stored_faces(mesh: Mesh, faces: Faces, mode: str, is_click: bool) ->
             for name in UV_SELECTION:
                 if name in mesh.attributes:
                     mesh.attributes.remove(mesh.attributes[name])
+        if active_attribute in mesh.attributes:  # Blender keeps its index, which may have moved
+            mesh.attributes.active = mesh.attributes[active_attribute]
         mesh.update_tag()
     if is_click and len(faces) and selected[faces[0]]:
         changed |= _assign(mesh.polygons, "active", int(faces[0]))
@@ -222,11 +222,13 @@ def _select_stored_faces(mesh: Mesh, faces: Faces, mode: str, is_click: bool) ->
 
 def _select_in_edit_mode(targets: Targets, mode: str, is_click: bool) -> bool:
     """Like Blender's select, this leaves alone the objects that are not being edited."""
-    meshes = {each.data for each in bpy.context.objects_in_mode_unique_data}
+    # A BMFace is valid only while its BMesh is held.
+    edited = bpy.context.objects_in_mode_unique_data
+    meshes = {each.data: bmesh.from_edit_mesh(each.data) for each in edited}
     faces_of = {
         mesh: faces
         for mesh, indices in _faces_by_mesh(targets).items()
-        if mesh in meshes and (faces := _shown_edit_faces(mesh, indices))
+        if mesh in meshes and (faces := _shown_edit_faces(meshes[mesh], indices))
     }
     changed = bool(faces_of) and _use_face_mode()
     if mode == "SET" and any(_has_other_selection(mesh, faces_of.get(mesh, [])) for mesh in meshes):
@@ -244,8 +246,8 @@ def _select_in_edit_mode(targets: Targets, mode: str, is_click: bool) -> bool:
     return changed
 
 
-def _shown_edit_faces(mesh: Mesh, indices: Faces) -> list[BMFace]:
-    faces = bmesh.from_edit_mesh(mesh).faces
+def _shown_edit_faces(edit_mesh: BMesh, indices: Faces) -> list[BMFace]:
+    faces = edit_mesh.faces
     faces.ensure_lookup_table()
     return [face for index in indices.tolist() if not (face := faces[index]).hide]
 

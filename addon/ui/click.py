@@ -7,7 +7,7 @@ from bpy.types import Context, Event, Operator
 
 from . import last_pick, tool
 from .hover import aim_of
-from .picking import mode_property, viewport_picker
+from .picking import mode_property
 from .readout import sentence_of
 
 if TYPE_CHECKING:
@@ -18,11 +18,11 @@ def _why_no_face_is_selected(hit: "Hit") -> str | None:
     from ..scene.selection import is_read_only
 
     if hit.instancer_name is not None:
-        return f"An instance stands for its instancer, {hit.instancer_name}."
+        return f"This is an instance, so its instancer {hit.instancer_name} stands for it"
     if hit.face is None:
         return hit.no_face_reason
     if is_read_only(hit.object.data):
-        return "The mesh is linked from a library, so its faces cannot be selected."
+        return "The mesh is linked from a library, so its faces cannot be selected"
     return None
 
 
@@ -59,12 +59,9 @@ class VIEW3D_OT_raypick_select(Operator):
     def execute(self, context: Context) -> set[str]:
         from ..scene.selection import select
 
-        try:
-            explanation = viewport_picker(context).explain(tuple(self.location), skip=self.skip)
-        except (RuntimeError, ValueError) as error:
-            self.report({"ERROR"}, str(error))
+        explanation = last_pick.pick(self, context, tuple(self.location), self.skip)
+        if explanation is None:
             return {"CANCELLED"}
-        last_pick.remember(context, explanation)
         if hit := explanation.hit:
             reason = _why_no_face_is_selected(hit)
             self.report({"INFO"}, f"{sentence_of(hit)}. {reason}" if reason else sentence_of(hit))

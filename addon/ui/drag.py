@@ -10,7 +10,7 @@ from bpy.types import Context, Event, Operator, OperatorMousePath
 from . import tool
 from .activity import Activity
 from .hover import Hover
-from .picking import Pixel, mode_property, pixel_of, viewport_picker
+from .picking import REFUSALS, Pixel, mode_property, pixel_of, viewport_picker
 
 if TYPE_CHECKING:
     from ..scene.selection import Picked
@@ -136,7 +136,7 @@ class VIEW3D_OT_raypick_select_area(Operator):
         polygon = polygon_of(self.shape, [tuple(point.loc) for point in self.path])
         try:
             seen = _seen_inside(context, polygon)
-        except (RuntimeError, ValueError) as error:
+        except REFUSALS as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         return {"FINISHED"} if select(seen, self.mode) else {"CANCELLED"}

@@ -1,6 +1,7 @@
 """The face under the cursor: keeping track of it, and stepping to those behind it."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from bpy.types import Context, Depsgraph, Event, Operator
 
 from . import tool
 from .activity import Activity
-from .picking import Pixel, pixel_of, viewport_picker
+from .picking import REFUSALS, Pixel, pixel_of, viewport_picker
 from .readout import Rows, rows_of
 
 if TYPE_CHECKING:
@@ -97,7 +98,8 @@ class Hover(Activity):
         was_shown, self.highlight = self.highlight is not None, None
         self._picked_in = _circumstances(context)
         if not is_busy(self.window):
-            self.highlight = highlight_at(context, self.pixel, self.skip)
+            with suppress(*REFUSALS):  # a click says why; every mouse move should not
+                self.highlight = highlight_at(context, self.pixel, self.skip)
         if was_shown or self.highlight:
             self.region.tag_redraw()
         self._cancel_refresh()  # picking may have flushed edits, which are now accounted for

@@ -8,7 +8,6 @@ from mathutils import Vector
 from . import last_pick
 from .activity import Activity, redraw_viewports
 from .hover import aim_of
-from .picking import viewport_picker
 
 
 class FrozenRay(Activity):
@@ -50,9 +49,8 @@ class VIEW3D_OT_raypick_freeze(Operator):
     )
 
     def invoke(self, context: Context, event: Event) -> set[str]:
-        if self.under_cursor and context.region_data is not None:
-            pixel, skip = aim_of(context, event)
-            last_pick.remember(context, viewport_picker(context).explain(pixel, skip=skip))
+        if self.under_cursor and not last_pick.pick(self, context, *aim_of(context, event)):
+            return {"CANCELLED"}
         return self.execute(context)
 
     def execute(self, context: Context) -> set[str]:

@@ -9,6 +9,7 @@ from bpy.types import Context, Operator
 from mathutils import Matrix, Vector
 
 from .activity import redraw_viewports
+from .picking import REFUSALS, Pixel, viewport_picker
 from .readout import rows_of
 
 if TYPE_CHECKING:
@@ -35,10 +36,17 @@ def record_of(explanation: "Explanation") -> Record:
     return record
 
 
-def remember(context: Context, explanation: "Explanation") -> None:
+def pick(operator: Operator, context: Context, pixel: Pixel, skip: int) -> "Explanation | None":
+    """Make this the last pick. None means that the operator has reported why it cannot."""
+    try:
+        explanation = viewport_picker(context).explain(pixel, skip=skip)
+    except REFUSALS as error:
+        operator.report({"ERROR"}, str(error))
+        return None
     # On the window manager it survives undo, and goes when another file is loaded.
     context.window_manager.raypick_last_pick = json.dumps(record_of(explanation))
     redraw_viewports()
+    return explanation
 
 
 def recall(context: Context) -> Record:

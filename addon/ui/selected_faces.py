@@ -14,23 +14,16 @@ def _selected_triangles(mesh: Mesh) -> Any:
     """A batch in the mesh's own space, or None. Modifiers hand the selection on to their faces."""
     import numpy as np
 
-    from ..scene.selection import read_flags
+    from ..scene.meshes import read, read_face_attribute, read_triangles
     from .primitives import batch_of
 
-    selected = read_flags(mesh, ".select_poly", len(mesh.polygons))
-    if not selected.any():
+    selected = read_face_attribute(mesh, ".select_poly", "BOOLEAN")
+    if selected is None or not selected.any():
         return None
-
-    def read(items: Any, name: str, width: int, dtype: type) -> Any:
-        values: Any = np.empty((len(items), width), dtype)
-        items.foreach_get(name, values.ravel())
-        return values
-
-    faces = read(mesh.loop_triangle_polygons, "value", 1, np.int32).ravel()
-    corners = read(mesh.loop_triangles, "loops", 3, np.uint32)[selected[faces]]
-    vertices = read(mesh.attributes[".corner_vert"].data, "value", 1, np.int32).take(corners)
-    positions = read(mesh.attributes["position"].data, "vector", 3, np.float32)
-    return batch_of("TRIS", positions.take(vertices, axis=0))
+    triangles, _ = read_triangles(mesh)
+    triangles = triangles[selected[read(mesh.loop_triangle_polygons, "value", np.int32)]]
+    positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
+    return batch_of("TRIS", positions.take(triangles, axis=0))
 
 
 def _has_face_selection(target: Object) -> bool:
