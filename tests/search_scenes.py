@@ -31,6 +31,13 @@ def needles(rng, count):
     return geometry_of(np.concatenate([ends, ends[:, :1] + rng.normal(0, 0.02, (count, 1, 3))], 1))
 
 
+def beams(rng, count):
+    """Long slanting tubes with four sides."""
+    ends = rng.uniform(-1, 1, (count, 2, 1, 3)) + rng.normal(0, 0.01, (count, 1, 4, 3))
+    sides = quads(2, 5) + 10 * np.arange(count)[:, None, None]
+    return geometry_of(ends[:, :, [0, 1, 2, 3, 0]], sides)
+
+
 def quads(rows, columns):
     """Triangles over a grid of this many vertices."""
     index = np.arange(rows * columns).reshape(rows, columns)

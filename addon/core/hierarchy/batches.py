@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 from ..pipeline import Lens, Ray
 from ..rays import Crossing, Crossings, ImageRays, PixelRays, Rays
 from ..world import World
-from . import compiler, fitting, forest, growing, streams, tiles
+from . import compiler, fitting, flights, forest, growing, placement, slicing, streams, tiles
 from .footprints import TILE_HEIGHT, TILE_WIDTH
 from .threads import new_scratch, share
 
 KERNELS = (
     fitting.list_triangles,
+    fitting.address_of,
+    placement.list_instances,
     growing.grow,
+    slicing.slice_leaves,
     fitting.fill_leaves,
     fitting.fit_nodes,
     tiles.trace_tiles,
@@ -32,9 +35,11 @@ def prepare(cache_folder: Path, notify: Callable[[str], None]) -> None:
 
 def nearest(world: World, rays: Rays, threads: int) -> Crossings:
     """The first crossing of each ray. Call `prepare` first."""
-    scene = forest.scene_of(world, threads)
     count = len(rays)
     found = _room_for(count, world)
+    if not isinstance(rays, ImageRays):
+        forest.refine(world, count, threads)
+    scene = forest.forest_of(world, threads).scene
     if isinstance(rays, ImageRays):
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
         share(partial(tiles.trace_tiles.run, scene, _image(rays), found), tile_count, 8, threads)
@@ -47,7 +52,7 @@ def first_crossing(world: World, ray: Ray) -> list[Crossing]:
     """For one ray, in a world whose trees are built."""
     vectors, limits = np.array([ray.origin, ray.direction]), np.array([ray.near, ray.far])
     parts = (vectors, vectors, vectors[1:], limits, limits[1:], np.empty((0, 4)))
-    source, found = streams.Source(streams.FINISHED, NO_LENS, *parts), _room_for(1, world)
+    source, found = flights.Source(flights.FINISHED, NO_LENS, *parts), _room_for(1, world)
     streams.trace_rays.run(world.tree.scene, source, found, new_scratch(), 0, 1)
     crossing = Crossing(found.t.item(), found.instance.item(), found.triangle.item())
     return [crossing] if crossing.instance >= 0 else []
@@ -84,13 +89,13 @@ def _planes(rays: Rays) -> NDArray[np.float64]:
     return np.array(rays.planes, np.float64).reshape(-1, 4)
 
 
-def _source(rays: Rays) -> streams.Source:
+def _source(rays: Rays) -> flights.Source:
     table, column = np.empty((0, 3)), np.empty(0)
     if isinstance(rays, PixelRays):
         parts = (_read_only(rays.pixels), table, table, column, column)
-        return streams.Source(streams.PIXELS, _typed(rays.lens), *parts, _planes(rays))
+        return flights.Source(flights.PIXELS, _typed(rays.lens), *parts, _planes(rays))
     parts = map(_read_only, (rays.origins, rays.directions, rays.near, rays.far))
-    return streams.Source(streams.CAST, NO_LENS, table, *parts, _planes(rays))
+    return flights.Source(flights.CAST, NO_LENS, table, *parts, _planes(rays))
 
 
 def _image(rays: ImageRays) -> tiles.Image:

@@ -21,7 +21,7 @@ from .boxes import (
     with_lane,
     with_margin,
 )
-from .compiler import inline, kernel
+from .compiler import array_of, inline, kernel
 from .lanes import WIDTH, bits, lane, lane_numbers, maximum, minimum, reinterpret, total
 from .layout import (
     HIGH_ROWS,
@@ -55,6 +55,15 @@ MESH = np.dtype(
     align=True,
 )
 MESHES = from_dtype(MESH)[::1]
+
+
+@kernel(array_of(float32, 2, "A"))
+def address_of(table: Any) -> int:
+    """For any table of 32-bit numbers, several times quicker than `table.ctypes.data`."""
+    rows, columns = table.shape
+    if (rows > 1 and table.strides[0] != 4 * columns) or (rows > 0 and table.strides[1] != 4):
+        raise ValueError("A geometry's arrays must be in C order")
+    return int64(table.ctypes.data)
 
 
 @inline

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba import float64, int64
 
-from ..elementwise import Mask, Number, Rows, Vec3, cross, dot, scale, select
+from ..elementwise import Mask, Number, Rows, Vec3, cross, dot, select
 from .compiler import inline
 from .lanes import (
     WIDTH,
@@ -23,14 +23,13 @@ from .lanes import (
     minimum,
     multiply_add,
 )
+from .placement import apply_row, centre_and_half, interval_of, placement_of, size_of
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, 2
 TILE_WIDTH, TILE_HEIGHT = WIDTH * BLOCK_WIDTH, WIDTH * BLOCK_HEIGHT
 BLOCKS = WIDTH * WIDTH
 # From the middle of a tile to its outermost pixel centres.
 HALF_WIDTH, HALF_HEIGHT = (TILE_WIDTH - 1) / 2, (TILE_HEIGHT - 1) / 2
-# Well above the relative rounding of a ray's whole way from its pixel to the triangle test.
-ROUNDING = 2.0**-46
 
 
 class Projection(NamedTuple):
@@ -55,22 +54,6 @@ class Frustum(NamedTuple):
 
 
 @inline
-def size_of(vector: Vec3) -> Number:
-    return abs(vector[0]) + abs(vector[1]) + abs(vector[2])
-
-
-@inline
-def _magnitudes(row: Rows) -> Vec3:
-    return abs(row[0]), abs(row[1]), abs(row[2])
-
-
-@inline
-def _apply(row: Rows, point: Vec3) -> Number:
-    partial = multiply_add(point[0], row[0], row[3])
-    return multiply_add(point[2], row[2], multiply_add(point[1], row[1], partial))
-
-
-@inline
 def _row_to_local(row: Rows, columns: Rows, shift: Vec3) -> Rows:
     linear = (dot(row, columns[0]), dot(row, columns[1]), dot(row, columns[2]))
     return linear[0], linear[1], linear[2], row[3] - dot(linear, shift)
@@ -79,14 +62,7 @@ def _row_to_local(row: Rows, columns: Rows, shift: Vec3) -> Rows:
 @inline
 def project_instance(world: Projection, inverse: Rows) -> Projection:
     """The projection of an instance's local points, given its inverse matrix."""
-    x, y, z = inverse
-    across = cross(y, z)
-    factor = 1.0 / dot(x, across)
-    columns = (scale(across, factor), scale(cross(z, x), factor), scale(cross(x, y), factor))
-    shift = (x[3], y[3], z[3])
-    lengths = (size_of(columns[0]), size_of(columns[1]), size_of(columns[2]))
-    # Shear magnifies rounding, once in the ray's way in and once in this inversion.
-    skew = dot(lengths, (size_of(x), size_of(y), size_of(z))) / 3.0
+    columns, shift, blur, blur_rate = placement_of(inverse, world.blur)
     return Projection(
         _row_to_local(world.x, columns, shift),
         _row_to_local(world.y, columns, shift),
@@ -94,8 +70,8 @@ def project_instance(world: Projection, inverse: Rows) -> Projection:
         _row_to_local(world.depth, columns, shift),
         world.gain,
         world.depth_gain,
-        skew * skew * (world.blur + ROUNDING * dot(lengths, _magnitudes(shift))),
-        skew * skew * ROUNDING * size_of(lengths),
+        blur,
+        blur_rate,
     )
 
 
@@ -120,12 +96,6 @@ def _blocks_between(left: Number, right: Number, low: Number, high: Number) -> N
 
 
 @inline
-def _interval(row: Rows, centre: Vec3, half: Vec3, blur: Number) -> tuple[Number, Number]:
-    middle, radius = _apply(row, centre), _apply((*_magnitudes(row), blur), half)
-    return middle - radius, middle + radius
-
-
-@inline
 def _divide(interval: Any, most: Number, least: Number) -> tuple[Number, Number]:
     """An interval times any positive factor between `least` and `most`."""
     low, high = interval
@@ -137,22 +107,25 @@ def box_footprints(
     projection: Projection, frustum: Frustum, low: Vec3, high: Vec3
 ) -> tuple[Number, Number, Number]:
     """For eight boxes: their blocks, their least depths, and the blur of the points in them."""
-    centre = scale((low[0] + high[0], low[1] + high[1], low[2] + high[2]), 0.5)
-    half = (high[0] - centre[0], high[1] - centre[1], high[2] - centre[2])
+    centre, half = centre_and_half(low, high)
     blur = multiply_add(size_of(centre) + size_of(half), projection.blur_rate, projection.blur)
-    depth = _interval(projection.depth, centre, half, blur * projection.depth_gain)
+    depth = interval_of(projection.depth, centre, half, blur * projection.depth_gain)
     blur = blur * projection.gain
-    low_w, high_w = _interval(projection.w, centre, half, blur)
+    low_w, high_w = interval_of(projection.w, centre, half, blur)
     most, least = 1.0 / maximum(low_w, frustum.least_w), 1.0 / high_w
-    left, right = _divide(_interval(projection.x, centre, half, blur), most, least)
-    bottom, top = _divide(_interval(projection.y, centre, half, blur), most, least)
+    left, right = _divide(interval_of(projection.x, centre, half, blur), most, least)
+    bottom, top = _divide(interval_of(projection.y, centre, half, blur), most, least)
     in_range = (depth[1] >= frustum.near) & (depth[0] <= frustum.far)
     return select(in_range, _blocks_between(left, right, bottom, top), 0), depth[0], blur
 
 
 @inline
 def project(projection: Projection, point: Vec3) -> Vec3:
-    return _apply(projection.x, point), _apply(projection.y, point), _apply(projection.w, point)
+    return (
+        apply_row(projection.x, point),
+        apply_row(projection.y, point),
+        apply_row(projection.w, point),
+    )
 
 
 @inline

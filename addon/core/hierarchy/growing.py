@@ -84,17 +84,30 @@ def _next_to_split(children: Any, count: int, smallest: int, balanced: bool) -> 
 
 
 @inline
+def _next_to_absorb(children: Any, count: int, leaf_size: int) -> int:
+    """The smallest child whose leaves the free places could hold, which saves a node; or -1."""
+    chosen, least = -1, (WIDTH - count + 1) * leaf_size + 1
+    for child in range(count):
+        size = children[child].end - children[child].start
+        better = (size > leaf_size) & (size < least)
+        chosen, least = select(better, child, chosen), select(better, size, least)
+    return chosen
+
+
+@inline
 def _divide(items: Any, shoot: Shoot, plot: Any, children: Any, bins: Bins) -> int:
     """Split a node's items among up to eight children, and count them."""
     size, leaf_size = shoot.run.end - shoot.run.start, 1 << plot.leaf_shift
     balanced = shoot.depth >= BALANCED_DEPTH
     # A child that one more node can finish stays whole, so that the lowest nodes are full.
-    one_node = 6 * leaf_size
+    one_node = WIDTH if leaf_size == 1 else (WIDTH - 2) * leaf_size
     smallest = one_node if size > WIDTH * leaf_size else leaf_size
     children[0] = shoot.run
     count = int64(size > 0)
     while count < WIDTH:
         chosen = _next_to_split(children, count, smallest, balanced)
+        if chosen < 0:
+            chosen = _next_to_absorb(children, count, leaf_size)
         if chosen < 0:
             break
         run = below = above = children[chosen]

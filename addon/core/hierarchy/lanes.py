@@ -320,6 +320,17 @@ def bits(typing: Any, mask: Any) -> Any:
     return types.int64(mask), emit
 
 
+@intrinsic
+def mask_of(typing: Any, word: Any) -> Any:
+    """The mask whose lane i is bit i of an integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        byte = builder.trunc(values[0], ir.IntType(WIDTH))
+        return builder.bitcast(byte, ir.VectorType(ir.IntType(1), WIDTH))
+
+    return Lanes(types.boolean)(types.int64), emit
+
+
 def _bit_counter(name: str, *flags: Any) -> Any:
     def count(typing: Any, word: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -331,4 +342,5 @@ def _bit_counter(name: str, *flags: Any) -> Any:
 
 
 count_bits = _bit_counter("ctpop")
+leading_zeros = _bit_counter("ctlz", cgutils.false_bit)
 first_bit = _bit_counter("cttz", cgutils.false_bit)

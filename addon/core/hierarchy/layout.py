@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 from numba import float32, float64, from_dtype, int64, uint32
 
-from ..elementwise import Number, Vec3
+from ..elementwise import Vec3
 from .compiler import inline
 from .lanes import WIDTH, convert, reinterpret
-from .spans import load, span_at
+from .spans import load, span_at, tuple_reader
 
 HIGH_ROWS = 3 * WIDTH
 LINK_ROW = 6 * WIDTH
@@ -45,6 +45,9 @@ TREE = np.dtype(
     align=True,
 )
 TREES = from_dtype(TREE)[::1]
+
+matrices_of = tuple_reader(3, 4)
+corners_of = tuple_reader(2, 3)
 
 
 @inline
@@ -100,19 +103,4 @@ def load_corners(leaves: Any, start: int, size: int) -> tuple[Vec3, Vec3, Vec3]:
         load_point(leaves, start + size, size),
         load_point(leaves, start + 4 * size, size),
         load_point(leaves, start + 7 * size, size),
-    )
-
-
-@inline
-def matrix_row(numbers: Any, start: int) -> tuple[Number, Number, Number, Number]:
-    return numbers[start], numbers[start + 1], numbers[start + 2], numbers[start + 3]
-
-
-@inline
-def matrix_at(matrices: Any, index: int) -> Any:
-    start = 12 * index
-    return (
-        matrix_row(matrices, start),
-        matrix_row(matrices, start + 4),
-        matrix_row(matrices, start + 8),
     )

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from numba import float32, int32
 
-from ..elementwise import Mask, Number, Vec3, select
+from ..elementwise import Mask, Number, Vec3, select, subtract
 from ..pipeline import Ray
 from .compiler import inline
-from .lanes import WIDTH, maximum, minimum, multiply_add
-from .layout import HIGH_ROWS, nodes_of
+from .lanes import WIDTH, convert, maximum, minimum, multiply_add
+from .layout import HIGH_ROWS
 from .spans import load
 
 FLOAT32_SLACK = 2.0**-21
@@ -30,89 +30,95 @@ class Slab(NamedTuple):
     rate: float
     entry_offset: float
     exit_offset: float
-    entry_row: int
-    exit_row: int
+    entry_side: int  # 0 if it enters by the low planes, else HIGH_ROWS
 
 
-class Probe(NamedTuple):
-    nodes: Any
-    slabs: tuple[Slab, Slab, Slab]
-    start: float  # the ray's t where the probe's distance is 0
-    pace: float  # the probe's distance for each unit of t
+class Gauge(NamedTuple):
+    """How a probe's distances follow from its ray's t."""
+
+    start: Number
+    pace: Number
+
+
+class Course(NamedTuple):
+    """A ray along one axis of a tree's box."""
+
+    t_per_unit: Number
+    pad: Number
+    entry: Number
+    exit: Number
+
+
+Probe = tuple[Slab, Slab, Slab]
 
 
 @inline
-def _axis_course(ray: Ray, tree: Any, axis: int, longest: float, slack: float) -> Vec3:
-    """The t for each unit along the axis, the padding that this needs, and nothing else."""
+def _course(ray: Ray, box: Any, axis: int, least_step: Number, pads: Any) -> Course:
     step = ray.direction[axis]
-    flat = abs(step) < FLATTEST * longest
-    step = select(flat, FLATTEST * longest, step)
-    width = maximum(tree.high[0] - tree.low[0] * 1.0, tree.high[1] - tree.low[1] * 1.0)
-    width = maximum(width, tree.high[2] - tree.low[2] * 1.0)
-    inverse, pad = 1.0 / step, slack + select(flat, 4.0 * FLATTEST * width, 0.0)
-    to_low = (tree.low[axis] - pad - ray.origin[axis]) * inverse
-    to_high = (tree.high[axis] + pad - ray.origin[axis]) * inverse
-    return inverse, pad, minimum(to_low, to_high), maximum(to_low, to_high)
+    flat = abs(step) < least_step
+    t_per_unit, pad = 1.0 / select(flat, least_step, step), select(flat, pads[1], pads[0])
+    to_low = (box[0][axis] - pad - ray.origin[axis]) * t_per_unit
+    to_high = (box[1][axis] + pad - ray.origin[axis]) * t_per_unit
+    return Course(t_per_unit, pad, minimum(to_low, to_high), maximum(to_low, to_high))
 
 
 @inline
-def _slab(ray: Ray, axis: int, course: Any, start: float, pace: float) -> Slab:
-    inverse, pad, _, _ = course
-    origin = ray.origin[axis] + start * ray.direction[axis]
-    rate = float32(inverse * pace)
-    margin = (pad + FLOAT32_SLACK * abs(origin)) * abs(rate)
-    low_row, high_row = axis * WIDTH, axis * WIDTH + HIGH_ROWS
+def _slab(ray: Ray, axis: int, course: Course, gauge: Gauge) -> Slab:
+    origin = ray.origin[axis] + gauge.start * ray.direction[axis]
+    rate = course.t_per_unit * gauge.pace
+    margin = (course.pad + FLOAT32_SLACK * abs(origin)) * abs(rate)
     return Slab(
-        rate,
-        float32(-origin * rate - margin),
-        float32(-origin * rate + margin),
-        int32(select(inverse < 0.0, high_row, low_row)),
-        int32(select(inverse < 0.0, low_row, high_row)),
+        convert(rate, float32),
+        convert(-origin * rate - margin, float32),
+        convert(-origin * rate + margin, float32),
+        select(rate < 0.0, int32(HIGH_ROWS), int32(0)),
     )
 
 
 @inline
-def make_probe(ray: Ray, tree: Any) -> tuple[Probe, bool]:
-    """The probe, and whether the ray meets the tree's box at all."""
-    origin, direction = ray.origin, ray.direction
-    longest = maximum(maximum(abs(direction[0]), abs(direction[1])), abs(direction[2]))
-    slack = FLOAT64_SLACK * (abs(origin[0]) + abs(origin[1]) + abs(origin[2])) + SMALLEST_PAD
-    x = _axis_course(ray, tree, 0, longest, slack)
-    y = _axis_course(ray, tree, 1, longest, slack)
-    z = _axis_course(ray, tree, 2, longest, slack)
-    start = maximum(maximum(x[2], y[2]), z[2])
-    start = maximum(start - FLOAT64_SLACK * abs(start), ray.near)
-    end = minimum(minimum(x[3], y[3]), z[3])
-    end = minimum(end + FLOAT64_SLACK * abs(end), ray.far)
-    pace = FLATTEST * longest
-    slabs = (
-        _slab(ray, 0, x, start, pace),
-        _slab(ray, 1, y, start, pace),
-        _slab(ray, 2, z, start, pace),
-    )
-    return Probe(nodes_of(tree), slabs, start, pace), start <= end
+def _longest(vector: Vec3) -> Number:
+    return maximum(maximum(abs(vector[0]), abs(vector[1])), abs(vector[2]))
 
 
 @inline
-def reach(probe: Probe, t: float) -> float:
+def make_probes(ray: Ray, box: tuple[Vec3, Vec3]) -> tuple[Probe, Gauge, Mask]:
+    """For eight rays: their probes, and whether they meet their trees' boxes at all."""
+    least_step = FLATTEST * _longest(ray.direction)
+    pad = FLOAT64_SLACK * _longest(ray.origin) + SMALLEST_PAD
+    # Along a flat axis, the probe drifts from its ray as it crosses the box.
+    pads = (pad, pad + 4.0 * FLATTEST * _longest(subtract(box[1], box[0])))
+    x = _course(ray, box, 0, least_step, pads)
+    y = _course(ray, box, 1, least_step, pads)
+    z = _course(ray, box, 2, least_step, pads)
+    start, end = (
+        maximum(maximum(x.entry, y.entry), z.entry),
+        minimum(minimum(x.exit, y.exit), z.exit),
+    )
+    gauge = Gauge(maximum(start - FLOAT64_SLACK * abs(start), ray.near), least_step)
+    meets = gauge.start <= minimum(end + FLOAT64_SLACK * abs(end), ray.far)
+    return (_slab(ray, 0, x, gauge), _slab(ray, 1, y, gauge), _slab(ray, 2, z, gauge)), gauge, meets
+
+
+@inline
+def reach(gauge: Gauge, t: Number) -> Number:
     """The probe's distance beyond which no box can hold a hit as near as `t`."""
-    return float32((t - probe.start + FLOAT64_SLACK * abs(t)) * probe.pace * STRETCH)
+    return abs(t - gauge.start + FLOAT64_SLACK * abs(t)) * (gauge.pace * STRETCH)
 
 
 @inline
 def _cross_slab(nodes: Any, start: int, slab: Slab) -> tuple[Number, Number]:
     return (
-        multiply_add(load(nodes, start + slab.entry_row), slab.rate, slab.entry_offset),
-        multiply_add(load(nodes, start + slab.exit_row), slab.rate, slab.exit_offset),
+        multiply_add(load(nodes, start + slab.entry_side), slab.rate, slab.entry_offset),
+        multiply_add(load(nodes, start + HIGH_ROWS - slab.entry_side), slab.rate, slab.exit_offset),
     )
 
 
 @inline
-def meet_children(probe: Probe, start: int, limit: float) -> tuple[Mask, Number]:
+def meet_children(probe: Probe, nodes: Any, start: int, limit: float) -> tuple[Mask, Number]:
     """Which of a node's boxes the probe enters before `limit`, and at what distances."""
-    x_entry, x_exit = _cross_slab(probe.nodes, start, probe.slabs[0])
-    y_entry, y_exit = _cross_slab(probe.nodes, start, probe.slabs[1])
-    z_entry, z_exit = _cross_slab(probe.nodes, start, probe.slabs[2])
+    x_entry, x_exit = _cross_slab(nodes, start, probe[0])
+    y_entry, y_exit = _cross_slab(nodes, start + WIDTH, probe[1])
+    z_entry, z_exit = _cross_slab(nodes, start + 2 * WIDTH, probe[2])
     entry = maximum(maximum(x_entry, y_entry), maximum(z_entry, 0.0))
     exit_ = minimum(minimum(x_exit, y_exit), z_exit) * STRETCH
     return entry <= minimum(exit_, limit), entry

@@ -1,10 +1,14 @@
 """Memory for compiled code: a span is an address and a length, and holds values of any one type.
 
-Unlike arrays, spans can hold lanes, tuples and other spans. Under NUMBA_BOUNDSCHECK=1 every
-access is checked against the length.
+Unlike arrays, spans can hold lanes, tuples and other spans. Indexing by lanes reads or writes
+eight values at once, with lanes in place of each number. Under NUMBA_BOUNDSCHECK=1 every access
+is checked against the length.
 """
 
+import math
 import operator
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -60,9 +64,53 @@ def _read(builder: Any, pointer: Any, kind: Any) -> Any:
     return value
 
 
+def _in_lanes(kind: Any) -> Any:
+    """The type of eight such values: the same tuples, with lanes for numbers."""
+    if isinstance(kind, types.BaseTuple):
+        members = [_in_lanes(member) for member in kind]
+        return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
+    return Lanes(kind)
+
+
+def _paths(kind: Any) -> list[list[int]]:
+    """The way to each number in nested tuples."""
+    if not isinstance(kind, types.BaseTuple):
+        return [[]]
+    return [[index, *path] for index, member in enumerate(kind) for path in _paths(member)]
+
+
+def _lane_pointers(context: Any, builder: Any, signature: Any, values: Any) -> Iterator[Any]:
+    """For each number in a span's values, the way to it, and its address for each lane."""
+    kind, indices = signature.args[:2]
+    starts = []
+    for lane in range(WIDTH):
+        index = builder.extract_element(values[1], INT32(lane))
+        index = context.cast(builder, index, indices.dtype, types.int64)
+        starts.append(_pointer(context, builder, kind, values[0], index, INT64(1)))
+    for path in _paths(kind.dtype):
+        yield path, [builder.gep(start, [INT32(step) for step in [0, *path]]) for start in starts]
+
+
 @type_callable(operator.getitem)
 def _getitem_type(context: Any) -> Any:
-    return lambda span, index: span.dtype if isinstance(span, Span) else None
+    def result_type(span: Any, index: Any) -> Any:
+        if not isinstance(span, Span):
+            return None
+        return _in_lanes(span.dtype) if isinstance(index, Lanes) else span.dtype
+
+    return result_type
+
+
+@lower_builtin(operator.getitem, Span, Lanes)
+def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    result = context.get_constant_undef(signature.return_type)
+    for path, pointers in _lane_pointers(context, builder, signature, values):
+        numbers = [builder.load(pointer) for pointer in pointers]
+        lanes = ir.VectorType(numbers[0].type, WIDTH)(ir.Undefined)
+        for lane, number in enumerate(numbers):
+            lanes = builder.insert_element(lanes, number, INT32(lane))
+        result = builder.insert_value(result, lanes, path) if path else lanes
+    return result
 
 
 @lower_builtin(operator.getitem, Span, types.Integer)
@@ -87,6 +135,16 @@ def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+@lower_builtin(operator.setitem, Span, Lanes, types.Any)
+def _scatter(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    value = context.cast(builder, values[2], signature.args[2], _in_lanes(signature.args[0].dtype))
+    for path, pointers in _lane_pointers(context, builder, signature, values):
+        lanes = builder.extract_value(value, path) if path else value
+        for lane, pointer in enumerate(pointers):
+            builder.store(builder.extract_element(lanes, INT32(lane)), pointer)
+    return context.get_dummy_value()
+
+
 @intrinsic
 def span_of(typing: Any, array: Any) -> Any:
     """All the numbers of an array in C order, which must outlive the span."""
@@ -97,6 +155,22 @@ def span_of(typing: Any, array: Any) -> Any:
         return _make(context, builder, kind, fields.data, fields.nitems)
 
     return (kind(array), emit) if array.layout == "C" else None
+
+
+def tuple_reader(*shape: int) -> Any:
+    """A function like `span_of` for an array of shape (N, *shape), giving nested tuples."""
+
+    def read(typing: Any, array: Any) -> Any:
+        kind = Span(reduce(types.UniTuple, reversed(shape), array.dtype))
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            fields = context.make_array(array)(context, builder, values[0])
+            length = builder.udiv(fields.nitems, INT64(math.prod(shape)))
+            return _make(context, builder, kind, fields.data, length)
+
+        return (kind(array), emit) if array.layout == "C" else None
+
+    return intrinsic(read)
 
 
 @intrinsic

@@ -1,29 +1,43 @@
-"""The search for scattered rays: many in flight, each taking one step in turn.
+"""The search for scattered rays: many in flight, each taking one short step in turn.
 
-A lone ray spends its time waiting for memory and on branches that cannot be predicted. So a step
-has next to no branches, and ends by prefetching what the ray needs next. By the ray's next turn
-that has arrived, and the processor overlaps the steps of different rays.
+A lone ray spends its time waiting for memory, for its own arithmetic and on branches that cannot
+be predicted. So each round sorts the flights by what they need next and does like steps together,
+with next to no branches. The processor overlaps them, and memory has a round to answer.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, float64, int32, int64, types, uint8
+from numba import float32, float64, int32, int64, uint8
 
 from ..elementwise import Vec3, select
-from ..pipeline import Lens, Ray, pixel_to_world, world_to_local
-from ..rays import Crossing, Crossings, cast_ray
-from ..triangle import dominant_axis, intersect, rotate_axes, shear_of
-from .arguments import CROSSINGS, LENS, PLANES, SCENE, Scene, clip_to_planes, mark_touched
-from .compiler import array_of, inline, kernel
+from ..rays import Crossing, Crossings
+from ..triangle import edge_weights, intersect, same_sign, to_ray_frame
+from .arguments import CROSSINGS, SCENE, Scene
+from .compiler import inline, kernel
+from .flights import (
+    FLIGHTS,
+    LANDED,
+    LINK_BITS,
+    SOURCE,
+    Flights,
+    Source,
+    board,
+    carve_flights,
+    enter_instances,
+    land,
+    take_first,
+    take_group,
+    take_off,
+)
 from .lanes import (
     WIDTH,
     bits,
     convert,
     count_bits,
-    first_bit,
     lane_numbers,
-    lowest,
+    leading_zeros,
+    mask_of,
     reinterpret,
     sort_descending,
 )
@@ -33,217 +47,42 @@ from .layout import (
     LINK_ROW,
     MESH_NODE,
     NO_CHILD,
-    STACK_SIZE,
+    NODE_WORDS,
     TRIANGLE_WORDS,
     WORLD_NODE,
     leaf_extent,
-    leaves_of,
-    matrix_at,
     node_start,
 )
-from .probes import make_probe, meet_children, reach
+from .probes import meet_children, reach
 from .spans import carve, load, prefetch, span_of, store
 
-FLIGHTS = 64  # one for each bit of an integer
-LINK_BITS = (1 << 32) - 1
-LANDED = LINK_BITS  # the link at the bottom of each stack
-NOTHING = (1 << 31) - 1  # an index that loses every tie
-
-PIXELS, CAST, FINISHED = range(3)  # kinds of source; finished rays are taken as they are
+MATRIX_WORDS = 24
+MOST_CANDIDATES = FLIGHTS * WIDTH
 
 
-class Source(NamedTuple):
-    """Where rays come from: pixels through a lens, or else origins and directions."""
+class Candidates(NamedTuple):
+    """Triangles that a flight's line passes through. Each field has an entry for each."""
 
-    kind: int
-    lens: Lens
-    pixels: Any
-    origins: Any
-    directions: Any
-    near: Any
-    far: Any
-    planes: Any
-
-
-_TABLE, _COLUMN = array_of(float64, 2, "A"), array_of(float64, 1, "A")
-SOURCE = types.NamedTuple((int64, LENS, _TABLE, _TABLE, _TABLE, _COLUMN, _COLUMN, PLANES), Source)
-
-
-class Visit(NamedTuple):
-    """A ray inside an instance, ready for the triangle test."""
-
-    leaves: Any
-    origin: Vec3
-    shear: Vec3
-    axes: tuple[int, int, int]
-    instance: int
-    two_sided: bool
-
-
-class Flights(NamedTuple):
-    """The rays in flight. Each field has an entry for each flight, unless it says otherwise."""
-
-    rows: Any
-    rays: Any
-    best: Any
-    visits: Any
-    probes: Any  # two each: for the mesh that it is in, and for the world
-    limits: Any  # for each probe, its distance to the best crossing so far
-    links: Any  # what to do next
-    stacks: Any  # what to do later: an entry's distance in the high bits and its link in the low
-    tops: Any
+    flights: Any
+    triangles: Any
+    corners: Any  # nine rows, with the axes rotated
+    t: Any  # NaN if it is no hit after all
+    back_facing: Any
 
 
 @inline
-def _carve_flights(scratch: Any, tree: Any) -> Flights:
-    zero = (0.0, 0.0, 0.0)
-    ray = Ray(zero, zero, 0.0, 0.0)
-    rows, scratch = carve(scratch, 0, FLIGHTS)
-    rays, scratch = carve(scratch, ray, FLIGHTS)
-    best, scratch = carve(scratch, Crossing(0.0, 0, 0), FLIGHTS)
-    visits, scratch = carve(
-        scratch, Visit(leaves_of(tree), zero, zero, (0, 0, 0), 0, False), FLIGHTS
-    )
-    probes, scratch = carve(scratch, make_probe(ray, tree)[0], 2 * FLIGHTS)
-    limits, scratch = carve(scratch, float32(0.0), 2 * FLIGHTS)
-    links, scratch = carve(scratch, int32(0), FLIGHTS)
-    tops, scratch = carve(scratch, 0, FLIGHTS)
-    stacks, scratch = carve(scratch, 0, FLIGHTS * STACK_SIZE)
-    return Flights(rows, rays, best, visits, probes, limits, links, stacks, tops)
-
-
-@inline
-def _ray_from(source: Source, row: int) -> Ray:
-    if source.kind == PIXELS:
-        ray = pixel_to_world(source.lens, source.pixels[row, 0], source.pixels[row, 1])
-    else:
-        origins, directions = source.origins, source.directions
-        origin = (origins[row, 0], origins[row, 1], origins[row, 2])
-        direction = (directions[row, 0], directions[row, 1], directions[row, 2])
-        ray = Ray(origin, direction, source.near[row], source.far[row])
-        if source.kind == CAST:
-            ray = cast_ray(origin, direction, ray.near, ray.far)
-    return clip_to_planes(ray, source.planes)
-
-
-@inline
-def _launch(flights: Flights, flight: int, row: int, ray: Ray, tree: Any) -> None:
-    probe, meets = make_probe(ray, tree)
-    flights.rows[flight], flights.rays[flight] = row, ray
-    flights.best[flight] = Crossing(ray.far, NOTHING, NOTHING)
-    flights.probes[2 * flight + WORLD_NODE] = probe
-    flights.limits[2 * flight + WORLD_NODE] = reach(probe, ray.far)
-    flights.stacks[flight * STACK_SIZE] = LANDED
-    flights.tops[flight] = flight * STACK_SIZE + 1
-    flights.links[flight] = select(meets, WORLD_NODE, LANDED)
-
-
-@inline
-def _land(flights: Flights, flight: int, found: Crossings) -> None:
-    row, best = flights.rows[flight], flights.best[flight]
-    missed = best.instance == NOTHING
-    span_of(found.t)[row] = select(missed, np.inf, best.t)
-    span_of(found.instance)[row] = select(missed, -1, best.instance)
-    span_of(found.triangle)[row] = select(missed, -1, best.triangle)
-
-
-@inline
-def _pop(flights: Flights, flight: int, top: int, scene: Scene) -> None:
-    """Take up the nearest entry that could still hold a better crossing."""
-    while True:
-        top -= 1
-        entry = flights.stacks[top]
-        link = entry & LINK_BITS
-        # Distances are never negative, so their bits compare as they do.
-        limit = flights.limits[2 * flight + (link & 1)]
-        if entry >> 32 <= reinterpret(limit, int32) & NOTHING:
-            break
-    flights.tops[flight], flights.links[flight] = top, link
-
-    is_leaf = link & 3 == LEAF
-    words = select(
-        is_leaf, flights.visits[flight].leaves, flights.probes[2 * flight + (link & 1)].nodes
-    )
-    start = select(
-        is_leaf, (link >> 5) * TRIANGLE_WORDS, select(link & 3 == INSTANCE, 0, node_start(link))
-    )
-    for offset in (0, 16, 32, 48, 64):
-        prefetch(words, start + offset)
-
-
-@inline
-def _open_node(flights: Flights, flight: int, link: int) -> int:
-    """Push the children that the ray meets, nearest on top. Gives the new top."""
-    level, start, top = 2 * flight + (link & 1), node_start(link), flights.tops[flight]
-    probe = flights.probes[level]
-    met, distances = meet_children(probe, start, flights.limits[level])
-    links = reinterpret(load(probe.nodes, start + LINK_ROW), int32)
-    met = met & (links != NO_CHILD)
-    entries = convert(reinterpret(distances, int32), int64) << 32 | convert(links, int64)
-    store(flights.stacks, top, sort_descending(select(met, entries, -1)))
-    return top + count_bits(bits(met))
-
-
-@inline
-def _enter_instance(flights: Flights, flight: int, instance: int, scene: Scene) -> int:
-    """Push the root of the instance's mesh, if the ray meets it. Gives the new top."""
-    tree = scene.trees[span_of(scene.geometry_index)[instance]]
-    ray = flights.rays[flight]
-    ray = Ray(ray.origin, ray.direction, ray.near, flights.best[flight].t)
-    ray = world_to_local(matrix_at(span_of(scene.inverses), instance), ray)
-    probe, meets = make_probe(ray, tree)
-    flights.probes[2 * flight + MESH_NODE] = probe
-    flights.limits[2 * flight + MESH_NODE] = reach(probe, ray.far)
-    axis = dominant_axis(ray.direction)
-    flights.visits[flight] = Visit(
-        leaves_of(tree),
-        rotate_axes(ray.origin, axis),
-        shear_of(rotate_axes(ray.direction, axis)),
-        rotate_axes((0, 1, 2), axis),
-        instance,
-        not span_of(scene.one_sided)[instance],
-    )
-    top = flights.tops[flight]
-    flights.stacks[top] = MESH_NODE
-    return top + meets
-
-
-@inline
-def _rotated_corner(visit: Visit, start: int, size: int) -> Vec3:
-    x, y, z = visit.axes
-    return (
-        convert(load(visit.leaves, start + x * size), float64),
-        convert(load(visit.leaves, start + y * size), float64),
-        convert(load(visit.leaves, start + z * size), float64),
-    )
-
-
-@inline
-def _test_leaf(flights: Flights, flight: int, link: int) -> None:
-    visit, best = flights.visits[flight], flights.best[flight]
-    start, size = leaf_extent(link)
-    a = _rotated_corner(visit, start + size, size)
-    b = _rotated_corner(visit, start + 4 * size, size)
-    c = _rotated_corner(visit, start + 7 * size, size)
-    met = intersect(visit.origin, visit.shear, flights.rays[flight].near, best.t, a, b, c)
-    hit = met.hit & (lane_numbers() < size) & (met.front | visit.two_sided)
-
-    t = lowest(select(hit, met.t, np.inf))
-    triangles = reinterpret(load(visit.leaves, start), int32)
-    triangle = lowest(select(hit & (met.t == t), triangles, NOTHING))
-    wins_tie = visit.instance << 32 | triangle < best.instance << 32 | best.triangle
-    better = (bits(hit) != 0) & ((t < best.t) | wins_tie)
-    t = select(better, t, best.t)
-    flights.best[flight] = Crossing(
-        t, select(better, visit.instance, best.instance), select(better, triangle, best.triangle)
-    )
-    for level in range(2 * flight, 2 * flight + 2):
-        flights.limits[level] = reach(flights.probes[level], t)
+def _carve_candidates(scratch: Any) -> tuple[Candidates, Any]:
+    flights, scratch = carve(scratch, 0, MOST_CANDIDATES)
+    triangles, scratch = carve(scratch, int32(0), MOST_CANDIDATES)
+    corners, scratch = carve(scratch, float32(0), 9 * MOST_CANDIDATES)
+    t, scratch = carve(scratch, 0.0, MOST_CANDIDATES)
+    back_facing, scratch = carve(scratch, 0, MOST_CANDIDATES)
+    return Candidates(flights, triangles, corners, t, back_facing), scratch
 
 
 @inline
 def _sort_flights(flights: Flights) -> tuple[int, int, int]:
-    """A bit for each flight that is at a node, at a leaf, and that has landed."""
+    """The flights that are at a node, that are at a leaf, and that have landed."""
     at_node = at_leaf = landed = 0
     for first in range(0, FLIGHTS, WIDTH):
         links = load(flights.links, first)
@@ -254,41 +93,203 @@ def _sort_flights(flights: Flights) -> tuple[int, int, int]:
 
 
 @inline
-def _take_flight(flights: Flights, waiting: int) -> tuple[int, int, int]:
-    """The first waiting flight, its link, and the flights that still wait."""
-    flight = first_bit(waiting)
-    return flight, flights.links[flight] & LINK_BITS, waiting & waiting - 1
+def _open_node(flights: Flights, flight: int) -> None:
+    """Push the children that the ray meets, nearest on top."""
+    link = flights.links[flight] & LINK_BITS
+    level, start, top = 2 * flight + (link & 1), node_start(link), flights.tops[flight]
+    nodes = flights.targets[4 * flight + (link & 1)]
+    met, distances = meet_children(flights.probes[level], nodes, start, flights.limits[level])
+    links = reinterpret(load(nodes, start + LINK_ROW), int32)
+    met = met & (links != NO_CHILD)
+    entries = convert(reinterpret(distances, int32), int64) << 32 | convert(links, int64)
+    store(flights.stacks, top, sort_descending(select(met, entries, -1)))
+    flights.tops[flight] = top + count_bits(bits(met))
+
+
+@inline
+def _drop_hidden(flights: Flights, flight: int) -> None:
+    """Pop up to eight entries that lie beyond the best crossing."""
+    top = flights.tops[flight]
+    entries = load(flights.stacks, top - WIDTH)
+    # Distances are never negative, so their bits compare as they do.
+    in_mesh = reinterpret(flights.limits[2 * flight + MESH_NODE], int32)
+    in_world = reinterpret(flights.limits[2 * flight + WORLD_NODE], int32)
+    near_enough = entries >> 32 <= select(entries & 1 == 0, int64(in_mesh), int64(in_world))
+    flights.tops[flight] = top - WIDTH + 64 - leading_zeros(bits(near_enough))
+
+
+@inline
+def _pop(flights: Flights, popping: int) -> None:
+    """Take up the top entry of these flights' stacks, and send for the words that it needs."""
+    for first in range(0, FLIGHTS, WIDTH):
+        pops, tops = mask_of(popping >> first), load(flights.tops, first)
+        links = convert(flights.stacks[tops - 1], int32)
+        store(flights.links, first, select(pops, links, load(flights.links, first)))
+        store(flights.tops, first, select(pops, tops - 1, tops))
+        links = convert(links, int64)
+        starts = (links >> 2) * select(links & 3 == INSTANCE, MATRIX_WORDS, NODE_WORDS)
+        starts = select(links & 3 == LEAF, (links >> 5) * TRIANGLE_WORDS, starts)
+        store(flights.starts, first, select(links == LANDED, 0, starts))
+    while popping:
+        flight, popping = take_first(popping)
+        words, start = (
+            flights.targets[4 * flight + (flights.links[flight] & 3)],
+            flights.starts[flight],
+        )
+        for offset in range(0, 80, 16):
+            prefetch(words, start + offset)
+
+
+@inline
+def _rotated_rows(axis: int, size: int) -> tuple[int, int, int]:
+    """Where a corner's x, y and z in the ray's frame lie within a leaf's three rows for it."""
+    return (9 >> 2 * axis & 3) * size, (18 >> 2 * axis & 3) * size, axis * size
+
+
+@inline
+def _load_corner(words: Any, start: int, rows: tuple[int, int, int]) -> Vec3:
+    return (
+        convert(load(words, start + rows[0]), float64),
+        convert(load(words, start + rows[1]), float64),
+        convert(load(words, start + rows[2]), float64),
+    )
+
+
+@inline
+def _screen_leaf(flights: Flights, flight: int) -> int:
+    """The first half of the triangle test: a bit for each triangle that the line goes through."""
+    visit, leaves = flights.visits[flight], flights.targets[4 * flight + LEAF]
+    start, size = leaf_extent(flights.links[flight] & LINK_BITS)
+    rows = _rotated_rows(visit.axis, size)
+    a = to_ray_frame(visit.origin, visit.shear, _load_corner(leaves, start + size, rows))
+    b = to_ray_frame(visit.origin, visit.shear, _load_corner(leaves, start + 4 * size, rows))
+    c = to_ray_frame(visit.origin, visit.shear, _load_corner(leaves, start + 7 * size, rows))
+    return bits(same_sign(edge_weights(a, b, c))) & (1 << size) - 1
+
+
+@inline
+def _nominate(
+    flights: Flights, flight: int, column: int, candidates: Candidates, slot: int
+) -> None:
+    leaves = flights.targets[4 * flight + LEAF]
+    start, size = leaf_extent(flights.links[flight] & LINK_BITS)
+    rows = _rotated_rows(flights.visits[flight].axis, size)
+    candidates.flights[slot] = flight
+    candidates.triangles[slot] = reinterpret(leaves[start + column], int32)
+    for corner in range(3):
+        word = start + column + (1 + 3 * corner) * size
+        for axis in range(3):
+            candidates.corners[_corner_word(slot, corner) + axis * WIDTH] = leaves[
+                word + rows[axis]
+            ]
+
+
+@inline
+def _corner_word(slot: int, corner: int) -> int:
+    """Candidates lie in groups of eight, each group as nine rows."""
+    return (slot & -WIDTH) * 9 + (slot & WIDTH - 1) + corner * 3 * WIDTH
+
+
+@inline
+def _test_candidates(flights: Flights, candidates: Candidates, first: int, count: int) -> None:
+    group = select(lane_numbers() < count - first, load(candidates.flights, first), 0)
+    visits, rays = flights.visits[group], flights.rays[group]
+    rows = (0, WIDTH, 2 * WIDTH)
+    a = _load_corner(candidates.corners, _corner_word(first, 0), rows)
+    b = _load_corner(candidates.corners, _corner_word(first, 1), rows)
+    c = _load_corner(candidates.corners, _corner_word(first, 2), rows)
+    met = intersect(visits.origin, visits.shear, rays.near, np.inf, a, b, c)
+    store(candidates.t, first, select(met.hit, met.t, np.nan))
+    store(candidates.back_facing, first, select(met.front, 0, 1))
+
+
+@inline
+def _keep_if_best(flights: Flights, candidates: Candidates, slot: int, scene: Scene) -> bool:
+    flight, t, triangle = candidates.flights[slot], candidates.t[slot], candidates.triangles[slot]
+    best, instance = flights.best[flight], flights.visits[flight].instance
+    wins_tie = instance << 32 | triangle < best.instance << 32 | best.triangle
+    culled = candidates.back_facing[slot] & span_of(scene.one_sided)[instance]
+    better = ((t < best.t) | ((t == best.t) & wins_tie)) & (culled == 0)
+    t = select(better, t, best.t)
+    flights.best[flight] = Crossing(
+        t, select(better, instance, best.instance), select(better, triangle, best.triangle)
+    )
+    for level in range(2):
+        flights.limits[2 * flight + level] = reach(flights.gauges[2 * flight + level], t)
+    return better
+
+
+@inline
+def _test_leaves(
+    flights: Flights, waiting: int, screened: Any, candidates: Candidates, scene: Scene
+) -> int:
+    """Gives the flights that found a better crossing."""
+    promising = count = improved = 0
+    while waiting:
+        flight, waiting = take_first(waiting)
+        screened[flight] = _screen_leaf(flights, flight)
+        promising |= (screened[flight] != 0) << flight
+    while promising:
+        waiting, promising = promising, 0
+        while waiting:
+            flight, waiting = take_first(waiting)
+            column, screened[flight] = take_first(screened[flight])
+            _nominate(flights, flight, column, candidates, count)
+            promising |= (screened[flight] != 0) << flight
+            count += 1
+    for first in range(0, count, WIDTH):
+        _test_candidates(flights, candidates, first, count)
+    for slot in range(count):
+        improved |= _keep_if_best(flights, candidates, slot, scene) << candidates.flights[slot]
+    return improved
+
+
+@inline
+def _whole_groups(waiting: int, can_wait: bool) -> int:
+    """Leave out the flights that would not fill a group, if there is other work meanwhile."""
+    for _ in range(count_bits(waiting) % WIDTH if can_wait else 0):
+        waiting &= waiting - 1
+    return waiting
 
 
 @kernel(SCENE, SOURCE, CROSSINGS, uint8[::1], int64, int64)
 def trace_rays(
-    scene: Scene, source: Source, found: Crossings, scratch: Any, start: int, end: int
+    scene: Scene, source: Source, found: Crossings, scratch: Any, row: int, end: int
 ) -> None:
-    world_tree = scene.trees[len(scene.trees) - 1]
-    flights = _carve_flights(span_of(scratch), world_tree)
-    for flight in range(FLIGHTS):
-        flights.links[flight] = LANDED
-    row, airborne = start, 0
+    flights, room = carve_flights(span_of(scratch), scene)
+    candidates, room = _carve_candidates(room)
+    screened, room = carve(room, 0, FLIGHTS)
+    airborne = have_hit = 0
     while airborne or row < end:
         at_node, at_leaf, landed = _sort_flights(flights)
-        at_instance = ~(at_node | at_leaf | landed)
-        while landed:
-            flight, _, landed = _take_flight(flights, landed)
+        busy = at_node | at_leaf
+        at_instance = _whole_groups(~(busy | landed), busy != 0)
+        waiting = landed = _whole_groups(landed, busy != 0)
+
+        boarded = 0
+        while waiting:
+            flight, waiting = take_first(waiting)
             if airborne >> flight & 1:
-                _land(flights, flight, found)
-                airborne &= ~(1 << flight)
+                land(flights, flight, found)
             if row < end:
-                _launch(flights, flight, row, _ray_from(source, row), world_tree)
-                airborne |= 1 << flight
-                row += 1
-        while at_instance:
-            flight, link, at_instance = _take_flight(flights, at_instance)
-            _pop(flights, flight, _enter_instance(flights, flight, link >> 2, scene), scene)
+                board(flights, flight, source, row)
+                boarded, row = boarded | 1 << flight, row + 1
+        airborne = airborne & ~landed | boarded
+        while boarded:
+            group, boarded = take_group(boarded)
+            take_off(flights, group, source, scene)
+
+        waiting = at_instance
+        while waiting:
+            group, waiting = take_group(waiting)
+            enter_instances(flights, group, scene)
         while at_node:
-            flight, link, at_node = _take_flight(flights, at_node)
-            _pop(flights, flight, _open_node(flights, flight, link), scene)
-        while at_leaf:
-            flight, link, at_leaf = _take_flight(flights, at_leaf)
-            _test_leaf(flights, flight, link)
-            _pop(flights, flight, flights.tops[flight], scene)
-    mark_touched(found, start, end)
+            flight, at_node = take_first(at_node)
+            _open_node(flights, flight)
+        have_hit &= ~landed
+        have_hit |= _test_leaves(flights, at_leaf, screened, candidates, scene)
+        waiting = (busy | at_instance) & have_hit
+        while waiting:
+            flight, waiting = take_first(waiting)
+            _drop_hidden(flights, flight)
+        _pop(flights, busy | at_instance)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .compiler import Kernel
 from .spans import CACHE_LINE
 
 SLICE_SECONDS = 0.004
@@ -64,3 +65,8 @@ def share(
         work_through()
         for other in others:
             other.result()
+
+
+def run_shared(kernel: Kernel, arguments: Any, length: int, grain: int, threads: int) -> None:
+    """Share out a kernel that needs no scratch, and whose last arguments are its range."""
+    share(lambda _, start, end: kernel.run(*arguments, start, end), length, grain, threads)

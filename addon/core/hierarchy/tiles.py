@@ -13,7 +13,7 @@ from ..elementwise import Number, Rows, Vec3, dot, select
 from ..pipeline import Lens, Ray, pixel_to_world, world_to_local
 from ..rays import Crossings
 from ..triangle import dominant_axis, intersect, rotate_axes, shear_of
-from .arguments import CROSSINGS, LENS, PLANES, SCENE, Scene, clip_to_planes, mark_touched
+from .arguments import CROSSINGS, LENS, NOTHING, PLANES, SCENE, Scene, clip_to_planes, mark_touched
 from .compiler import inline, kernel
 from .footprints import (
     BLOCK_HEIGHT,
@@ -21,7 +21,6 @@ from .footprints import (
     BLOCKS,
     HALF_HEIGHT,
     HALF_WIDTH,
-    ROUNDING,
     TILE_HEIGHT,
     TILE_WIDTH,
     Frustum,
@@ -33,7 +32,6 @@ from .footprints import (
     outlines_of,
     project,
     project_instance,
-    size_of,
     triangle_footprints,
 )
 from .lanes import (
@@ -46,7 +44,6 @@ from .lanes import (
     lane,
     lane_numbers,
     maximum,
-    minimum,
     reinterpret,
     repeat,
     shuffler,
@@ -66,13 +63,13 @@ from .layout import (
     leaves_of,
     load_corners,
     load_point,
-    matrix_at,
+    matrices_of,
     node_start,
     nodes_of,
 )
+from .placement import ROUNDING, size_of
 from .spans import carve, load, span_of, store
 
-NOTHING = (1 << 31) - 1  # an index that loses every tie
 FEW_BLOCKS = 3  # testing this many costs less than ruling any of them out
 
 _upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
@@ -164,9 +161,14 @@ def _project_tile(image: Image, left: int, top: int) -> Projection:
 
 
 @inline
+def _pixels_of(block: int, left: int, top: int) -> tuple[Number, Number]:
+    x, y = left + (block & 7) * BLOCK_WIDTH, top + (block >> 3) * BLOCK_HEIGHT
+    return (lane_numbers() & 3) + x, (lane_numbers() >> 2) + y
+
+
+@inline
 def _start_block(tile: Tile, block: int, image: Image, left: int, top: int) -> None:
-    x = (lane_numbers() & 3) + (image.corner[0] + left + (block & 7) * BLOCK_WIDTH)
-    y = (lane_numbers() >> 2) + (image.corner[1] + top + (block >> 3) * BLOCK_HEIGHT)
+    x, y = _pixels_of(block, image.corner[0] + left, image.corner[1] + top)
     ray = pixel_to_world(image.lens, convert(x, float64), convert(y, float64))
     ray = clip_to_planes(ray, image.planes)
     tile.rays[block] = ray
@@ -270,7 +272,7 @@ def _walk(tile: Tile, scene: Scene, image: Image, left: int, top: int) -> int:
         if link & 3 == INSTANCE:
             instance, localised = link >> 2, 0
             tree = scene.trees[span_of(scene.geometry_index)[instance]]
-            inverse = matrix_at(span_of(scene.inverses), instance)
+            inverse = matrices_of(scene.inverses)[instance]
             tile.projections[MESH_NODE] = project_instance(tile.projections[WORLD_NODE], inverse)
             entry = Entry(MESH_NODE, entry.blocks, depth, blur)
         if link & 3 != LEAF:
@@ -293,7 +295,7 @@ def _walk(tile: Tile, scene: Scene, image: Image, left: int, top: int) -> int:
                 block, fresh = first_bit(fresh), fresh & fresh - 1
                 if not started >> block & 1:
                     _start_block(tile, block, image, left, top)
-                _localise_block(tile, block, matrix_at(span_of(scene.inverses), instance))
+                _localise_block(tile, block, matrices_of(scene.inverses)[instance])
             started, localised, tested = started | blocks, localised | blocks, tested | blocks
             word = start + column
             triangle = reinterpret(leaves[word], int32)
@@ -348,9 +350,17 @@ def _write_tile(
         _write_pair(found.t, image, x, y, first.t, second.t)
         _write_pair(found.instance, image, x, y, first.instance, second.instance)
         _write_pair(found.triangle, image, x, y, first.triangle, second.triangle)
-    width, height = image.size
-    for y in range(top, minimum(top + TILE_HEIGHT, height) if started else top):
-        mark_touched(found, y * width + left, y * width + minimum(left + TILE_WIDTH, width))
+    marked = -1
+    while started:
+        block, started = first_bit(started), started & started - 1
+        x, y = _pixels_of(block, left, top)
+        instances = tile.best[block].instance
+        hit = (instances != NOTHING) & (x < image.size[0]) & (y < image.size[1])
+        unmarked = bits(hit & (instances != marked))
+        while unmarked:
+            marked = lane(instances, first_bit(unmarked))
+            mark_touched(found, marked)
+            unmarked &= bits(instances != marked)
 
 
 @kernel(SCENE, IMAGE, CROSSINGS, uint8[::1], int64, int64)

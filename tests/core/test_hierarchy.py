@@ -1,0 +1,258 @@
+"""The hierarchy gives the very bits that the sweep and brute force give."""
+
+import numpy as np
+import pytest
+
+from raypick.core import sweep
+from raypick.core.hierarchy import batches, forest
+from raypick.core.hierarchy.layout import MAX_DEPTH
+from raypick.core.hierarchy.trees import parts_of
+from raypick.core.rays import ImageRays, PixelRays
+from search_scenes import (
+    assert_same,
+    beams,
+    brute_force,
+    bumpy_ball,
+    geometry_of,
+    grid,
+    lens_at,
+    placement,
+    random_batches,
+    random_world,
+    rotation,
+    soup,
+    world_of,
+    world_rays,
+)
+
+pytestmark = pytest.mark.usefixtures("kernel_cache")
+
+TRIANGLE = [[-1, -1, 0], [1, -1, 0], [0, 1, 0]]
+
+
+def check(world, rays, threads=2):
+    found = batches.nearest(world, rays, threads)
+    assert_same(found, brute_force(world, rays))
+    return found
+
+
+def looking_down(size=(40, 24), height=5.0, half_width=1.2, perspective=False):
+    lens = lens_at(
+        (0, 0, height),
+        np.eye(3),
+        size,
+        perspective=perspective,
+        half_width=half_width / (height if perspective else 1),
+        near=1e-3 * height,
+        far=10 * height,
+    )
+    return ImageRays(lens, (0, 0), size)
+
+
+def as_pixels(image):
+    y, x = np.divmod(np.arange(len(image)), image.size[0])
+    return PixelRays(image.lens, np.stack([x, y], axis=1).astype(float))
+
+
+@pytest.mark.parametrize(
+    ("seed", "size", "centre", "distance"),
+    [
+        (0, 1.0, 0.0, None),
+        (1, 1.0, 0.0, None),
+        (2, 1.0, 0.0, None),
+        (3, 1e-5, 0.0, None),
+        (4, 1e6, 0.0, None),
+        (5, 1.0, 1e6, None),
+        (6, 1.0, 0.0, 1e7),
+        (7, 1e-5, 0.0, 1e3),
+        (8, 1e-5, 1e6, None),
+    ],
+)
+def test_random_scenes(seed, size, centre, distance):
+    rng = np.random.default_rng(seed)
+    world = random_world(rng, size, centre)
+    hits = 0
+    for rays in random_batches(rng, size, centre, distance):
+        found = check(world, rays)
+        hits += np.count_nonzero(found.instance >= 0)
+        for row in rng.integers(0, len(rays), 25).tolist():
+            crossing = (found.t[row], found.instance[row], found.triangle[row])
+            expected = [crossing] if crossing[1] >= 0 else []
+            assert sweep.crossings(world, rays.take(row), True) == expected
+            assert batches.first_crossing(world, rays.take(row)) == expected
+    assert hits > 1000
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e-2, 1.0, 1e3, 1e5])
+@pytest.mark.parametrize("scaled", ["mesh", "instance"])
+def test_no_ray_escapes_a_closed_mesh(size, scaled):
+    rng = np.random.default_rng(1)
+    ball = bumpy_ball(rng, 7, size if scaled == "mesh" else 1.0)
+    matrix = np.eye(4) if scaled == "mesh" else placement(rng, size, size)
+    world = world_of([ball], [matrix])
+    corners = ball.positions[ball.triangles].astype(float)
+    share = rng.random((len(corners), 3, 1))
+    on_edges = corners * share + np.roll(corners, 1, axis=1) * (1 - share)
+    targets = np.concatenate([ball.positions, on_edges.reshape(-1, 3)])
+    for inside in (np.zeros(3), rng.uniform(-0.3, 0.3, 3) * ball.reach):
+        origin = matrix[:3, :3] @ inside + matrix[:3, 3]
+        rays = world_rays(origin, (targets - inside) @ matrix[:3, :3].T)
+        found = batches.nearest(world, rays, 2)
+        assert (found.instance == 0).all()
+        assert_same(sweep.nearest(world, rays), found)
+
+
+@pytest.mark.parametrize("perspective", [False, True])
+@pytest.mark.parametrize("height", [1.0, 1e8])
+def test_pixel_centres_on_the_vertices_and_edges_of_a_flat_grid(perspective, height):
+    image = looking_down((33, 33), height, 33 / 32, perspective)
+    world = world_of([grid(16)], index=[0, 0])
+    for rays in (image, as_pixels(image)):
+        inner = check(world, rays).instance.reshape(33, 33)[1:-1, 1:-1]
+        assert (inner == 0).all()
+
+
+def test_rays_along_the_faces_of_boxes():
+    steps = np.linspace(-1, 1, 9)
+    origins = np.stack(np.meshgrid(steps, steps, [0.0, 1.0, -1e-30]), axis=-1).reshape(-1, 3)
+    world = world_of([grid(8)])
+    for direction in [(0, 0, -1), (-0.0, 1e-300, -1), (1e-17, 0, -1), (1, 0, 0), (1, 1, -1)]:
+        check(world, world_rays(origins, direction))
+    assert (check(world, world_rays(origins, (0, 0, -1), -2.0)).instance == 0).all()
+
+
+def test_the_range_includes_both_ends():
+    rays = world_rays([(0, 0, 2)] * 4, (0, 0, -1), np.array([2, 0, 2.5, 3]), np.array([2, 1, 9, 1]))
+    assert check(world_of([geometry_of(TRIANGLE)]), rays).instance.tolist() == [0, -1, -1, -1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_camera_among_triangles_that_reach_behind_it(seed):
+    rng = np.random.default_rng(seed)
+    world = world_of([soup(rng, 40, 3.0), grid(1)], [np.eye(4), np.diag([1e6, 1e6, 1, 1])])
+    eye, size = rng.uniform(-0.5, 0.5, 3), (70, 40)
+    lens = lens_at(eye, rotation(rng), size, perspective=True, half_width=4, near=1e-6, far=1e9)
+    image = ImageRays(lens._replace(far=np.inf), (0, 0), size)
+    assert (check(world, image).instance >= 0).mean() > 0.5
+
+
+def test_a_rectangle_may_overhang_the_view():
+    rays = ImageRays(looking_down(half_width=0.5).lens, (-9, -5), (70, 41))
+    assert np.count_nonzero(check(world_of([grid(3)]), rays).instance == 0) == 40 * 24
+
+
+@pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 1e30, -3e38])
+def test_stray_vertices(stray):
+    rng = np.random.default_rng(2)
+    mesh = soup(rng, 200)
+    mesh.positions[rng.integers(0, 600, 5), rng.integers(0, 3, 5)] = stray
+    mesh.triangles[::7, 2] = mesh.triangles[::7, 1]
+    world = world_of([mesh])
+    for rays in random_batches(rng, 0.4):
+        check(world, rays)
+
+
+@pytest.mark.parametrize(
+    "make_world",
+    [
+        lambda: world_of([], np.zeros((0, 4, 4))),
+        lambda: world_of([geometry_of([])]),
+        lambda: world_of([geometry_of(np.ones((60, 3)))]),
+        lambda: world_of([geometry_of(np.full((3, 3), np.nan))]),
+        lambda: world_of([grid(2)], index=[-1, -1]),
+        lambda: world_of([grid(2)], [np.diag([0, 0, 0, 1])]),
+    ],
+)
+def test_worlds_with_nothing_to_hit(make_world):
+    world = make_world()
+    for rays in (looking_down(), as_pixels(looking_down())):
+        assert (check(world, rays).instance == -1).all()
+
+
+def test_empty_meshes_among_others():
+    world = world_of([geometry_of([]), grid(2), geometry_of([]), geometry_of([]), grid(5)])
+    assert check(world, looking_down()).touched.tolist() == [False, True, False, False, False]
+
+
+def test_empty_batches():
+    lens = looking_down().lens
+    nowhere = np.zeros((0, 3))
+    empty = (ImageRays(lens, (0, 0), (0, 0)), PixelRays(lens, nowhere[:, :2]))
+    for rays in (*empty, world_rays(nowhere, nowhere)):
+        found = batches.nearest(world_of([grid(2)]), rays, 2)
+        assert (len(found.t), found.touched.tolist()) == (0, [False])
+
+
+def test_flattened_and_very_unevenly_scaled_instances():
+    rng = np.random.default_rng(3)
+    matrices = [placement(rng, 1) @ np.diag([1, 2, z, 1]) for z in (0, 1e-4, 1e-7, 1e-10)]
+    matrices += [matrix @ placement(rng, 0) for matrix in matrices]
+    world = world_of([bumpy_ball(rng, 6)], matrices, [0] * 8)
+    for rays in random_batches(rng):
+        check(world, rays)
+
+
+def test_a_million_coincident_triangles():
+    world = world_of([geometry_of(TRIANGLE, np.tile([0, 1, 2], (1_000_000, 1)))])
+    for rays in (looking_down((640, 480)), as_pixels(looking_down((640, 480)))):
+        expected = brute_force(world_of([geometry_of(TRIANGLE)]), rays)
+        assert_same(batches.nearest(world, rays, 2), expected)
+
+
+def test_many_coincident_instances():
+    world = world_of([geometry_of(TRIANGLE)], index=[0] * 3000)
+    for rays in (looking_down(), as_pixels(looking_down())):
+        assert_same(batches.nearest(world, rays, 2), brute_force(world_of(world.geometries), rays))
+
+
+def depth_of(tree):
+    links = parts_of(tree)[0][:, 6].view(np.uint32)
+    level, depth = np.array([0]), 0
+    while len(level):
+        children = links[level].ravel()
+        level, depth = children[(children & 3 < 2) & (children != 0)] >> 2, depth + 1
+    return depth
+
+
+def test_nested_triangles_cannot_make_a_tree_too_deep():
+    sizes = np.geomspace(1e-18, 1e18, 6000)[:, None, None]
+    mesh = geometry_of(sizes * np.array([[-1, -1, -1], [1, -1, -1], [0, 1, -2]]))
+    world = world_of([mesh])
+    check(world, looking_down((12, 8)))
+    check(world, as_pixels(looking_down((12, 8))))
+    assert depth_of(mesh.tree) <= MAX_DEPTH
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_mesh_large_enough_to_be_built_in_rounds(threads):
+    rng = np.random.default_rng(4)
+    world = world_of([soup(rng, 3), bumpy_ball(rng, 160, bumps=0.002), soup(rng, 50)])
+    image = looking_down((200, 120), perspective=True)
+    found = batches.nearest(world, image, threads)
+    assert_same(batches.nearest(world, as_pixels(image), threads), found)
+    for row in rng.integers(0, len(image), 60).tolist():
+        swept = sweep.crossings(world, image.take(row), True) or [(np.inf, -1, -1)]
+        assert swept == [(found.t[row], found.instance[row], found.triangle[row])]
+
+
+def test_many_small_meshes():
+    rng = np.random.default_rng(5)
+    meshes = [soup(rng, count) for count in rng.integers(0, 30, 300)]
+    world = world_of(meshes, [placement(rng, 2, 0.3) for _ in meshes])
+    for rays in list(random_batches(rng))[::3]:
+        check(world, rays)
+
+
+@pytest.mark.parametrize(("size", "centre"), [(1.0, 0.0), (1e-5, 0.0), (1.0, 1e4)])
+def test_sliced_trees_give_the_same_answers(size, centre):
+    rng = np.random.default_rng(6)
+    sticks = [placement(rng, 2 * size, size) @ np.diag([0.05, 0.05, 3, 1]) for _ in range(80)]
+    matrices = np.array([placement(rng, size, 2 * size), *sticks])
+    matrices[:, :3, 3] += centre
+    world = world_of([beams(rng, 80), bumpy_ball(rng, 2)], matrices, [0] + [1] * 80)
+    plain = forest.forest_of(world, 1).scene.trees.copy()
+    forest.refine(world, 100_000, 1)
+    sliced = world.tree.scene.trees
+    assert (sliced["node_count"] > plain["node_count"]).tolist() == [True, False, True]
+    for rays in random_batches(rng, size, centre):
+        check(world, rays)

@@ -1,0 +1,125 @@
+"""The life of a tree: shared, refitted, kept small, and freed."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+
+from raypick.core.geometry import Geometry
+from raypick.core.hierarchy import batches, forest
+from raypick.core.hierarchy.trees import parts_of
+from search_scenes import (
+    assert_same,
+    beams,
+    brute_force,
+    bumpy_ball,
+    placement,
+    soup,
+    world_of,
+    world_rays,
+)
+
+pytestmark = pytest.mark.usefixtures("kernel_cache")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def check(rng, *geometries):
+    world = world_of(geometries)
+    rays = world_rays(rng.uniform(-1.5, 1.5, (500, 3)), rng.normal(size=(500, 3)))
+    assert_same(batches.nearest(world, rays, 2), brute_force(world, rays))
+    return world
+
+
+def bent(geometry):
+    positions = geometry.positions + 0.2 * np.sin(2 * geometry.positions[:, ::-1])
+    return geometry.succeeded_by(positions, geometry.triangles)
+
+
+def was_refitted(tree, older):
+    return tree is not older and tree.cost_when_built == older.cost_when_built
+
+
+def test_a_deformed_mesh_is_refitted_and_its_predecessor_left_whole(rng):
+    before = [bumpy_ball(rng, 20), soup(rng, 5), soup(rng, 100)]
+    check(rng, *before)
+    after = [bent(each) for each in before]
+    check(rng, *after)
+    for new, old in zip(after, before, strict=True):
+        assert was_refitted(new.tree, old.tree)
+        assert new.tree_to_refit is None
+    check(rng, *before)
+
+
+def test_a_scrambled_mesh_is_rebuilt(rng):
+    before = bumpy_ball(rng, 20)
+    check(rng, before)
+    after = before.succeeded_by(rng.permutation(before.positions), before.triangles)
+    check(rng, after)
+    assert not was_refitted(after.tree, before.tree)
+
+
+@pytest.mark.parametrize("spoiled", [0.0, np.nan])
+def test_triangles_may_lose_their_area_and_regain_it(rng, spoiled):
+    mesh = soup(rng, 100)
+    whole = mesh.positions
+    holed = np.where(np.arange(300)[:, None] < 150, np.float32(spoiled), whole)
+    for positions in (whole, holed, holed * 1.1, whole):
+        mesh = mesh.succeeded_by(positions, mesh.triangles)
+        check(rng, mesh)
+
+
+def test_repeated_triangles_may_part(rng):
+    before = Geometry(np.tile(soup(rng, 1).positions, (600, 1)), soup(rng, 600).triangles)
+    check(rng, before)
+    check(rng, before.succeeded_by(soup(rng, 600).positions, before.triangles))
+
+
+def test_a_sliced_tree_can_be_refitted(rng):
+    before = beams(rng, 150)
+    forest.refine(check(rng, before), 100_000, 1)
+    assert before.tree.plain_links is not None
+    after = bent(before)
+    check(rng, after)
+    assert was_refitted(after.tree, before.tree)
+
+
+@pytest.mark.parametrize("make", [lambda rng: bumpy_ball(rng, 80), lambda rng: beams(rng, 2500)])
+def test_a_tree_takes_at_most_56_bytes_a_triangle(rng, make):
+    mesh = make(rng)
+    forest.refine(world_of([mesh]), 1_000_000, 2)
+    kept = (each.nbytes for each in mesh.tree if isinstance(each, np.ndarray))
+    assert sum(kept) <= 56 * len(mesh.triangles)
+
+
+def test_instances_and_worlds_share_one_tree(rng):
+    mesh = bumpy_ball(rng, 20)
+    check(rng, mesh)
+    tree = mesh.tree
+    world = world_of([mesh], [placement(rng, 50) for _ in range(500)], [0] * 500)
+    shared, instances = forest.forest_of(world, 2).trees
+    assert shared is tree
+    assert not len(parts_of(instances)[1])
+
+
+def test_trees_are_freed_with_their_meshes(rng):
+    kept, dropped = soup(rng, 50), soup(rng, 50)
+    check(rng, kept, dropped)
+    memory = weakref.ref(dropped.tree.memory)
+    gc.disable()
+    try:
+        del dropped
+        assert memory() is None
+    finally:
+        gc.enable()
+    check(rng, kept)
+
+
+def test_arrays_in_another_order_are_refused(rng):
+    mesh = soup(rng, 50)
+    with pytest.raises(ValueError, match="C order"):
+        check(rng, Geometry(np.asfortranarray(mesh.positions), mesh.triangles))
