@@ -71,3 +71,17 @@ def as_range(near: Any, far: Any, count: int) -> tuple[NDArray[np.float64], NDAr
     if (near > far).any():
         raise ValueError("near must not be greater than far")
     return np.broadcast_to(near, count), np.broadcast_to(far, count)
+
+
+def as_ray_rows(origins: Any, directions: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Two arrays of shape (N, 3), from that or from one vector for all rays."""
+    starts = as_rows(origins, "origins", 3, or_one=True)
+    aims = as_rows(directions, "directions", 3, or_one=True)
+    if len(starts) != len(aims) and 1 not in (len(starts), len(aims)):
+        raise ValueError(f"origins has {len(starts)} rows, but directions has {len(aims)}")
+    if not aims.all():  # rarely true of scattered rays, and far quicker than asking by row
+        zero = (aims[:, 0] == 0) & (aims[:, 1] == 0) & (aims[:, 2] == 0)
+        if zero.any():
+            raise ValueError(f"directions must not be zero, but row {zero.argmax()} is")
+    shape = np.broadcast_shapes(starts.shape, aims.shape)
+    return np.broadcast_to(starts, shape), np.broadcast_to(aims, shape)

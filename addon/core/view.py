@@ -48,7 +48,7 @@ class View:
     @classmethod
     def from_intrinsics(
         cls,
-        K: ArrayLike,  # noqa: N803
+        K: ArrayLike,
         world_to_camera: ArrayLike,
         size: tuple[int, int],
         *,

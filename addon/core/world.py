@@ -53,7 +53,7 @@ class World:
     def __len__(self) -> int:
         return len(self.geometry_index)
 
-    def moved(self, rows: Sequence[int], matrices: NDArray[np.floating]) -> "World | None":
+    def moved(self, rows: NDArray[np.intp], matrices: NDArray[np.floating]) -> "World | None":
         """A copy with some instances moved, or None if that takes a new World."""
         affine = matrices[:, :3].astype(np.float64)
         if self._has_singular or not np.isfinite(affine).all() or _is_singular(affine).any():
@@ -65,6 +65,13 @@ class World:
         world.inverses, world.boxes = self.inverses.copy(), self.boxes.copy()
         world.inverses[rows] = _invert(affine)
         world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
+        return world
+
+    def only(self, kept: NDArray[np.bool_]) -> "World":
+        """A copy in which the other instances keep their numbers but cannot be hit."""
+        world = copy(self)
+        world.tree = world.box_index = None
+        world.geometry_index = np.where(kept, self.geometry_index, np.int32(-1))
         return world
 
     def _flatten_singular(self, affine: NDArray[np.float64]) -> None:

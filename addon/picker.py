@@ -1,0 +1,185 @@
+"""The Picker: checks arguments, brings the scene up to date, and sends rays into it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import bpy
+import numpy as np
+from bpy.types import Collection, Context, Object
+from numpy.typing import ArrayLike, NDArray
+
+from .core.arguments import as_range, as_ray_rows, as_rows, as_size, as_vector
+from .core.pipeline import ndc_to_view, pixel_to_ndc
+from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
+from .core.view import MAX_PIXELS, View
+from .scene.coverage import Coverage, project
+from .scene.explanation import Explanation
+from .scene.hit import Hit
+from .scene.hits import Hits
+from .scene.references import References
+from .scene.sight import Sight
+from .scene.standpoints import CameraStandpoint, FixedStandpoint, Standpoint, ViewportStandpoint
+
+Objects: TypeAlias = Iterable[Object] | Collection | None
+Point: TypeAlias = Sequence[float] | NDArray[np.number]
+
+
+class Picker:
+    """Answers for the scene, camera and frame as they are at each call.
+
+    `objects`, if given, are picked and nothing else is, whether or not they are hidden.
+    """
+
+    def __init__(
+        self, view: View | None = None, *, render: bool = False, objects: Objects = None
+    ) -> None:
+        """Pick from any View, or only cast rays. `render` takes the geometry of a render."""
+        if not isinstance(view, View | None):
+            raise TypeError(f"view must be a View or None, not {view!r:.60}")
+        self._standpoint: Standpoint = FixedStandpoint(view, bool(render))
+        self._objects = None if objects is None else References.to_objects(objects)
+
+    @classmethod
+    def from_viewport(
+        cls, context: Context | None = None, *, objects: Objects = None, selectable: bool = False
+    ) -> "Picker":
+        """What a 3D viewport shows, with pixel (0, 0) at its bottom left.
+
+        That is the context's region, or else the screen's largest 3D viewport. With `selectable`,
+        rays pass through whatever Blender's own select would.
+        """
+        if not isinstance(context, Context | None):
+            raise TypeError(f"context must be a Blender context or None, not {context!r:.60}")
+        picker = cls(objects=objects)
+        picker._standpoint = ViewportStandpoint(context or bpy.context, selectable)
+        return picker
+
+    @classmethod
+    def from_camera(
+        cls,
+        camera: Object | None = None,
+        *,
+        size: tuple[int, int] | None = None,
+        render: bool = True,
+        objects: Objects = None,
+    ) -> "Picker":
+        """What a render shows, with pixel (0, 0) at its top left.
+
+        Camera and size default to the scene's. `render=False` takes the viewports' geometry.
+        """
+        picker = cls(objects=objects)
+        size = None if size is None else as_size(size)
+        picker._standpoint = CameraStandpoint(camera, size, bool(render))
+        return picker
+
+    @property
+    def view(self) -> View | None:
+        """The View as it is now."""
+        return self._standpoint.view()
+
+    def pick(self, pixel: Point) -> Hit | None:
+        """The first face under a pixel. Whole numbers are pixel centres."""
+        hits = self._pick(pixel, first_only=True)
+        return hits[0] if hits else None
+
+    def pick_all(self, pixel: Point) -> list[Hit]:
+        """Every face under a pixel, nearest first."""
+        return self._pick(pixel, first_only=False)
+
+    def pick_many(self, pixels: ArrayLike) -> Hits:
+        """`pick` for each row of an (N, 2) array."""
+        rows = as_rows(pixels, "pixels", 2)
+        sight = self._look()
+        return sight.hits(PixelRays(sight.view.lens, rows, sight.planes), (len(rows),))
+
+    def pick_image(self) -> Hits:
+        """`pick` for every pixel, indexed [y, x]."""
+        sight = self._look_at_image()
+        view = sight.view
+        return sight.hits(ImageRays(view.lens, (0, 0), view.size, sight.planes), view.size[::-1])
+
+    def cast(
+        self, origin: Point, direction: Point, *, near: float = 0.0, far: float = math.inf
+    ) -> Hit | None:
+        """The first face along a world-space ray. `near` and `far` are world distances."""
+        hits = self._cast(origin, direction, near, far, first_only=True)
+        return hits[0] if hits else None
+
+    def cast_all(
+        self, origin: Point, direction: Point, *, near: float = 0.0, far: float = math.inf
+    ) -> list[Hit]:
+        """Every face along a ray, nearest first."""
+        return self._cast(origin, direction, near, far, first_only=False)
+
+    def cast_many(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        *,
+        near: ArrayLike = 0.0,
+        far: ArrayLike = math.inf,
+    ) -> Hits:
+        """`cast` for each row. Any argument may instead be one value for all rays."""
+        starts, aims = as_ray_rows(origins, directions)
+        limits = as_range(near, far, len(starts))
+        sight = self._look(needs_view=False)
+        return sight.hits(WorldRays(starts, aims, *limits, sight.planes), (len(starts),))
+
+    def visible_faces(self, area: ArrayLike | None = None) -> dict[Object, NDArray[np.int32]]:
+        """The sorted base faces seen of each object, in the whole view or a polygon of pixels."""
+        return self._cover(area).faces()
+
+    def visible_objects(self, area: ArrayLike | None = None) -> list[Object]:
+        """The objects that have a visible face; for instances, their instancers."""
+        return self._cover(area).objects()
+
+    def project(self, points: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """The pixels where world points land, NaN behind the eye, and whether each is seen."""
+        rows = as_rows(points, "points", 3, or_one=True)
+        pixels, visible = project(self._look(), rows)
+        return (pixels[0], visible[0]) if np.shape(points) == (3,) else (pixels, visible)
+
+    def explain(self, pixel: Point, *, skip: int = 0) -> Explanation:
+        """A pixel's ray in each space, up to the hit `pick_all(pixel)[skip]`."""
+        x, y = as_vector(pixel, "pixel", 2)
+        if skip < 0:
+            raise ValueError(f"skip must not be negative, but is {skip}")
+        sight = self._look()
+        lens = sight.view.lens
+        ndc, ray = pixel_to_ndc(lens, x, y), sight.ray_through(x, y)
+        hit = next(iter(sight.hits_along(ray, lens, first_only=not skip)[skip:]), None)
+        return Explanation((x, y), ndc, ndc_to_view(lens, *ndc), ray, hit and hit.local_ray, hit)
+
+    def _look(self, needs_view: bool = True) -> Sight:
+        return self._standpoint.look(self._objects, needs_view)
+
+    def _look_at_image(self) -> Sight:
+        view = self.view
+        if view is not None and math.prod(view.size) > MAX_PIXELS:
+            width, height = view.size
+            raise ValueError(f"size {width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
+        return self._look()
+
+    def _pick(self, pixel: Point, first_only: bool) -> list[Hit]:
+        x, y = as_vector(pixel, "pixel", 2)
+        sight = self._look()
+        return sight.hits_along(sight.ray_through(x, y), sight.view.lens, first_only)
+
+    def _cast(
+        self, origin: Point, direction: Point, near: float, far: float, first_only: bool
+    ) -> list[Hit]:
+        start, aim = as_vector(origin, "origin", 3), as_vector(direction, "direction", 3)
+        if not any(aim):
+            raise ValueError("direction must not be zero")
+        if not (type(near) is type(far) is float and near <= far):
+            near, far = (limit.item() for limit in as_range(near, far, 1))
+        sight = self._look(needs_view=False)
+        ray = clip_to(cast_ray(start, aim, near, far), sight.planes)
+        return sight.hits_along(ray, None, first_only)
+
+    def _cover(self, area: ArrayLike | None) -> Coverage:
+        corners = None if area is None else as_rows(area, "area", 2)
+        if corners is not None and len(corners) < 3:
+            raise ValueError(f"area must be a polygon of 3 or more pixels, not {len(corners)}")
+        return Coverage(self._look_at_image(), corners)

@@ -1,0 +1,160 @@
+"""Which faces and which points a view sees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from bpy.types import Object
+from numpy.typing import NDArray
+
+from ..core.elementwise import dot, subtract
+from ..core.polygon import Polygon
+from ..core.rays import ImageRays, PixelRays
+from ..core.view import View
+from .hits import Hits
+from .sight import Sight, trace
+
+BATCH = 1 << 20  # rays at a time, which bounds memory
+
+Floats = NDArray[np.float64]
+Centroids = tuple[NDArray[np.intp], NDArray[np.intp], Floats]  # instance, triangle, world point
+
+
+class Coverage:
+    """A face is seen if a pixel centre hits it, or the ray to a triangle's centroid does."""
+
+    def __init__(self, sight: Sight, corners: Floats | None) -> None:
+        self._sight, self._stage, self._view = sight, sight.stage, sight.view
+        width, height = self._view.size
+        whole_view = np.array([(0, 0), (width, 0), (width, height), (0, height)]) - 0.5
+        self._area = Polygon(whole_view if corners is None else corners)
+        self._whole_view = corners is None
+        # One flag for each triangle of each part that can be seen in the area.
+        self._instances = np.flatnonzero(self._may_show(self._stage.world.boxes))
+        sizes = np.zeros(len(self._stage.parts), int)
+        for index in np.unique(self._stage.part_index[self._instances]).tolist():
+            sizes[index] = len(self._stage.parts[index].mesh.faces)
+        self._ends = np.cumsum(sizes)
+        self._starts = self._ends - sizes
+        self._seen = np.zeros(sizes.sum(), bool)
+        self._look_at_pixel_centres()
+        for batch in _in_batches(self._unseen_centroids()):
+            self._look_at_centroids(*batch)
+
+    def faces(self) -> dict[Object, NDArray[np.int32]]:
+        seen = self._seen_parts()
+        trace(self._stage.parts[index] for index in seen)
+        by_object: dict[Object, list[NDArray[np.int32]]] = {}
+        for index in seen:
+            part = self._stage.parts[index]
+            faces = part.base_faces[self._seen_in(index)]
+            by_object.setdefault(part.object, []).append(faces[faces >= 0])
+        return {
+            each: np.flatnonzero(np.bincount(np.concatenate(pieces))).astype(np.int32)
+            for each, pieces in sorted(by_object.items(), key=lambda item: item[0].name)
+        }
+
+    def objects(self) -> list[Object]:
+        holders = {self._stage.parts[index].holder for index in self._seen_parts()}
+        return sorted(holders, key=lambda each: each.name)
+
+    def _seen_in(self, part: int) -> NDArray[np.bool_]:
+        return self._seen[self._starts[part] : self._ends[part]]
+
+    def _seen_parts(self) -> list[int]:
+        parts = np.flatnonzero(self._ends > self._starts)
+        return parts[np.logical_or.reduceat(self._seen, self._starts[parts])].tolist()
+
+    def _mark(self, instances: NDArray[np.integer], triangles: NDArray[np.integer]) -> None:
+        self._seen[self._starts[self._stage.part_index[instances]] + triangles] = True
+
+    def _may_show(self, boxes: Floats) -> NDArray[np.bool_]:
+        """False for boxes wholly behind the eye or to one side of the area."""
+        corners = np.stack([boxes[:, side, (0, 1, 2)] for side in np.ndindex(2, 2, 2)])
+        pixels = self._view.to_pixels(corners.reshape(-1, 3)).reshape(8, -1, 2)
+        aside = (pixels < self._area.low).all(axis=0) | (pixels > self._area.high).all(axis=0)
+        behind = np.isnan(pixels[..., 0]).all(axis=0)
+        return ~aside.any(axis=1) & ~behind & (self._stage.world.geometry_index >= 0)
+
+    def _look_at_pixel_centres(self) -> None:
+        (left, first), (width, height) = self._area.pixel_rectangle(self._view.size)
+        band = max(4 * BATCH // max(width, 1), 1)
+        for row in range(first, first + height if width else first, band):
+            size = width, min(band, first + height - row)
+            rays = ImageRays(self._view.lens, (left, row), size, self._sight.planes)
+            _, instance, triangle, _ = self._sight.nearest(rays)
+            hits = np.flatnonzero(instance >= 0)
+            if not self._whole_view:
+                y, x = np.divmod(hits, width)
+                hits = hits[self._area.contains(x + float(left), y + float(row))]
+            self._mark(instance[hits], triangle[hits])
+
+    def _unseen_centroids(self) -> Iterator[Centroids]:
+        stage = self._stage
+        instances = self._instances[np.argsort(stage.part_index[self._instances], kind="stable")]
+        parts, firsts = np.unique(stage.part_index[instances], return_index=True)
+        for index, group in zip(parts.tolist(), np.split(instances, firsts[1:]), strict=False):
+            geometry, seen = stage.parts[index].mesh.geometry, self._seen_in(index)
+            waiting = group
+            # What one batch of instances shows, the next need not ask about.
+            while len(waiting) and len(triangles := np.flatnonzero(~seen)):
+                some, waiting = np.split(waiting, [max(BATCH // len(triangles), 1)])
+                corners = geometry.positions.take(geometry.triangles.take(triangles, 0).T, 0)
+                matrices = stage.snapshot.matrices[stage.rows[some]].astype(np.float64)
+                with np.errstate(invalid="ignore"):  # vertices may be NaN or infinite
+                    local = corners.sum(axis=0, dtype=np.float64) / 3
+                    points = local @ matrices[:, :3, :3].transpose(0, 2, 1)
+                points += matrices[:, None, :3, 3]
+                yield some.repeat(len(local)), np.tile(triangles, len(some)), points.reshape(-1, 3)
+
+    def _look_at_centroids(
+        self, instances: NDArray[np.intp], triangles: NDArray[np.intp], points: Floats
+    ) -> None:
+        pixels = self._view.to_pixels(points)
+        inside = _in_view(self._view, pixels)
+        if not self._whole_view:
+            inside &= self._area.contains(*pixels.T)
+        instances, triangles = instances[inside], triangles[inside]
+        met = self._sight.nearest(PixelRays(self._view.lens, pixels[inside], self._sight.planes))
+        reached = (met.instance == instances) & (met.triangle == triangles)
+        self._mark(instances[reached], triangles[reached])
+
+
+def project(sight: Sight, points: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """Where the points land, and whether nothing hides them."""
+    pixels = sight.view.to_pixels(points)
+    visible = _in_view(sight.view, pixels)
+    points = points[visible]
+    rays = PixelRays(sight.view.lens, pixels[visible], sight.planes)
+    hits = Hits(sight.stage, rays, sight.nearest(rays), (len(rays),))
+    ray = rays.take(np.arange(len(rays)))
+    t = dot(subtract(tuple(points.T), ray.origin), ray.direction)
+
+    # A point on a surface has been through float32, so it may lie just under it.
+    tolerance = 2.0**-22 * abs(points).max(axis=1) + 1e-6 * abs(t)
+    depth_under_surface = (t - hits.distance) * abs(dot(tuple(hits.normal.T), ray.direction))
+    visible[visible] = (ray.near <= t) & (t <= ray.far) & ~(depth_under_surface > tolerance)
+    return pixels, visible
+
+
+def _in_view(view: View, pixels: Floats) -> NDArray[np.bool_]:
+    (x, y), (width, height) = pixels.T, view.size
+    return (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
+
+
+def _in_batches(pieces: Iterator[Centroids]) -> Iterator[Centroids]:
+    """Joins small pieces, as each search has a fixed cost."""
+    batch: list[Centroids] = []
+    size = 0
+    for piece in pieces:
+        batch.append(piece)
+        size += len(piece[0])
+        if size >= BATCH // 2:
+            yield _joined(batch)
+            batch, size = [], 0
+    if batch:
+        yield _joined(batch)
+
+
+def _joined(batch: list[Centroids]) -> Centroids:
+    instances, triangles, points = map(np.concatenate, zip(*batch, strict=True))
+    return instances, triangles, points

@@ -1,0 +1,40 @@
+"""Keeps the user's handlers from seeing work that is ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+_PACKAGE = __name__.rsplit(".", 2)[0] + "."
+_EVENTS = ("depsgraph_update_", "frame_change_", "render_", "composite_")
+
+
+def is_ours(handler: Any) -> bool:
+    return str(getattr(handler, "__module__", "")).startswith(_PACKAGE)
+
+
+@contextmanager
+def handlers_set_aside(*, keep_ours: bool = False) -> Iterator[None]:
+    names = [name for name in dir(bpy.app.handlers) if name.startswith(_EVENTS)]
+    lists = [getattr(bpy.app.handlers, name) for name in names]
+    saved = [handlers[:] for handlers in lists]
+    try:
+        for handlers in lists:
+            handlers[:] = filter(is_ours, handlers) if keep_ours else ()
+        yield
+    finally:
+        for handlers, before in zip(lists, saved, strict=True):
+            handlers[:] = before
+
+
+@contextmanager
+def scratch_data() -> Iterator[list[Any]]:
+    """Removes the datablocks put in the list afterwards. No handler learns that they existed."""
+    scratch: list[Any] = []
+    with handlers_set_aside():
+        try:
+            yield scratch
+        finally:
+            bpy.data.batch_remove(scratch)
+            bpy.context.evaluated_depsgraph_get().update()

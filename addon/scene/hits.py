@@ -1,0 +1,283 @@
+"""The answers for a batch of rays, as arrays."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from operator import index as as_index
+from typing import Any, ClassVar
+
+import numpy as np
+from bpy.types import Object
+from numpy.typing import DTypeLike, NDArray
+
+from ..core.packed import Packed
+from ..core.pipeline import Lens, Ray, local_to_triangle, world_to_local
+from ..core.rays import Crossing, Crossings, Rays
+from ..core.surface import depth_at, interpolate, point_at, world_normal
+from ..core.triangle import Intersection
+from .hit import Hit
+from .parts import Part
+from .stage import Stage
+
+CHUNK = 16384  # rays at a time, so that the temporaries stay in the processor's cache
+
+Rows = NDArray[np.intp]
+Floats = NDArray[np.floating]
+Indices = NDArray[np.int32]
+
+
+class Hits:
+    """`Hit`'s fields with a row for each ray, each computed when first read.
+
+    A miss is -1 in indices, infinity in `distance` and `depth`, and NaN elsewhere.
+    """
+
+    ARRAYS: ClassVar[tuple[str, ...]] = (
+        *("hit", "has_face", "object_index", "instancer_index", "instance_id", "face"),
+        *("evaluated_face", "triangle", "barycentric", "location", "local_location", "normal"),
+        *("front_facing", "distance", "depth", "uv", "material_index", "matrix_world"),
+    )
+
+    def __init__(
+        self, stage: Stage, rays: Rays, crossings: Crossings, shape: tuple[int, ...]
+    ) -> None:
+        self.shape = shape
+        self._stage, self._rays, self._crossings = stage, rays, crossings
+        self._lens: Lens | None = getattr(rays, "lens", None)
+
+    @cached_property
+    def hit(self) -> NDArray[np.bool_]:
+        return self._shaped(self._crossings.instance >= 0)
+
+    @cached_property
+    def has_face(self) -> NDArray[np.bool_]:
+        return self._shaped(self.face.ravel() >= 0)
+
+    @property
+    def objects(self) -> tuple[Object, ...]:
+        """Those that were hit, in order of name. `object_index` points into this."""
+        return tuple(each for _, each in self._objects)
+
+    @property
+    def object_names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self._objects)
+
+    @cached_property
+    def object_index(self) -> Indices:
+        return self._index_among(self._objects, _named_object)
+
+    @property
+    def instancers(self) -> tuple[Object, ...]:
+        return tuple(each for _, each in self._instancers)
+
+    @property
+    def instancer_names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self._instancers)
+
+    @cached_property
+    def instancer_index(self) -> Indices:
+        return self._index_among(self._instancers, _named_instancer)
+
+    @cached_property
+    def instance_id(self) -> Indices:
+        return self._by_instance(self._stage.snapshot.instance_ids[self._stage.rows], -1)
+
+    @cached_property
+    def face(self) -> Indices:
+        return self._by_triangle(lambda part: part.base_faces)
+
+    @cached_property
+    def evaluated_face(self) -> Indices:
+        return self._by_triangle(lambda part: part.mesh.faces)
+
+    @cached_property
+    def material_index(self) -> Indices:
+        return self._by_triangle(lambda part: part.mesh.materials)
+
+    @cached_property
+    def triangle(self) -> Indices:
+        return self._shaped(self._crossings.triangle)
+
+    @cached_property
+    def distance(self) -> NDArray[np.float64]:
+        return self._shaped(self._crossings.t)
+
+    @cached_property
+    def depth(self) -> Floats:
+        def compute(rows: Rows) -> Any:
+            ray, t = self._rays.take(rows), self._crossings.t[rows]
+            return depth_at(self._lens, ray, t) if self._lens else math.nan
+
+        return self._by_hit(compute, np.float64, (), math.inf)
+
+    @cached_property
+    def location(self) -> NDArray[np.float64]:
+        t = self._crossings.t
+        return self._by_hit(lambda rows: point_at(self._rays.take(rows), t[rows]), np.float64, (3,))
+
+    @cached_property
+    def barycentric(self) -> Floats:
+        return self._by_hit(lambda rows: self._intersect(rows)[2:4], np.float32, (2,))
+
+    @cached_property
+    def front_facing(self) -> NDArray[np.bool_]:
+        return self._by_hit(lambda rows: self._intersect(rows).front, np.bool_, (), False)
+
+    @cached_property
+    def normal(self) -> Floats:
+        def compute(rows: Rows) -> Any:
+            return world_normal(self._inverses(rows), *self._searched_corners(rows))
+
+        return self._by_hit(compute, np.float32, (3,))
+
+    @cached_property
+    def local_location(self) -> Floats:
+        triangles = self._pack(lambda part: part.mesh.geometry.triangles, (-1, -1, -1))
+        positions = self._pack(lambda part: part.mesh.geometry.positions, (math.nan,) * 3)
+        return self._interpolated(triangles, positions, 3)
+
+    @cached_property
+    def uv(self) -> Floats:
+        corners = self._pack(lambda part: part.mesh.corners, (-1, -1, -1))
+        uvs = self._pack(lambda part: part.mesh.corner_uvs, (math.nan,) * 2)
+        return self._interpolated(corners, uvs, 2)
+
+    @cached_property
+    def matrix_world(self) -> Floats:
+        return self._by_instance(self._stage.snapshot.matrices[self._stage.rows], math.nan)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: int | tuple[int, int]) -> Hit | None:
+        """`hits[i]`, or `hits[y, x]` for an image."""
+        indices = index if isinstance(index, tuple) else (index,)
+        if len(indices) != len(self.shape):
+            raise IndexError(f"hits of shape {self.shape} need {len(self.shape)} indices")
+        row = 0
+        for each, size in zip(indices, self.shape, strict=True):
+            if not -size <= as_index(each) < size:
+                raise IndexError(f"index {index} is outside hits of shape {self.shape}")
+            row = row * size + as_index(each) % size
+        return self._hit_at(row)
+
+    def __iter__(self) -> Iterator[Hit | None]:
+        """Every ray's answer; row by row for an image."""
+        return map(self._hit_at, range(len(self._rays)))
+
+    def __repr__(self) -> str:
+        return f"<Hits, shape {self.shape}, {np.count_nonzero(self.hit)} hit>"
+
+    def _hit_at(self, row: int) -> Hit | None:
+        crossing = Crossing(*(column.item(row) for column in self._crossings[:3]))
+        if crossing.instance < 0:
+            return None
+        return Hit(self._stage, self._rays.take(row), self._lens, crossing)
+
+    @cached_property
+    def _parts(self) -> dict[int, Part]:
+        return self._stage.parts_among(self._crossings.touched)
+
+    @cached_property
+    def _objects(self) -> list[tuple[str, Object]]:
+        return self._distinct(_named_object)
+
+    @cached_property
+    def _instancers(self) -> list[tuple[str, Object]]:
+        return self._distinct(_named_instancer)
+
+    def _distinct(self, named: Callable[[Part], Any]) -> list[tuple[str, Object]]:
+        distinct = dict.fromkeys(named(part) for part in self._parts.values())
+        return sorted((each for each in distinct if each[0] is not None), key=lambda each: each[0])
+
+    def _index_among(self, listed: list[Any], named: Callable[[Part], Any]) -> Indices:
+        numbers = {each: number for number, each in enumerate(listed)}
+        by_part = np.full(len(self._stage.parts), -1, np.int32)
+        by_part[list(self._parts)] = [numbers.get(named(part), -1) for part in self._parts.values()]
+        return self._by_instance(by_part[self._stage.part_index], -1)
+
+    def _shaped(self, rows: NDArray[Any]) -> NDArray[Any]:
+        # Other fields are computed from these later, so they must not change.
+        array = rows.reshape(self.shape + rows.shape[1:])
+        array.flags.writeable = False
+        return array
+
+    def _by_instance(self, values: NDArray[Any], miss: float) -> NDArray[Any]:
+        table = np.concatenate([values, np.full((1, *values.shape[1:]), miss, values.dtype)])
+        return self._shaped(table.take(self._crossings.instance, 0, mode="wrap"))
+
+    def _pack(self, array_of: Callable[[Part], Any], miss: Any) -> Packed:
+        arrays = {index: array_of(part) for index, part in self._parts.items()}
+        return Packed(arrays, self._stage.part_index, miss)
+
+    def _by_triangle(self, array_of: Callable[[Part], Indices]) -> Indices:
+        table = self._pack(array_of, -1)
+        _, instance, triangle, _ = self._crossings
+        values = np.empty(len(instance), np.int32)
+        for start in range(0, len(values), CHUNK):
+            rows = slice(start, start + CHUNK)
+            values[rows] = table.take(instance[rows], triangle[rows])
+        return self._shaped(values)
+
+    def _by_hit(
+        self,
+        compute: Callable[[Rows], Any],
+        dtype: DTypeLike,
+        row_shape: tuple[int, ...],
+        miss: float = math.nan,
+    ) -> NDArray[Any]:
+        """`compute` gives the values for some rays that hit, components first."""
+        values = np.full((len(self._rays), *row_shape), miss, dtype)
+        hit_rows = np.flatnonzero(self.hit)
+        for start in range(0, len(hit_rows), CHUNK):
+            rows = hit_rows[start : start + CHUNK]
+            computed = compute(rows)
+            if row_shape:
+                for column, component in zip(values.T, computed, strict=True):
+                    column[rows] = component
+            else:
+                values[rows] = computed
+        return self._shaped(values)
+
+    def _interpolated(self, indices: Packed, values: Packed, width: int) -> Floats:
+        def compute(rows: Rows) -> Any:
+            _, _, u, v, _ = self._intersect(rows)
+            return interpolate(*self._at_corners(indices, values, rows), u, v)
+
+        return self._by_hit(compute, np.float32, (width,))
+
+    def _at_corners(self, indices: Packed, values: Packed, rows: Rows) -> Any:
+        """Indexed [corner][component][ray]."""
+        instance = self._crossings.instance[rows]
+        corners = indices.take(instance, self._crossings.triangle[rows]).T
+        return values.take(instance, corners).transpose(0, 2, 1).astype(np.float64, order="C")
+
+    @cached_property
+    def _searched_geometry(self) -> tuple[Packed, Packed]:
+        world = self._stage.world
+        used = np.unique(world.geometry_index[self._crossings.touched]).tolist()
+        triangles = {index: world.geometries[index].triangles for index in used}
+        positions = {index: world.geometries[index].positions for index in used}
+        return (
+            Packed(triangles, world.geometry_index, (-1, -1, -1)),
+            Packed(positions, world.geometry_index, (math.nan,) * 3),
+        )
+
+    def _searched_corners(self, rows: Rows) -> Any:
+        return self._at_corners(*self._searched_geometry, rows)
+
+    def _inverses(self, rows: Rows) -> Any:
+        inverses = self._stage.world.inverses.take(self._crossings.instance[rows], 0)
+        return np.ascontiguousarray(inverses.transpose(1, 2, 0))
+
+    def _intersect(self, rows: Rows) -> Intersection:
+        local: Ray = world_to_local(self._inverses(rows), self._rays.take(rows))
+        return local_to_triangle(local, *self._searched_corners(rows))
+
+
+def _named_object(part: Part) -> tuple[str, Object]:
+    return part.object_name, part.object
+
+
+def _named_instancer(part: Part) -> tuple[str | None, Object | None]:
+    return part.instancer_name, part.instancer

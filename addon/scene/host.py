@@ -1,0 +1,23 @@
+"""What a batch takes from Blender: threads, a place for compiled code, and a voice."""
+
+import sys
+from pathlib import Path
+
+import bpy
+
+from ..core.search import Host
+
+_PACKAGE = __name__.rsplit(".", 2)[0]
+
+
+def blender_host() -> Host:
+    if _PACKAGE.startswith("bl_ext."):
+        folder = bpy.utils.extension_path_user(_PACKAGE)
+    else:
+        folder = bpy.utils.user_resource("DATAFILES", path=_PACKAGE)
+    # This is the number of cores, unless the scene or `--threads` says otherwise.
+    return Host(bpy.context.scene.render.threads, Path(folder, "kernels"), _notify)
+
+
+def _notify(message: str) -> None:
+    print(f"Ray Pick: {message}", file=sys.stderr, flush=True)

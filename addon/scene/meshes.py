@@ -1,0 +1,84 @@
+"""Copies an evaluated mesh into arrays, which outlive it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from bpy.types import Mesh, Object
+from numpy.typing import DTypeLike, NDArray
+
+from ..core.geometry import Geometry
+
+
+class MeshCopy:
+    """An evaluated mesh. Its arrays have a row for each triangle unless they say otherwise."""
+
+    def __init__(self, mesh: Mesh, predecessor: Geometry | None) -> None:
+        positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
+        triangles, corners = read_triangles(mesh)
+        make_geometry = predecessor.succeeded_by if predecessor else Geometry
+        self.geometry = make_geometry(positions, triangles)
+        self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
+
+        # These two have a row for each face.
+        self.face_materials = read_face_attribute(mesh, "material_index", "INT")
+        self.hidden_faces = read_face_attribute(mesh, ".hide_poly", "BOOLEAN")
+
+        uv_map = next((each for each in mesh.uv_layers if each.active_render), None)
+        self.corner_uvs = uv_map and read(uv_map.uv, "vector", np.float32, 2)
+        self.corners = uv_map and corners
+
+        # Traced on the first hit, for a mesh that modifiers made; -1 where there is none.
+        self.base_faces: NDArray[np.int32] | None = None
+
+    @cached_property
+    def unhidden_geometry(self) -> Geometry:
+        if self.hidden_faces is None or not self.hidden_faces.any():
+            return self.geometry
+        return self.geometry.without(self.hidden_faces[self.faces])
+
+    @cached_property
+    def no_faces(self) -> NDArray[np.int32]:
+        return np.broadcast_to(np.int32(-1), len(self.faces))
+
+    @cached_property
+    def materials(self) -> NDArray[np.int32]:
+        if self.face_materials is None:
+            return np.broadcast_to(np.int32(0), len(self.faces))
+        return self.face_materials[self.faces]
+
+
+def read(collection: Any, name: str, dtype: DTypeLike, *row_shape: int) -> NDArray[Any]:
+    """`dtype` must be Blender's own, sign included, or this is 40 times slower."""
+    array = np.empty((len(collection), *row_shape), dtype)
+    collection.foreach_get(name, array.ravel())
+    return array
+
+
+def read_triangles(mesh: Mesh) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Each triangle's vertices, and its face corners. Asking Blender for the first is slow."""
+    corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
+    corner_vertices = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
+    return corner_vertices.take(corners, mode="wrap"), corners
+
+
+def read_face_attribute(mesh: Mesh, name: str, data_type: str) -> NDArray[Any] | None:
+    attribute = mesh.attributes.get(name)
+    if attribute is None or attribute.domain != "FACE" or attribute.data_type != data_type:
+        return None
+    return read(attribute.data, "value", np.int32 if data_type == "INT" else np.bool_)
+
+
+@contextmanager
+def evaluated_mesh(evaluated: Object) -> Iterator[Mesh]:
+    """The object's mesh with arrays in it, which in Edit Mode it may lack until converted."""
+    mesh = evaluated.data
+    if not mesh.is_editmode:
+        yield mesh
+        return
+    try:
+        yield evaluated.to_mesh()
+    finally:
+        evaluated.to_mesh_clear()

@@ -1,0 +1,84 @@
+"""Takes snapshots, with the stand-ins and the face tracing that each kind needs."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import bpy
+from bpy.types import Depsgraph, Object, Scene
+
+from .base_faces import (
+    add_numbered_copy,
+    may_renumber_faces,
+    trace_by_numbered_copy,
+    trace_in_object_mode,
+)
+from .handlers import scratch_data
+from .parts import Part
+from .render import render_copy_of, with_render_depsgraph
+from .snapshot import Snapshot
+from .stand_ins import StandIns
+
+
+def read_scene(
+    depsgraph: Depsgraph, render: bool, hidden: Collection[Object], previous: Snapshot | None
+) -> Snapshot:
+    """The context's scene as viewports or a render evaluate it, and the `hidden` objects too."""
+    if not render and not hidden:
+        return Snapshot(depsgraph, previous)
+
+    with scratch_data() as scratch:
+        scene = render_copy_of(depsgraph.scene, scratch) if render else depsgraph.scene
+        stand_ins = StandIns(hidden, scene.collection, scratch)
+        edited = [each for each in bpy.data.objects if each.type == "MESH" and _is_edited(each)]
+        numbered = _add_numbered_copies(edited, scene, scratch)
+
+        def read(passing: Depsgraph) -> Snapshot:
+            snapshot = Snapshot(passing, previous, stand_ins, ignored=set(numbered.values()))
+            # This depsgraph is about to go, so tracing cannot wait for a hit.
+            shown_as = {original: copy for copy, original in stand_ins.copies.items()}
+            _trace(snapshot.parts, passing, numbered, shown_as)
+            return snapshot
+
+        if render:
+            return with_render_depsgraph(scene, depsgraph.view_layer.name, scratch, read)
+        return read(bpy.context.evaluated_depsgraph_get())
+
+
+def trace_base_faces(parts: Collection[Part]) -> None:
+    """For parts of the current viewport snapshot that need it."""
+    edited = {part.object for part in parts if _is_edited(part.object)}
+    if not edited:
+        _trace(parts, bpy.context.view_layer.depsgraph, {}, {})
+        return
+    with scratch_data() as scratch:
+        numbered = _add_numbered_copies(edited, bpy.context.scene, scratch)
+        _trace(parts, bpy.context.evaluated_depsgraph_get(), numbered, {})
+
+
+def _is_edited(mesh_object: Object) -> bool:
+    return bool(mesh_object.data.is_editmode)
+
+
+def _add_numbered_copies(
+    edited: Iterable[Object], scene: Scene, scratch: list[Any]
+) -> dict[Object, Object]:
+    return {
+        original: add_numbered_copy(original, scene.collection, scratch)
+        for original in edited
+        if may_renumber_faces(original, render=False)
+    }
+
+
+def _trace(
+    parts: Iterable[Part],
+    depsgraph: Depsgraph,
+    numbered: dict[Object, Object],
+    shown_as: dict[Object, Object],
+) -> None:
+    for part in parts:
+        if not part.needs_tracing:
+            continue
+        if _is_edited(part.object):
+            trace_by_numbered_copy(numbered[part.object], depsgraph, part.mesh)
+        else:
+            trace_in_object_mode(shown_as.get(part.object, part.object), depsgraph, part.mesh)

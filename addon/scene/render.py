@@ -1,0 +1,113 @@
+"""Reaches a depsgraph in render mode, which Blender gives only to a render engine at work.
+
+A plain render call would fire the user's handlers, wipe a render slot and reset unkeyed values.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, ClassVar, TypeVar
+
+import bpy
+from bpy.types import Depsgraph, RenderEngine, Scene
+
+Result = TypeVar("Result")
+
+_SWITCHED_OFF = (
+    *("use_compositing", "use_sequencer", "use_border", "use_multiview", "use_freestyle"),
+    *("use_persistent_data", "use_stamp", "use_single_layer"),
+)
+
+
+class DepsgraphEngine(RenderEngine):
+    bl_idname = "RAYPICK_DEPSGRAPH"
+    bl_label = "Ray Pick (internal)"
+    bl_use_postprocess = True
+
+    visit: ClassVar[Callable[[Depsgraph], None] | None] = None
+
+    def render(self, depsgraph: Depsgraph) -> None:
+        if DepsgraphEngine.visit is not None:
+            DepsgraphEngine.visit(depsgraph)
+
+
+def render_copy_of(scene: Scene, scratch: list[Any]) -> Scene:
+    """A scene with the same objects whose render does nothing but evaluate them."""
+    if bpy.app.is_job_running("RENDER"):
+        raise RuntimeError("render geometry cannot be read during a render; pass render=False")
+    _register_engine()
+    copy = scene.copy()
+    scratch.append(copy)
+    copy.render.engine = DepsgraphEngine.bl_idname
+    for setting in _SWITCHED_OFF:
+        setattr(copy.render, setting, False)
+    for layer in copy.view_layers:
+        layer.use, layer.use_grease_pencil = True, False
+    if copy.camera is None:
+        data = bpy.data.cameras.new("Ray Pick")
+        copy.camera = bpy.data.objects.new("Ray Pick", data)
+        scratch += (copy.camera, data)
+    if copy.rigidbody_world is not None:  # or unbaked bodies would stay where they start
+        with bpy.context.temp_override(scene=copy, point_cache=copy.rigidbody_world.point_cache):
+            bpy.ops.ptcache.bake_from_cache()
+    return copy
+
+
+def with_render_depsgraph(
+    copy: Scene, layer: str, scratch: list[Any], read: Callable[[Depsgraph], Result]
+) -> Result:
+    outcome: Future[Result] = Future()
+
+    def visit(depsgraph: Depsgraph) -> None:
+        try:
+            outcome.set_result(read(depsgraph))
+        except BaseException as error:  # Blender would swallow it
+            outcome.set_exception(error)
+
+    # After a render, Blender sets the frame of the context's scene again, which resets unkeyed
+    # values. An empty scene takes that instead.
+    decoy = bpy.data.scenes.new("Ray Pick")
+    scratch.append(decoy)
+    decoy.render.engine = DepsgraphEngine.bl_idname
+    decoy.frame_current, decoy.frame_subframe = copy.frame_current, copy.frame_subframe
+
+    # A render writes to the first Render Result by name.
+    users_results = _render_results()
+    if users_results:
+        users_results[0].copy().name = "\x01"
+    DepsgraphEngine.visit = visit
+    try:
+        with bpy.context.temp_override(scene=decoy, view_layer=decoy.view_layers[0]):
+            bpy.ops.render.render(scene=copy.name, layer=layer)
+    finally:
+        DepsgraphEngine.visit = None
+        scratch += [image for image in _render_results() if image not in users_results]
+    if not outcome.done():
+        raise RuntimeError("Blender would not evaluate the scene for a render; pass render=False")
+    return outcome.result()
+
+
+def unregister_engine() -> None:
+    if bpy.app.timers.is_registered(_unregister_when_idle):
+        bpy.app.timers.unregister(_unregister_when_idle)
+    if DepsgraphEngine.is_registered:
+        bpy.utils.unregister_class(DepsgraphEngine)
+
+
+def _register_engine() -> None:
+    if DepsgraphEngine.is_registered:
+        return
+    bpy.utils.register_class(DepsgraphEngine)
+    if not bpy.app.background:
+        bpy.app.timers.register(_unregister_when_idle, persistent=True)
+
+
+def _unregister_when_idle() -> float | None:
+    """Takes the engine off the user's menu. During any render, that would crash Blender."""
+    if bpy.app.is_job_running("RENDER"):
+        return 1.0
+    bpy.utils.unregister_class(DepsgraphEngine)
+    return None
+
+
+def _render_results() -> list[Any]:
+    return [image for image in bpy.data.images if image.type == "RENDER_RESULT"]

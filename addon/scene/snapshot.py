@@ -1,0 +1,164 @@
+"""Every surface and camera of a depsgraph, copied so that it outlives the depsgraph."""
+
+from collections.abc import Container
+from copy import copy
+from typing import Any
+
+import numpy as np
+from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
+
+from .cameras import CameraCopy, read_camera
+from .changes import MOST_EDITED_OBJECTS, Edits
+from .meshes import MeshCopy, evaluated_mesh, read
+from .parts import Part, read_part
+from .stand_ins import StandIns
+
+ID_LEVELS = 8
+UNUSED_LEVEL = 2**31 - 1  # what fills the rest of a persistent id
+
+
+class Snapshot:
+    """`part_index`, `matrices` and `instance_ids` have a row for each instance with faces."""
+
+    def __init__(
+        self,
+        depsgraph: Depsgraph,
+        previous: "Snapshot | None",
+        stand_ins: StandIns | None = None,
+        ignored: Container[Object] = (),
+    ) -> None:
+        self.parts: list[Part] = []
+        self.cameras: dict[Object, CameraCopy] = {}
+        self.objects: set[Object] = set()  # all that the depsgraph showed, with or without faces
+        self.visibility = object()  # replaced whenever any object's visibility may have changed
+        self.edited_parts: set[int] = set()  # since `visibility` was replaced
+        self.render = depsgraph.mode == "RENDER"
+        self._stand_ins = stand_ins or StandIns()
+        self._ignored = ignored
+        self._meshes: dict[int, MeshCopy | None] = {}  # by the evaluated mesh's session_uid
+        self._meshes_by_user: dict[tuple[Object, int], MeshCopy] = {}
+        self._instancing: set[Object] = set()  # objects that make instances or are instanced
+        self._own_rows: dict[Object, int] = {}
+        self._walk(depsgraph, previous)
+
+    def after(self, edits: Edits, depsgraph: Depsgraph) -> "Snapshot | None":
+        """This snapshot with the edits applied, or None if the scene must be read again."""
+        if edits.scene and not np.array_equal(_shown_objects(depsgraph), self._shown_objects):
+            return None
+        edited = copy(self)
+        edited.parts, edited.cameras = self.parts.copy(), self.cameras.copy()
+        edited.matrices = self.matrices.copy()
+        edited.edited_parts = self.edited_parts.copy()
+        if edits.scene or len(self.edited_parts) > MOST_EDITED_OBJECTS:
+            edited.visibility, edited.edited_parts = object(), set()
+            edited._add_scene_camera(depsgraph)
+        for original in edits.objects:
+            if original in self._instancing or original.is_instancer or original.mode == "SCULPT":
+                return None
+            evaluated = original.evaluated_get(depsgraph)
+            if original in self.cameras:
+                edited.cameras[original] = read_camera(evaluated, original.name)
+            elif (row := self._own_rows.get(original)) is not None:
+                index = self.part_index[row]
+                mesh = self.parts[index].mesh
+                if self._meshes.get(evaluated.data.session_uid) is not mesh:
+                    return None
+                part = read_part(mesh, evaluated, evaluated, None, original, None, self.render)
+                edited.parts[index] = part
+                edited.edited_parts.add(index)
+                edited.matrices[row] = evaluated.matrix_world
+        return edited
+
+    def _walk(self, depsgraph: Depsgraph, previous: "Snapshot | None") -> None:
+        known: dict[Any, int] = {}
+        part_of_each: list[int] = []
+        instances = depsgraph.object_instances
+        for instance in instances:
+            shown = instance.object
+            if not instance.is_instance:
+                part_of_each.append(self._add(instance, previous))
+                continue
+            key = shown.data, instance.instance_object, instance.parent
+            index = known.get(key)
+            if index is None:
+                index = known[key] = self._add(instance, previous)
+            part_of_each.append(index)
+
+        # Blender lists the instances anew for each of these, and is still far quicker than a loop.
+        count = len(part_of_each)
+        matrices = np.empty((count, 4, 4), np.float32)
+        instances.foreach_get("matrix_world", matrices.ravel())
+        ids = np.full((count, ID_LEVELS), -1, np.int32)
+        if known:
+            instances.foreach_get("persistent_id", ids.ravel())
+
+        part_index = np.array(part_of_each, np.int32)
+        rows = np.flatnonzero(part_index >= 0)
+        self.part_index = part_index[rows]
+        self.matrices = np.ascontiguousarray(matrices[rows].transpose(0, 2, 1))
+        self.instance_ids = ids[rows]
+        instanced = np.array([part.instancer is not None for part in self.parts], bool)
+        self.instance_ids[~instanced[self.part_index]] = -1
+        for row in np.flatnonzero(~instanced[self.part_index]).tolist():
+            self._own_rows[self.parts[self.part_index[row]].object] = row
+        self._shown_objects = _shown_objects(depsgraph)
+        self._add_scene_camera(depsgraph)
+
+    def _add(self, instance: DepsgraphObjectInstance, previous: "Snapshot | None") -> int:
+        """Note what this instance is of. Returns the index of its new part, or -1."""
+        shown = source = instance.object
+        parent = instancer = None
+        levels = 0
+        if instance.is_instance:
+            source, parent = instance.instance_object, instance.parent
+            instancer = self._stand_ins.original_of(parent)
+            levels = sum(level != UNUSED_LEVEL for level in instance.persistent_id)
+        original = self._stand_ins.original_of(source)
+        if (instancer or original) in self._ignored:
+            return -1
+        if instancer is not None:
+            if instancer in self._stand_ins.instancers:
+                instancer, levels = self._stand_ins.instancers[instancer], levels - 1
+            self._instancing.update((original, instancer))
+            # The surface of a curve, text or metaball comes as an instance of the object itself.
+            if instancer == original and levels <= (source.type != "MESH"):
+                instancer = None
+        if instancer is None:
+            self.objects.add(original)
+            if source.type == "CAMERA":
+                self.cameras[original] = read_camera(source, original.name)
+
+        if shown.type != "MESH" or not instance.show_self:
+            return -1
+        mesh = self._read_mesh(shown, source, (original, levels), previous)
+        if mesh is None:
+            return -1
+        self.parts.append(read_part(mesh, shown, source, parent, original, instancer, self.render))
+        return len(self.parts) - 1
+
+    def _read_mesh(
+        self, shown: Object, source: Object, user: tuple[Object, int], previous: "Snapshot | None"
+    ) -> MeshCopy | None:
+        uid = shown.data.session_uid  # new each time that Blender evaluates the mesh
+        if uid in self._meshes:
+            mesh = self._meshes[uid]
+        elif previous and uid in previous._meshes and source.mode != "SCULPT":
+            mesh = previous._meshes[uid]
+        else:
+            earlier = previous and previous._meshes_by_user.get(user)
+            with evaluated_mesh(source if source.data == shown.data else shown) as data:
+                mesh = MeshCopy(data, earlier and earlier.geometry) if data.polygons else None
+        self._meshes[uid] = mesh
+        if mesh is not None:
+            self._meshes_by_user.setdefault(user, mesh)
+        return mesh
+
+    def _add_scene_camera(self, depsgraph: Depsgraph) -> None:
+        """It is evaluated even when hidden."""
+        camera = depsgraph.scene_eval.camera
+        if camera is not None and camera.type == "CAMERA":
+            self.cameras[camera.original] = read_camera(camera, camera.name)
+
+
+def _shown_objects(depsgraph: Depsgraph) -> Any:
+    return read(depsgraph.objects, "session_uid", np.int32)

@@ -1,0 +1,112 @@
+"""What one rule sees of one snapshot, as a World to search."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.geometry import Geometry
+from ..core.world import World
+from .parts import Part
+from .snapshot import Snapshot
+from .visibility import CULLS_ALL, CULLS_BY_MATERIAL, HIDES_FACES, IN_FRONT, Rule
+
+
+class Stage:
+    """Immutable, so results keep it. `rows` and `part_index` have one entry for each instance of
+    `world`: its row in the snapshot and its part.
+    """
+
+    def __init__(self, snapshot: Snapshot, rule: Rule, previous: "Stage | None") -> None:
+        self.snapshot = snapshot
+        self.parts = snapshot.parts
+        if previous is not None and previous._still_holds_for(snapshot, rule):
+            self._treatments: list[int] = previous._treatments
+            self._layout: Layout = previous._layout
+        else:
+            self._treatments = list(map(rule.judge(), self.parts))
+            self._layout = Layout(snapshot, self._treatments)
+        self.rows = self._layout.rows
+        self.part_index = snapshot.part_index[self.rows]
+        self.world: World = self._moved_world(previous) or self._layout.world(snapshot)
+
+    @cached_property
+    def front_world(self) -> World | None:
+        """The instances that are drawn over all others, under the same numbers."""
+        in_front = self._layout.in_front
+        return self.world.only(in_front) if in_front.any() else None
+
+    def part_of(self, instance: int) -> Part:
+        return self.parts[self.part_index[instance]]
+
+    def parts_among(self, instances: NDArray[np.bool_]) -> dict[int, Part]:
+        indices = np.flatnonzero(np.bincount(self.part_index[instances]))
+        return {index: self.parts[index] for index in indices.tolist()}
+
+    def _still_holds_for(self, snapshot: Snapshot, rule: Rule) -> bool:
+        if snapshot.visibility is not self.snapshot.visibility:
+            return False
+        judge = rule.judge()
+        return all(judge(snapshot.parts[i]) == self._treatments[i] for i in snapshot.edited_parts)
+
+    def _moved_world(self, previous: "Stage | None") -> World | None:
+        if previous is None or previous._layout != self._layout:
+            return None
+        now, before = self.snapshot.matrices, previous.snapshot.matrices
+        if now.shape != before.shape:
+            return None
+        moved = np.zeros(len(now), bool)
+        moved[np.flatnonzero(now != before) // 16] = True
+        instances = np.flatnonzero(moved[self.rows])
+        if not len(instances):
+            return previous.world
+        return previous.world.moved(instances, now[self.rows[instances]])
+
+
+class Layout:
+    """Which geometry each instance has: all of a World but the matrices."""
+
+    def __init__(self, snapshot: Snapshot, treatments: list[int]) -> None:
+        numbers: dict[Geometry, int] = {}
+        # A part shows as one piece, or as two if only some of its materials cull back faces.
+        geometry_index = np.full((2, len(treatments)), -1, np.int32)
+        one_sided = np.zeros((2, len(treatments)), bool)
+        for index, (part, treatment) in enumerate(zip(snapshot.parts, treatments, strict=True)):
+            for piece, (geometry, culls) in enumerate(_pieces(part, treatment)):
+                geometry_index[piece, index] = numbers.setdefault(geometry, len(numbers))
+                one_sided[piece, index] = culls
+
+        self.rows, pieces = np.nonzero(geometry_index[:, snapshot.part_index].T >= 0)
+        parts = snapshot.part_index[self.rows]
+        self.geometries = list(numbers)
+        self.geometry_index = geometry_index[pieces, parts]
+        self.one_sided = one_sided[pieces, parts]
+        self.in_front = (np.array(treatments, int) & IN_FRONT != 0)[parts]
+
+    def world(self, snapshot: Snapshot) -> World:
+        matrices = snapshot.matrices[self.rows]
+        return World(self.geometries, self.geometry_index, matrices, self.one_sided)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (
+            isinstance(other, Layout)
+            and self.geometries == other.geometries
+            and np.array_equal(self.rows, other.rows)
+            and np.array_equal(self.geometry_index, other.geometry_index)
+            and np.array_equal(self.one_sided, other.one_sided)
+        )
+
+
+def _pieces(part: Part, treatment: int) -> Iterator[tuple[Geometry, bool]]:
+    if not treatment:
+        return
+    mesh = part.mesh
+    geometry = mesh.unhidden_geometry if treatment & HIDES_FACES else mesh.geometry
+    culling = [culls for _, culls in part.materials] if treatment & CULLS_BY_MATERIAL else []
+    if any(culling) and not all(culling):
+        culled = np.take(culling, mesh.materials, mode="clip")
+        yield geometry.without(culled), False
+        yield geometry.without(~culled), True
+    else:
+        yield geometry, any(culling) or bool(treatment & CULLS_ALL)
