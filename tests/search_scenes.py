@@ -8,6 +8,19 @@ from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from raypick.core.triangle import has_area
 from raypick.core.world import World
 
+# Seed, size of the scene, its distance from the origin, and the eye's distance from it.
+PLACES = [
+    (0, 1.0, 0.0, None),
+    (1, 1.0, 0.0, None),
+    (2, 1.0, 0.0, None),
+    (3, 1e-5, 0.0, None),
+    (4, 1e6, 0.0, None),
+    (5, 1.0, 1e6, None),
+    (6, 1.0, 0.0, 1e7),
+    (7, 1e-5, 0.0, 1e3),
+    (8, 1e-5, 1e6, None),
+]
+
 
 def geometry_of(positions, triangles=None):
     positions = np.array(positions, np.float32).reshape(-1, 3)

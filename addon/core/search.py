@@ -1,4 +1,4 @@
-"""The choice between the two searches. Both give the same answers, so only cost decides."""
+"""The choice among the searches. All give the same answers, so only cost decides."""
 
 import time
 from collections.abc import Callable
@@ -8,17 +8,20 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from . import sweep
+from . import bundles, sweep
 from .pipeline import Ray
 from .rays import Crossing, Crossings, Rays
 from .world import World
 
 FEW_RAYS = 8  # so many never wait for an import, a compilation or a tree
-LONG_WAIT = 1.0
+LONG_WAIT = 0.5
 
 # Rough costs, in seconds.
 SWEEP_RAY = 40e-6
 SWEEP_TRIANGLE = 5e-9
+BUNDLE_START = 1e-3
+BUNDLE_BOX = 400e-9
+BUNDLE_RAY = 5e-6
 LOAD_KERNELS = 0.6
 BUILD_WORLD = 400e-6
 BUILD_INSTANCE = 300e-9
@@ -60,14 +63,16 @@ def nearest(world: World, rays: Rays, host: Callable[[], Host]) -> Crossings:
     # Sweeping goes on until it has cost as much as the hierarchy would, so batches that are small
     # but many get there too, and neither choice can lose more than a factor of two.
     sweep_seconds = _sweep_seconds(world, len(rays))
-    if ledger.seconds_swept + sweep_seconds > _setup_seconds(world):
+    if not ledger.failure and ledger.seconds_swept + sweep_seconds > _setup_seconds(world):
         surroundings = host()
         if batches := _load_hierarchy(surroundings):
             ledger.seconds_swept = 0.0
             return batches.nearest(world, rays, surroundings.threads)
-        if sweep_seconds > LONG_WAIT and not ledger.told_of_failure:
+    if ledger.failure and sweep_seconds > (seconds := _bundle_seconds(world, len(rays))):
+        if seconds > LONG_WAIT and not ledger.told_of_failure:
             ledger.told_of_failure = True
-            surroundings.notify(f"Large batches are slow without Numba ({ledger.failure}).")
+            host().notify(f"Large batches are slow without Numba ({ledger.failure}).")
+        return bundles.nearest(world, rays)
     began = time.perf_counter()
     found = sweep.nearest(world, rays)
     ledger.seconds_swept += time.perf_counter() - began
@@ -86,6 +91,11 @@ def _sweep_seconds(world: World, ray_count: int) -> float:
     return ray_count * (SWEEP_RAY + SWEEP_TRIANGLE * largest)
 
 
+def _bundle_seconds(world: World, ray_count: int) -> float:
+    boxes = len(world) + sum(len(each.triangles) for each in world.geometries)
+    return BUNDLE_START + BUNDLE_BOX * boxes + BUNDLE_RAY * ray_count
+
+
 def _setup_seconds(world: World) -> float:
     bare = [len(each.triangles) for each in world.geometries if each.tree is None]
     meshes = BUILD_MESH * len(bare) + BUILD_TRIANGLE * sum(bare)
@@ -95,7 +105,7 @@ def _setup_seconds(world: World) -> float:
 
 def _load_hierarchy(host: Host) -> ModuleType | None:
     ledger = _ledger()
-    if not ledger.batches and not ledger.failure:
+    if not ledger.batches:
         try:
             from .hierarchy import batches
 

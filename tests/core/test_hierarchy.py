@@ -9,6 +9,7 @@ from raypick.core.hierarchy.layout import MAX_DEPTH
 from raypick.core.hierarchy.trees import parts_of
 from raypick.core.rays import ImageRays, PixelRays
 from search_scenes import (
+    PLACES,
     assert_same,
     beams,
     brute_force,
@@ -54,20 +55,7 @@ def as_pixels(image):
     return PixelRays(image.lens, np.stack([x, y], axis=1).astype(float))
 
 
-@pytest.mark.parametrize(
-    ("seed", "size", "centre", "distance"),
-    [
-        (0, 1.0, 0.0, None),
-        (1, 1.0, 0.0, None),
-        (2, 1.0, 0.0, None),
-        (3, 1e-5, 0.0, None),
-        (4, 1e6, 0.0, None),
-        (5, 1.0, 1e6, None),
-        (6, 1.0, 0.0, 1e7),
-        (7, 1e-5, 0.0, 1e3),
-        (8, 1e-5, 1e6, None),
-    ],
-)
+@pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES)
 def test_random_scenes(seed, size, centre, distance):
     rng = np.random.default_rng(seed)
     world = random_world(rng, size, centre)

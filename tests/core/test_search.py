@@ -82,7 +82,7 @@ def test_without_numba_a_large_batch_works_and_says_why_once(tmp_path):
         search.nearest(world, down(20), host)
         assert not said
         for _ in range(2):
-            assert (search.nearest(world, down(1200), host).instance == 0).all()
+            assert (search.nearest(world, down(100_000), host).instance == 0).all()
         assert len(said) == 1 and "numba" in said[0]
     """
     in_new_process(tmp_path, script)
