@@ -29,14 +29,13 @@ def complete_manifest(platform: str, wheels: list[Path]) -> str:
     return "\n".join(lines + [line for line in shared if not line.startswith("#")]) + "\n"
 
 
-def addon_files() -> dict[str, Path]:
-    """Each file of the add-on, by its name in the zip."""
-    files = {path.relative_to(ADDON).as_posix(): path for path in ADDON.rglob("*")}
+def files_in(folder: Path) -> dict[str, Path]:
+    """Files by their name within the folder, without hidden ones and Python's bytecode."""
+    files = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return {
-        name: path
+        name.as_posix(): path
         for name, path in files.items()
-        if path.is_file()
-        and not any(part.startswith((".", "__pycache__")) for part in name.split("/"))
+        if not any(part.startswith((".", "__pycache__")) for part in name.parts)
     }
 
 
@@ -50,7 +49,7 @@ def add_file(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 
 def build_zip(folder: Path, platform: str, pythons: tuple[str, ...] = LTS_PYTHONS) -> Path:
     wheels = [] if platform == ANY_PLATFORM else fetch_wheels(platform, pythons)
-    files = addon_files() | {"LICENSE": ROOT / "LICENSE"}
+    files = files_in(ADDON) | {"LICENSE": ROOT / "LICENSE"}
     files |= {f"wheels/{wheel.name}": wheel for wheel in wheels}
     target = folder / f"raypick-{read_version()}-{platform}.zip"
     folder.mkdir(parents=True, exist_ok=True)

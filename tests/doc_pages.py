@@ -14,6 +14,7 @@ import venv
 from pathlib import Path
 from typing import NamedTuple
 
+ROOT = Path(__file__).resolve().parent.parent  # a page's process cannot import scripts/
 FENCED = re.compile(r'^( *)```(\w*)(?: title="(.+?)")?\n(.*?)^\1```$', re.MULTILINE | re.DOTALL)
 CHECKOUT_ENTRIES = ("addon", "scripts", "LICENSE", "README.md", "pyproject.toml")
 
@@ -45,8 +46,8 @@ def make_commands(folder, blender):
     """A Python that borrows our packages, so that a page's `pip install` cannot change ours."""
     venv.create(folder, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
-    borrow = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
-    (packages / "borrowed.pth").write_text(borrow)
+    (folder / "raypick").symlink_to(ROOT / "addon")
+    (packages / "borrowed.pth").write_text(f"{folder}\n{sysconfig.get_path('purelib')}\n")
     commands = folder / "bin"
     for module in ("pip", "raypick"):
         (commands / module).write_text(f'#!/bin/sh\nexec "{commands}/python" -m {module} "$@"\n')
@@ -63,7 +64,7 @@ def follow_page(page, folder, blender):
     working_folder = folder / "page"
     working_folder.mkdir()
     for name in CHECKOUT_ENTRIES:
-        (working_folder / name).symlink_to(Path(__file__).parent.parent / name)
+        (working_folder / name).symlink_to(ROOT / name)
     environment = (blender.environment if blender else os.environ) | {
         "PATH": f"{commands}{os.pathsep}{os.environ['PATH']}",
         "PYTEST_ADDOPTS": FEW_TESTS,
@@ -73,7 +74,7 @@ def follow_page(page, folder, blender):
         cwd=working_folder,
         env=environment,
         stdin=subprocess.DEVNULL,
-        timeout=600,
+        timeout=300,
         check=True,
     )
     return working_folder
