@@ -1,5 +1,6 @@
 """Ray Pick: which face is under this pixel?"""
 
+import atexit
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -37,15 +38,20 @@ def __dir__() -> list[str]:
 
 
 def register() -> None:
+    import bpy
+
     from . import batch, ui
 
     ui.register()
     batch.register()
+    if not bpy.app.binary_path:  # the bpy module crashes at exit while classes are registered
+        atexit.register(unregister)
 
 
 def unregister() -> None:
     from . import batch, ui
 
+    atexit.unregister(unregister)
     batch.unregister()
     ui.unregister()
     if cache := sys.modules.get(f"{__name__}.scene.cache"):

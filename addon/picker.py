@@ -149,7 +149,8 @@ class Picker:
         lens = sight.view.lens
         ndc, ray = pixel_to_ndc(lens, x, y), sight.ray_through(x, y)
         hit = next(iter(sight.hits_along(ray, lens, first_only=not skip)[skip:]), None)
-        return Explanation((x, y), ndc, ndc_to_view(lens, *ndc), ray, hit and hit.local_ray, hit)
+        local = hit.local_ray if hit else None
+        return Explanation((x, y), ndc, ndc_to_view(lens, *ndc), ray, local, hit)
 
     def _look(self, needs_view: bool = True) -> Sight:
         return self._standpoint.look(self._objects, needs_view)

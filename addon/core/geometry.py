@@ -13,7 +13,8 @@ class Geometry:
     def __init__(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> None:
         self.positions = positions  # (V, 3), C order; may hold NaN and infinity
         self.triangles = triangles  # (T, 3), C order
-        # The hierarchy keeps its work here, so that it is freed with the triangles.
+        # The searches keep their work here, so that it is freed with the triangles.
+        self.clusters: Any = None
         self.tree: Any = None
         self.tree_to_refit: Any = None
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arguments import as_array, as_size, as_vector
+from .arguments import as_array, as_range, as_size
 from .pipeline import Lens
 
 MAX_PIXELS = 16384 * 16384
@@ -66,7 +66,8 @@ class View:
         pose = np.vstack([pose, [0, 0, 0, 1]])[:4]
         _invert_affine(pose, "world_to_camera")
         width, height = as_size(size)
-        if not 0 < as_vector([near], "near", 1)[0] < far:
+        near, far = (limit.item() for limit in as_range(near, far, 1))
+        if not 0 < near < far:
             raise ValueError(f"near must be between 0 and far, not {near} with far {far}")
         projection = [
             [2 * fx / width, -2 * skew / width, 1 - (2 * cx + 1) / width, 0],

@@ -85,7 +85,8 @@ class World:
         self.geometry_index[rows[~keeps_area]] = -1
         affine[rows[~keeps_area]] = np.eye(3, 4)
 
-        rows, left, sizes, right = (each[keeps_area] for each in (rows, left, sizes, right))
+        rows = rows[keeps_area]
+        left, sizes, right = left[keeps_area], sizes[keeps_area], right[keeps_area]
         lost_axes = right[:, 2]
         height = sizes[:, 1] * np.linalg.det(left) * np.linalg.det(right)
         affine[rows, :, :3] += height[:, None, None] * left[:, :, 2:] * lost_axes[:, None, :]

@@ -25,7 +25,12 @@ class SceneCache:
     def __init__(self) -> None:
         self.generation = 0
         self._watcher = ChangeWatcher(self._forget)
-        self._forget()
+        self._snapshots: dict[Source, Snapshot] = {}
+        self._stages: dict[Rule, Stage] = {}
+        self._outdated_snapshots: dict[Source, Snapshot] = {}
+        self._outdated_stages: dict[Rule, Stage] = {}
+        self._renders_as_shown: bool | None = None
+        self._unannounced: UnannouncedSettings | None = None
 
     def refresh(self) -> Depsgraph:
         """Evaluate the user's edits, and drop what they outdate."""
@@ -75,12 +80,9 @@ class SceneCache:
 
     def _forget(self) -> None:
         self.generation += 1
-        self._snapshots: dict[Source, Snapshot] = {}
-        self._stages: dict[Rule, Stage] = {}
-        self._outdated_snapshots: dict[Source, Snapshot] = {}
-        self._outdated_stages: dict[Rule, Stage] = {}
-        self._renders_as_shown: bool | None = None
-        self._unannounced: UnannouncedSettings | None = None
+        self._snapshots, self._outdated_snapshots = {}, {}
+        self._stages, self._outdated_stages = {}, {}
+        self._renders_as_shown = self._unannounced = None
 
     def _next_generation(self, depsgraph: Depsgraph) -> None:
         edits = self._watcher.take_edits()

@@ -62,6 +62,9 @@ class ChangeWatcher:
             if hook not in handlers:
                 handlers.append(hook)
                 self._before_data_is_replaced()
+        if depsgraph.scene_eval.frame_current_final != depsgraph.scene.frame_current_final:
+            # A view layer that was not in use, or any during a render, is left at an old frame.
+            self._update_quietly(depsgraph)
         if depsgraph != self._depsgraph:
             self._depsgraph = depsgraph
             self._anything_changed()
@@ -70,9 +73,7 @@ class ChangeWatcher:
     def look_outside_depsgraph(self, depsgraph: Depsgraph) -> None:
         """Edits to objects that viewports do not evaluate fire no handler, but do leave a flag."""
         if any(map(depsgraph.id_type_updated, _SHAPING_TYPES)) and not self._in_handlers():
-            with handlers_set_aside():
-                depsgraph.update()
-            self._anything_changed()
+            self._update_quietly(depsgraph)
 
     def take_edits(self) -> Edits | None:
         """All that changed since the last call, or None if that is more than `Edits` can say."""
@@ -85,6 +86,11 @@ class ChangeWatcher:
         posts = [handlers.depsgraph_update_post, handlers.frame_change_post]
         for each in posts + [each for each, _ in self._hooks]:
             each[:] = [hook for hook in each if getattr(hook, "__self__", None) is not self]
+
+    def _update_quietly(self, depsgraph: Depsgraph) -> None:
+        with handlers_set_aside():
+            depsgraph.update()
+        self._anything_changed()
 
     def _anything_changed(self) -> None:
         self.changed, self._edits = True, None

@@ -94,7 +94,7 @@ class Hit:
 
     @property
     def barycentric(self) -> Vector:
-        return Vector((self._intersection.u, self._intersection.v))
+        return Vector((self._intersection.u, self._intersection.v)).freeze()
 
     @property
     def front_facing(self) -> bool:
@@ -102,7 +102,7 @@ class Hit:
 
     @property
     def location(self) -> Vector:
-        return Vector(point_at(self._ray, self.distance))
+        return Vector(point_at(self._ray, self.distance)).freeze()
 
     @property
     def local_location(self) -> Vector:
@@ -111,12 +111,12 @@ class Hit:
 
     @property
     def normal(self) -> Vector:
-        return Vector(world_normal(self._inverse, *self._searched_corners))
+        return Vector(world_normal(self._inverse, *self._searched_corners)).freeze()
 
     @property
     def uv(self) -> Vector | None:
         mesh = self._part.mesh
-        if mesh.corner_uvs is None:
+        if mesh.corner_uvs is None or mesh.corners is None:
             return None
         return self._interpolated(mesh.corner_uvs[mesh.corners[self.triangle]])
 
@@ -132,6 +132,7 @@ class Hit:
 
     @property
     def matrix_world(self) -> Matrix:
+        # A copy, but not frozen: in Blender 4.5, NumPy cannot read a frozen Matrix.
         return Matrix(self._stage.snapshot.matrices[self._row].tolist())
 
     @property
@@ -142,7 +143,7 @@ class Hit:
     def triangle_corners(self) -> tuple[Vector, ...]:
         """A, B and C in world space."""
         corners = self._to_world(self._part.mesh.geometry.triangles[self.triangle])
-        return tuple(Vector(corner) for corner in corners)
+        return tuple(Vector(corner).freeze() for corner in corners)
 
     def outline(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The whole face as displayed, in world space: its triangles and its border's edges."""
@@ -185,7 +186,7 @@ class Hit:
 
     def _interpolated(self, at_corners: NDArray[np.float32]) -> Vector:
         a, b, c = at_corners.astype(np.float64)
-        return Vector(interpolate(a, b, c, self._intersection.u, self._intersection.v))
+        return Vector(interpolate(a, b, c, self._intersection.u, self._intersection.v)).freeze()
 
     def _to_world(self, vertices: NDArray[np.int32]) -> NDArray[np.float64]:
         matrix = self._stage.snapshot.matrices[self._row].astype(np.float64)

@@ -169,7 +169,8 @@ class Hits:
         return f"<Hits, shape {self.shape}, {np.count_nonzero(self.hit)} hit>"
 
     def _hit_at(self, row: int) -> Hit | None:
-        crossing = Crossing(*(column.item(row) for column in self._crossings[:3]))
+        t, instance, triangle, _ = self._crossings
+        crossing = Crossing(t.item(row), instance.item(row), triangle.item(row))
         if crossing.instance < 0:
             return None
         return Hit(self._stage, self._rays.take(row), self._lens, crossing)
@@ -242,7 +243,8 @@ class Hits:
     def _interpolated(self, indices: Packed, values: Packed, width: int) -> Floats:
         def compute(rows: Rows) -> Any:
             _, _, u, v, _ = self._intersect(rows)
-            return interpolate(*self._at_corners(indices, values, rows), u, v)
+            a, b, c = self._at_corners(indices, values, rows)
+            return interpolate(a, b, c, u, v)
 
         return self._by_hit(compute, np.float32, (width,))
 

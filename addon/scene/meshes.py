@@ -15,11 +15,11 @@ from ..core.geometry import Geometry
 class MeshCopy:
     """An evaluated mesh. Its arrays have a row for each triangle unless they say otherwise."""
 
-    def __init__(self, mesh: Mesh, predecessor: Geometry | None) -> None:
+    def __init__(self, mesh: Mesh, predecessor: "MeshCopy | None") -> None:
         positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
         triangles, corners = read_triangles(mesh)
-        make_geometry = predecessor.succeeded_by if predecessor else Geometry
-        self.geometry = make_geometry(positions, triangles)
+        make_geometry = predecessor.geometry.succeeded_by if predecessor else Geometry
+        self.geometry: Geometry = make_geometry(positions, triangles)
         self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
 
         # These two have a row for each face.

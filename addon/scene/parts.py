@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Material, Object
 from numpy.typing import NDArray
 
 from .base_faces import may_renumber_faces
@@ -54,7 +54,8 @@ def read_part(
     """`shown` is the depsgraph's stand-in for one instance of `source`, which `parent` made."""
     has_base_mesh = source.type == "MESH" and source.data == shown.data
     editing = has_base_mesh and original.data.is_editmode
-    materials = (slot.material for slot in shown.material_slots)
+    materials = [slot.material for slot in shown.material_slots]
+    makers = (shown,) if parent is None else (shown, parent)
     return Part(
         mesh,
         original,
@@ -64,13 +65,26 @@ def read_part(
         has_base_mesh=has_base_mesh,
         renumbered=has_base_mesh and bool(source.modifiers) and may_renumber_faces(source, render),
         hides_faces=editing or (has_base_mesh and _paints_on_shown_faces(original)),
-        solid=editing or shown.display_type not in ("WIRE", "BOUNDS"),
+        solid=editing or all(each.display_type not in ("WIRE", "BOUNDS") for each in makers),
         in_front=shown.show_in_front,
-        seen_by_camera=shown.visible_camera and (parent is None or parent.visible_camera),
+        seen_by_camera=all(each.visible_camera for each in makers) and not _is_fog(materials),
         materials=tuple(
             (each.name, each.use_backface_culling) if each else (None, False) for each in materials
         ),
     )
+
+
+def _is_fog(materials: list[Material | None]) -> bool:
+    """A mesh whose every material is a volume alone only bounds it, and has no surface."""
+    for material in materials:
+        output = material and material.node_tree and material.node_tree.get_output_node("ALL")
+        if (
+            not output
+            or output.inputs["Surface"].is_linked
+            or not output.inputs["Volume"].is_linked
+        ):
+            return False
+    return bool(materials)
 
 
 def _paints_on_shown_faces(original: Object) -> bool:

@@ -46,9 +46,8 @@ def render_copy_of(scene: Scene, scratch: list[Any]) -> Scene:
         data = bpy.data.cameras.new("Ray Pick")
         copy.camera = bpy.data.objects.new("Ray Pick", data)
         scratch += (copy.camera, data)
-    if copy.rigidbody_world is not None:  # or unbaked bodies would stay where they start
-        with bpy.context.temp_override(scene=copy, point_cache=copy.rigidbody_world.point_cache):
-            bpy.ops.ptcache.bake_from_cache()
+    if copy.rigidbody_world is not None:
+        _replay_rigid_bodies(copy)
     return copy
 
 
@@ -91,6 +90,16 @@ def unregister_engine() -> None:
         bpy.app.timers.unregister(_unregister_when_idle)
     if DepsgraphEngine.is_registered:
         bpy.utils.unregister_class(DepsgraphEngine)
+
+
+def _replay_rigid_bodies(copy: Scene) -> None:
+    cache = copy.rigidbody_world.point_cache
+    with bpy.context.temp_override(scene=copy, point_cache=cache):
+        bpy.ops.ptcache.bake_from_cache()  # or unbaked bodies would stay where they start
+    # On its second frame, a simulation rebuilds the bodies. The user's own still holds them, and
+    # would crash at its next step.
+    if copy.frame_current_final == cache.frame_start + 1:
+        cache.frame_start -= 1
 
 
 def _register_engine() -> None:

@@ -61,7 +61,7 @@ class Snapshot:
             elif (row := self._own_rows.get(original)) is not None:
                 index = self.part_index[row]
                 mesh = self.parts[index].mesh
-                if self._meshes.get(evaluated.data.session_uid) is not mesh:
+                if self._meshes.get(evaluated.data.session_uid) != mesh:
                     return None
                 part = read_part(mesh, evaluated, evaluated, None, original, None, self.render)
                 edited.parts[index] = part
@@ -145,9 +145,9 @@ class Snapshot:
         elif previous and uid in previous._meshes and source.mode != "SCULPT":
             mesh = previous._meshes[uid]
         else:
-            earlier = previous and previous._meshes_by_user.get(user)
+            earlier = previous._meshes_by_user.get(user) if previous else None
             with evaluated_mesh(source if source.data == shown.data else shown) as data:
-                mesh = MeshCopy(data, earlier and earlier.geometry) if data.polygons else None
+                mesh = MeshCopy(data, earlier) if data.polygons else None
         self._meshes[uid] = mesh
         if mesh is not None:
             self._meshes_by_user.setdefault(user, mesh)

@@ -51,7 +51,7 @@ class Stage:
         return all(judge(snapshot.parts[i]) == self._treatments[i] for i in snapshot.edited_parts)
 
     def _moved_world(self, previous: "Stage | None") -> World | None:
-        if previous is None or previous._layout != self._layout:
+        if previous is None or not previous._layout.matches(self._layout):
             return None
         now, before = self.snapshot.matrices, previous.snapshot.matrices
         if now.shape != before.shape:
@@ -88,10 +88,9 @@ class Layout:
         matrices = snapshot.matrices[self.rows]
         return World(self.geometries, self.geometry_index, matrices, self.one_sided)
 
-    def __eq__(self, other: object) -> bool:
+    def matches(self, other: "Layout") -> bool:
         return other is self or (
-            isinstance(other, Layout)
-            and self.geometries == other.geometries
+            self.geometries == other.geometries
             and np.array_equal(self.rows, other.rows)
             and np.array_equal(self.geometry_index, other.geometry_index)
             and np.array_equal(self.one_sided, other.one_sided)

@@ -41,6 +41,8 @@ class StandIns:
 def visible_copy(original: Object, scratch: list[Any]) -> Object:
     copy = original.copy()
     scratch.append(copy)
+    for collection in copy.users_collection:  # a rigid body's copy joins the simulation
+        collection.objects.unlink(copy)
     copy.hide_viewport = copy.hide_render = False
     if copy.animation_data:
         for path in ("hide_viewport", "hide_render"):

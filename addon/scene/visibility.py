@@ -59,8 +59,6 @@ class ViewportRule(NamedTuple):
     culling: int
     selecting: tuple[str, tuple[bool, ...]] | None  # the mode, and the type filter for selection
 
-    render = False
-
     @classmethod
     def of(
         cls, space: SpaceView3D, objects: frozenset[Object] | None, selectable: bool
