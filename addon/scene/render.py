@@ -94,7 +94,7 @@ def unregister_engine() -> None:
 
 def _replay_rigid_bodies(copy: Scene) -> None:
     cache = copy.rigidbody_world.point_cache
-    with bpy.context.temp_override(scene=copy, point_cache=cache):
+    with bpy.context.temp_override(point_cache=cache):
         bpy.ops.ptcache.bake_from_cache()  # or unbaked bodies would stay where they start
     # On its second frame, a simulation rebuilds the bodies. The user's own still holds them, and
     # would crash at its next step.

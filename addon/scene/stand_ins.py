@@ -39,15 +39,27 @@ class StandIns:
 
 
 def visible_copy(original: Object, scratch: list[Any]) -> Object:
+    if original.rigid_body or original.rigid_body_constraint:
+        return _lookalike(original, scratch)
     copy = original.copy()
     scratch.append(copy)
-    for collection in copy.users_collection:  # a rigid body's copy joins the simulation
-        collection.objects.unlink(copy)
     copy.hide_viewport = copy.hide_render = False
     if copy.animation_data:
         for path in ("hide_viewport", "hide_render"):
             copy.driver_remove(path)
     return copy
+
+
+def _lookalike(original: Object, scratch: list[Any]) -> Object:
+    """A true copy of a rigid body would join the simulation and outdate its cache."""
+    twin = bpy.data.objects.new(original.name, original.data)
+    scratch.append(twin)
+    twin.matrix_world = original.matrix_world
+    with bpy.context.temp_override(object=original, selected_objects=[original, twin]):
+        for modifier in original.modifiers:
+            if modifier.type != "COLLISION":
+                bpy.ops.object.modifier_copy_to_selected(modifier=modifier.name)
+    return twin
 
 
 def _is_evaluated(original: Object) -> bool:
