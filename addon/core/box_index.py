@@ -37,7 +37,7 @@ class BoxIndex:
         return sorted(zip(gaps[-1][kept].tolist(), ids[kept].tolist(), strict=True))
 
     def _group(self) -> None:
-        order = np.argsort(_morton_codes(self._columns[:3]))
+        order = np.argsort(morton_codes(self._columns[:3]))
         padding = -len(order) % GROUP
         self._ids = np.pad(self._ids[order], (0, padding)).reshape(-1, GROUP)
         padded = np.pad(self._columns[:, order], ((0, 0), (0, padding)), constant_values=np.nan)
@@ -53,7 +53,8 @@ def _columns(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.
     return columns
 
 
-def _morton_codes(points: NDArray[np.float64]) -> NDArray[np.int64]:
+def morton_codes(points: NDArray[np.floating]) -> NDArray[np.int64]:
+    """For finite points of shape (3, N), keys that sort neighbours together."""
     offsets = points - points.min(axis=1, keepdims=True)
     cells = (offsets / (offsets.max() or 1.0) * (2**MORTON_BITS - 1)).astype(np.intp)
     steps = np.arange(2**MORTON_BITS)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .box_index import _morton_codes
+from .box_index import morton_codes
 from .pipeline import Ray, local_to_triangle, world_to_local
 from .rays import Crossings, Rays
 from .triangle import has_area
@@ -90,7 +90,7 @@ def _order_by_place(centres: NDArray[Any], sizes: Indices) -> Indices:
     starts, groups = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
     offsets = centres - np.minimum.reduceat(centres, starts, axis=1).astype(np.float64)[:, groups]
     widths = np.maximum.reduceat(offsets.max(axis=0), starts)
-    codes = _morton_codes(offsets / np.where(widths > 0, widths, 1.0)[groups])
+    codes = morton_codes(offsets / np.where(widths > 0, widths, 1.0)[groups])
     return np.argsort(groups << 32 | codes, kind="stable")
 
 
@@ -141,13 +141,8 @@ def _hits(world: World, rays: Rays, best: NDArray[np.float64]) -> Iterator[list[
                 corners = soup.corners.take(slots, axis=2).astype(np.float64)
                 met = local_to_triangle(_subset(local, visits), *corners)
                 hit = met.hit & (met.front | ~world.one_sided[instances[visits]])
-                visits = visits[hit]
-                yield [
-                    rows[visitors[visits]],
-                    met.t[hit],
-                    instances[visits],
-                    soup.numbers[slots[hit]],
-                ]
+                kept, triangles = visits[hit], soup.numbers[slots[hit]]
+                yield [rows[visitors[kept]], met.t[hit], instances[kept], triangles]
 
 
 def _subset(ray: Ray, rows: Indices) -> Ray:
@@ -163,5 +158,6 @@ def _keep_first(found: Crossings, rows: Indices, t: Any, instances: Any, triangl
     rows = np.tile(rows, 2)
     order = np.lexsort((triangles, instances, t, rows))
     first = order[np.flatnonzero(np.diff(rows[order], prepend=-1))]
-    for best, column in zip(found, (t, instances, triangles), strict=False):
-        best[rows[first]] = column[first]
+    rows = rows[first]
+    found.t[rows], found.instance[rows] = t[first], instances[first]
+    found.triangle[rows] = triangles[first]

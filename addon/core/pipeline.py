@@ -84,7 +84,8 @@ def local_to_triangle(ray: Ray, a: Vec3, b: Vec3, c: Vec3) -> Intersection:
 
 def pixel_to_world(lens: Lens, x: Number, y: Number) -> Ray:
     """The first three steps. A pixel outside the view gets an empty range."""
-    ndc_x, ndc_y = pixel_to_ndc(lens, x, y)
+    tame = abs(x) + abs(y) < 1e30  # a pixel much farther out would overflow
+    ndc_x, ndc_y = pixel_to_ndc(lens, select(tame, x, 0.0), select(tame, y, 0.0))
     ray = view_to_world(lens, ndc_to_view(lens, ndc_x, ndc_y))
     inside = (x >= -0.5) & (x < lens.width - 0.5) & (y >= -0.5) & (y < lens.height - 0.5)
     return Ray(ray.origin, ray.direction, ray.near, select(inside, ray.far, ray.near - 1.0))

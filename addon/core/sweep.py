@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .box_index import BoxIndex
+from .clusters import FEWEST_TRIANGLES, Clusters
 from .elementwise import Vec3, dot
 from .geometry import Geometry
-from .pipeline import Ray, world_to_local
+from .pipeline import Ray, normalise, world_to_local
 from .rays import Crossing, Crossings, Rays
 from .triangle import dominant_axis, has_area, intersect, rotate_axes, shear_of
 from .world import World
@@ -73,7 +74,11 @@ def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
     if world.box_index is None:
         rows = np.flatnonzero(world.geometry_index >= 0)
         world.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
-    origin, direction = ray.origin, ray.direction
+    return world.box_index.within(_planes_around(ray.origin, ray.direction, ray.near))
+
+
+def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.float64]:
+    """A ray with a unit direction, as `BoxIndex.within` takes it."""
     axis = dominant_axis(direction)
     across, up = _side_normals(shear_of(_ROTATE[axis](direction)), axis)
     margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
@@ -83,15 +88,15 @@ def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
         size_x, size_y, size_z = -abs(x), -abs(y), -abs(z)
         planes += (-x, -y, -z, size_x, size_y, size_z, offset - margin)
         planes += (x, y, z, size_x, size_y, size_z, -offset - margin)
-    planes[34] += ray.near  # the plane that faces backwards stands at the start of the range
-    return world.box_index.within(np.array(planes).reshape(6, 7))
+    planes[34] += near  # the plane that faces backwards stands at the start of the range
+    return np.array(planes).reshape(6, 7)
 
 
 def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, bool]]:
     axis = dominant_axis(ray.direction)
     rotate = _ROTATE[axis]
     origin, shear = rotate(ray.origin), shear_of(rotate(ray.direction))
-    rows = _triangles_around(geometry, ray.origin, *_side_normals(shear, axis))
+    rows = _triangles_around(geometry, ray, *_side_normals(shear, axis))
     corners = geometry.positions.take(geometry.triangles.take(rows, 0), 0)
 
     if len(rows) > MOST_TESTED_SINGLY:
@@ -108,8 +113,9 @@ def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, b
     return hits
 
 
-def _triangles_around(geometry: Geometry, origin: Vec3, across: Vec3, up: Vec3) -> NDArray[Any]:
+def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[Any]:
     """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
+    origin = ray.origin
     margin = FLOAT32_MARGIN * geometry.reach
     margin += FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
     sides: list[float] = []
@@ -118,7 +124,25 @@ def _triangles_around(geometry: Geometry, origin: Vec3, across: Vec3, up: Vec3) 
         offset = dot(normal, origin)
         sides += (x, y, z, margin + offset, -x, -y, -z, margin - offset)
     planes = np.array(sides, np.float32).reshape(4, 4)
-    beyond = planes[:, :3].dot(geometry.positions.T) > planes[:, 3:]
-    vertex_codes = np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS, 0, np.uint8)
-    codes = vertex_codes.take(geometry.triangles, mode="wrap")  # wrapping skips a slow check
-    return np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
+    rows = _clustered_around(geometry, ray) if len(geometry.triangles) >= FEWEST_TRIANGLES else None
+    if rows is None:
+        # Wrapping skips a slow check.
+        codes = _side_codes(planes, geometry.positions).take(geometry.triangles, mode="wrap")
+    else:
+        corners = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
+        codes = _side_codes(planes, corners).reshape(-1, 3)
+    kept = np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
+    return kept if rows is None else rows[kept]
+
+
+def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[np.uint8]:
+    beyond = planes[:, :3].dot(points.T) > planes[:, 3:]
+    return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS, 0, np.uint8)
+
+
+def _clustered_around(geometry: Geometry, ray: Ray) -> NDArray[np.int32] | None:
+    if geometry.clusters is None:
+        geometry.clusters = Clusters(geometry)
+    direction, length = normalise(ray.direction)
+    planes = _planes_around(ray.origin, direction, ray.near * length)
+    return geometry.clusters.triangles_within(planes)

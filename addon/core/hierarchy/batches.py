@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..pipeline import Lens, Ray
-from ..rays import Crossing, Crossings, ImageRays, PixelRays, Rays
+from ..rays import Crossing, Crossings, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
 from . import compiler, fitting, flights, forest, growing, placement, slicing, streams, tiles
 from .footprints import TILE_HEIGHT, TILE_WIDTH
@@ -81,21 +81,22 @@ def _typed(lens: Lens) -> Lens:
     )
 
 
-def _read_only(array: Any, layout: str = "A") -> NDArray[np.float64]:
-    return np.require(array, np.float64, layout)
+def _aligned(array: Any) -> NDArray[np.float64]:
+    return np.require(array, np.float64, ["ALIGNED"])
 
 
 def _planes(rays: Rays) -> NDArray[np.float64]:
     return np.array(rays.planes, np.float64).reshape(-1, 4)
 
 
-def _source(rays: Rays) -> flights.Source:
-    table, column = np.empty((0, 3)), np.empty(0)
+def _source(rays: PixelRays | WorldRays) -> flights.Source:
+    table, column, planes = np.empty((0, 3)), np.empty(0), _planes(rays)
     if isinstance(rays, PixelRays):
-        parts = (_read_only(rays.pixels), table, table, column, column)
-        return flights.Source(flights.PIXELS, _typed(rays.lens), *parts, _planes(rays))
-    parts = map(_read_only, (rays.origins, rays.directions, rays.near, rays.far))
-    return flights.Source(flights.CAST, NO_LENS, table, *parts, _planes(rays))
+        lens, pixels = _typed(rays.lens), _aligned(rays.pixels)
+        return flights.Source(flights.PIXELS, lens, pixels, table, table, column, column, planes)
+    origins, directions = _aligned(rays.origins), _aligned(rays.directions)
+    near, far = _aligned(rays.near), _aligned(rays.far)
+    return flights.Source(flights.CAST, NO_LENS, table, origins, directions, near, far, planes)
 
 
 def _image(rays: ImageRays) -> tiles.Image:
@@ -124,6 +125,5 @@ def _image(rays: ImageRays) -> tiles.Image:
     if not lens.perspective:
         extent = abs(pixel_to_view[:2]) @ [lens.width + TILE_WIDTH, lens.height + TILE_HEIGHT, 1]
         eye_distance += (abs(inverse_view[:3, :2]) @ extent).sum()
-    corner, size = tuple(map(int, rays.corner)), tuple(map(int, rays.size))
     rows = _as_rows([to_pixels[0], to_pixels[1], w, depth])
-    return tiles.Image(lens, _planes(rays), corner, size, rows, float(eye_distance))
+    return tiles.Image(lens, _planes(rays), rays.corner, rays.size, rows, float(eye_distance))

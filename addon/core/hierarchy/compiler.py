@@ -52,7 +52,7 @@ class Kernel:
     `run` takes its arguments on trust: they must be exactly as the signature says.
     """
 
-    def __init__(self, function: Callable[..., None], signature: tuple[Any, ...]) -> None:
+    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
         self.name = function.__name__
         self._function = function
         self._signature = signature
@@ -63,7 +63,7 @@ class Kernel:
         return self._compiled is not None
 
     @property
-    def run(self) -> Callable[..., None]:
+    def run(self) -> Callable[..., Any]:
         return self._compiled.entry_point
 
     def load(self, folder: Path) -> None:
@@ -91,7 +91,7 @@ class Kernel:
                 draft.unlink(missing_ok=True)
 
 
-def kernel(*signature: Any) -> Callable[[Callable[..., None]], Kernel]:
+def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
     return lambda function: Kernel(function, signature)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import boolean, float32, float64, from_dtype, int32, int64
 
-from ..elementwise import Vec3, select
+from ..elementwise import Mask, Number, Vec3, select
 from ..triangle import has_area
 from .boxes import (
     Box,
@@ -22,7 +22,20 @@ from .boxes import (
     with_margin,
 )
 from .compiler import array_of, inline, kernel
-from .lanes import WIDTH, bits, lane, lane_numbers, maximum, minimum, reinterpret, total
+from .lanes import (
+    WIDTH,
+    bits,
+    convert,
+    highest,
+    lane,
+    lane_numbers,
+    lowest,
+    maximum,
+    minimum,
+    reinterpret,
+    repeat,
+    total,
+)
 from .layout import (
     HIGH_ROWS,
     LEAF,
@@ -33,11 +46,10 @@ from .layout import (
     child_link,
     leaf_extent,
     leaves_of,
-    load_corners,
     node_start,
     nodes_of,
 )
-from .spans import load, part, span_at, span_of, store
+from .spans import load, part, prefetch, span_at, span_of, store, store_first, triples_at
 from .splitting import LABEL_LANE, with_size
 
 MESH = np.dtype(
@@ -78,28 +90,23 @@ def _mesh_at(ends: Any, position: int) -> int:
 
 @inline
 def _arrays_of(mesh: Any) -> tuple[Any, Any]:
-    positions = span_at(mesh.positions, 3 * mesh.vertex_count, float32)
-    return positions, span_at(mesh.triangles, 3 * mesh.triangle_count, int32)
+    positions = triples_at(mesh.positions, mesh.vertex_count, float32)
+    return positions, triples_at(mesh.triangles, mesh.triangle_count, int32)
 
 
 @inline
-def _vertex(positions: Any, index: int) -> Vec3:
-    return positions[3 * index], positions[3 * index + 1], positions[3 * index + 2]
-
-
-@inline
-def _corners(positions: Any, triangles: Any, triangle: int) -> tuple[Vec3, Vec3, Vec3]:
-    a, b, c = _vertex(triangles, triangle)
-    return _vertex(positions, a), _vertex(positions, b), _vertex(positions, c)
+def _corners(positions: Any, triangles: Any, triangle: Number) -> tuple[Vec3, Vec3, Vec3]:
+    a, b, c = triangles[triangle]
+    return positions[a], positions[b], positions[c]
 
 
 @inline
 def _widen(point: Vec3) -> Vec3:
-    return float64(point[0]), float64(point[1]), float64(point[2])
+    return convert(point[0], float64), convert(point[1], float64), convert(point[2], float64)
 
 
 @inline
-def _can_be_hit(a: Vec3, b: Vec3, c: Vec3) -> bool:
+def _can_be_hit(a: Vec3, b: Vec3, c: Vec3) -> Mask:
     return has_area(_widen(a), _widen(b), _widen(c))
 
 
@@ -124,52 +131,75 @@ def list_triangles(meshes: Any, ends: Any, items: Any, start: int, end: int) -> 
 
 
 @inline
-def _fill_leaf(leaves: Any, start: int, size: int, positions: Any, triangles: Any) -> Box:
-    """Given the leaf's row of indices, write its corners, and give the box around them."""
-    box = empty_box()
-    for column in range(start, start + size):
-        a, b, c = _corners(positions, triangles, reinterpret(leaves[column], int32))
-        box = minimum(_triangle_box(a, b, c), box)
+def _fill_leaf(leaves: Any, link: int, triangles: Number, corners: Any) -> None:
+    start, size = leaf_extent(link)
+    store_first(leaves, start, size, reinterpret(triangles, float32))
+    for corner in range(3):
         for axis in range(3):
-            leaves[column + (1 + axis) * size] = a[axis]
-            leaves[column + (4 + axis) * size] = b[axis]
-            leaves[column + (7 + axis) * size] = c[axis]
+            store_first(leaves, start + (1 + 3 * corner + axis) * size, size, corners[corner][axis])
+
+
+@inline
+def _box_around(a: Vec3, b: Vec3, c: Vec3) -> Box:
+    """The box around all eight triangles."""
+    box = repeat(float32(0.0))
+    for axis in range(3):
+        box = with_lane(box, axis, lowest(minimum(minimum(a[axis], b[axis]), c[axis])))
+        box = with_lane(box, axis + 4, -highest(maximum(maximum(a[axis], b[axis]), c[axis])))
     return with_margin(box)
 
 
 @inline
-def _all_have_area(leaves: Any, link: int) -> bool:
-    start, size = leaf_extent(link)
-    a, b, c = load_corners(leaves, start, size)
-    return bits(~has_area(a, b, c) & (lane_numbers() < size)) == 0
+def _label_word(refit: bool, first: int, offset: Number) -> Number:
+    """Where a triangle's index is: in the older tree's leaf, or in the builder's items."""
+    return select(refit, first * TRIANGLE_WORDS + offset, (first + offset) * WIDTH + LABEL_LANE)
 
 
 @inline
-def _source_label(source: Any, refit: bool, first: int, offset: int) -> float:
-    """The index of a triangle, from the older tree's leaf or from the builder's items."""
-    in_leaf = first * TRIANGLE_WORDS + offset
-    return source[select(refit, in_leaf, (first + offset) * WIDTH + LABEL_LANE)]
+def _source_of(mesh: Any, tree: Any) -> tuple[Any, Any]:
+    nodes = span_at(mesh.source_nodes, tree.node_count * NODE_WORDS, float32)
+    return nodes, span_at(mesh.source_items, mesh.source_words, int32)
 
 
 @inline
-def _fill_node(mesh: Any, tree: Any, start: int, refit: bool) -> None:
+def _send_ahead(mesh: Any, tree: Any, node: int, refit: bool, step: int) -> None:
+    """Prefetch one step on the way from a later node's leaves to labels, triangles and vertices."""
     positions, triangles = _arrays_of(mesh)
-    nodes, leaves = nodes_of(tree), leaves_of(tree)
-    source_nodes = span_at(mesh.source_nodes, tree.node_count * NODE_WORDS, float32)
-    source = span_at(mesh.source_items, mesh.source_words, float32)
+    source_nodes, labels = _source_of(mesh, tree)
+    for child in range(WIDTH if node < tree.node_count else 0):
+        link = child_link(source_nodes, node * NODE_WORDS, child)
+        if link & 3 == LEAF:
+            for column in range(WIDTH):
+                word = _label_word(refit, link >> 5, minimum(column, leaf_extent(link)[1] - 1))
+                if step == 0:
+                    prefetch(labels, word)
+                elif step == 1:
+                    prefetch(triangles, labels[word])
+                else:
+                    prefetch(positions, triangles[labels[word]][column % 3])
+
+
+@inline
+def _fill_node(mesh: Any, tree: Any, node: int, refit: bool) -> None:
+    positions, all_triangles = _arrays_of(mesh)
+    source_nodes, labels = _source_of(mesh, tree)
+    nodes, leaves, start = nodes_of(tree), leaves_of(tree), node * NODE_WORDS
+    _send_ahead(mesh, tree, node + 3, refit, 0)
+    _send_ahead(mesh, tree, node + 2, refit, 1)
+    _send_ahead(mesh, tree, node + 1, refit, 2)
     for row in range(start, start + NODE_WORDS, WIDTH):
         store(nodes, row, load(source_nodes, row))
     for child in range(WIDTH):
         link = child_link(source_nodes, start, child)
         if link & 3 == LEAF:
-            leaf, size = leaf_extent(link)
-            for offset in range(size):
-                leaves[leaf + offset] = _source_label(source, refit, link >> 5, offset)
-            set_child_box(nodes, start, child, _fill_leaf(leaves, leaf, size, positions, triangles))
-    for child in range(WIDTH if refit else 0):
-        link = child_link(source_nodes, start, child)
-        if link & 3 == LEAF and not _all_have_area(leaves, link):
-            mesh.area_changed = 1
+            # Lanes past the leaf's size repeat its last triangle.
+            offsets = convert(minimum(lane_numbers(), leaf_extent(link)[1] - 1), int64)
+            triangles = labels[_label_word(refit, link >> 5, offsets)]
+            corners = _corners(positions, all_triangles, triangles)
+            _fill_leaf(leaves, link, triangles, corners)
+            set_child_box(nodes, start, child, _box_around(*corners))
+            if bits(~_can_be_hit(*corners)):
+                mesh.area_changed = 1
 
 
 @inline
@@ -179,7 +209,7 @@ def _list_left_out(mesh: Any, tree: Any, refit: bool) -> None:
     count = mesh.triangle_count - tree.item_count
     left_out = part(leaves_of(tree), tree.item_count * TRIANGLE_WORDS, count)
     for offset in range(count):
-        left_out[offset] = _source_label(source, refit, tree.item_count, offset)
+        left_out[offset] = source[_label_word(refit, tree.item_count, offset)]
         a, b, c = _corners(positions, triangles, reinterpret(left_out[offset], int32))
         if _can_be_hit(a, b, c):
             mesh.area_changed = 1
@@ -195,7 +225,7 @@ def fill_leaves(meshes: Any, trees: Any, ends: Any, refit: bool, start: int, end
         if start == first:
             _list_left_out(mesh, tree, refit)
         for node in range(start - first, minimum(end, ends[index]) - first):
-            _fill_node(mesh, tree, node * NODE_WORDS, refit)
+            _fill_node(mesh, tree, node, refit)
         start, index = ends[index], index + 1
 
 

@@ -65,7 +65,7 @@ def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _suffix(kind: Any) -> str:
+def suffix_of(kind: Any) -> str:
     element = f"{'f' if _is_float(kind) else 'i'}{_element(kind).bitwidth}"
     return f"v{WIDTH}{element}" if isinstance(kind, Lanes) else element
 
@@ -116,7 +116,7 @@ def _define_unary(function: Any, accepted: Any, emit: Callable[..., Any]) -> Non
 
 def _llvm_function(name: str) -> Callable[..., Any]:
     def emit(builder: Any, kind: Any, *values: Any) -> Any:
-        return call_llvm(builder, f"llvm.{name}.{_suffix(kind)}", values[0].type, *values)
+        return call_llvm(builder, f"llvm.{name}.{suffix_of(kind)}", values[0].type, *values)
 
     return emit
 
@@ -229,7 +229,8 @@ def lane(typing: Any, lanes: Any, index: Any) -> Any:
 @intrinsic
 def convert(typing: Any, lanes: Any, dtype: Any) -> Any:
     """The same values as another type of number. A float must fit the integer that it becomes."""
-    source, target = lanes.dtype, dtype.instance_type
+    source, target = _element(lanes), dtype.instance_type
+    result = Lanes(target) if isinstance(lanes, Lanes) else target
     wider = target.bitwidth > source.bitwidth
     if _is_float(source):
         instruction = ("fpext" if wider else "fptrunc") if _is_float(target) else "fptosi"
@@ -237,9 +238,9 @@ def convert(typing: Any, lanes: Any, dtype: Any) -> Any:
         instruction = "sitofp" if _is_float(target) else "zext" if wider else "trunc"
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(values[0], context.get_value_type(Lanes(target)))
+        return getattr(builder, instruction)(values[0], context.get_value_type(result))
 
-    return Lanes(target)(lanes, dtype), emit
+    return result(lanes, dtype), emit
 
 
 @intrinsic

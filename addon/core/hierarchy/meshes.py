@@ -58,7 +58,7 @@ def _build(geometries: Sequence[Geometry], threads: int, find_repeats: bool = Tr
     # The spare words let the last leaf be loaded eight lanes wide.
     records["leaf_words"] = (TRIANGLE_WORDS - 1) * plots["item_count"] + counts + WIDTH
     trees = as_trees(_fill(meshes, records, False, threads), records, records["cost"])
-    for index in np.flatnonzero(plots["has_clump"]) if find_repeats else ():
+    for index in np.flatnonzero(plots["has_clump"]).tolist() if find_repeats else ():
         trees[index] = _tree_without_repeats(geometries[index], threads)
     for geometry, tree in zip(geometries, trees, strict=True):
         geometry.tree = tree

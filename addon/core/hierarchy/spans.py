@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .lanes import INT32, WIDTH, Lanes, call_llvm
+from .lanes import INT32, WIDTH, Lanes, call_llvm, suffix_of
 
 CACHE_LINE = 64
 INT64 = ir.IntType(64)
@@ -173,15 +173,20 @@ def tuple_reader(*shape: int) -> Any:
     return intrinsic(read)
 
 
+def _from_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start = builder.inttoptr(values[0], cgutils.voidptr_t)
+    return _make(context, builder, signature.return_type, start, values[1])
+
+
 @intrinsic
 def span_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
-    kind = Span(dtype.instance_type)
+    return Span(dtype.instance_type)(types.int64, types.int64, dtype), _from_address
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = builder.inttoptr(values[0], cgutils.voidptr_t)
-        return _make(context, builder, kind, start, values[1])
 
-    return kind(types.int64, types.int64, dtype), emit
+@intrinsic
+def triples_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
+    kind = Span(types.UniTuple(dtype.instance_type, 3))
+    return kind(types.int64, types.int64, dtype), _from_address
 
 
 @intrinsic
@@ -236,6 +241,24 @@ def store(typing: Any, span: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def store_first(typing: Any, span: Any, index: Any, count: Any, lanes: Any) -> Any:
+    """Store the first `count` lanes, from 0 to 8, and leave the words after them alone."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words, start, used, numbers = values
+        pointer = _pointer(context, builder, span, words, start, used)
+
+        ones = builder.trunc(builder.sub(builder.shl(INT64(1), used), INT64(1)), ir.IntType(WIDTH))
+        mask = builder.bitcast(ones, ir.VectorType(ir.IntType(1), WIDTH))
+        address = builder.bitcast(pointer, numbers.type.as_pointer())
+        name = f"llvm.masked.store.{suffix_of(lanes)}.p0"
+        call_llvm(builder, name, ir.VoidType(), numbers, address, INT32(4), mask)
+        return context.get_dummy_value()
+
+    return types.none(span, types.int64, types.int64, Lanes(span.dtype)), emit
+
+
+@intrinsic
 def prefetch(typing: Any, span: Any, index: Any) -> Any:
     """Start fetching a value that will soon be read. Any index is harmless."""
 
@@ -257,7 +280,7 @@ def take_ticket(typing: Any, counters: Any, index: Any) -> Any:
     """Add one to a counter that threads share, and give the value that it had."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _pointer(context, builder, counters, *values, INT64(1))
+        pointer = _pointer(context, builder, counters, values[0], values[1], INT64(1))
         return builder.atomic_rmw("add", pointer, INT64(1), "monotonic")
 
     return types.int64(Span(types.int64), types.int64), emit

@@ -44,6 +44,7 @@ from .lanes import (
     lane,
     lane_numbers,
     maximum,
+    minimum,
     reinterpret,
     repeat,
     shuffler,
@@ -68,7 +69,7 @@ from .layout import (
     nodes_of,
 )
 from .placement import ROUNDING, size_of
-from .spans import carve, load, span_of, store
+from .spans import carve, load, span_of, store_first
 
 FEW_BLOCKS = 3  # testing this many costs less than ruling any of them out
 
@@ -323,21 +324,14 @@ def _result_of(tile: Tile, block: int, started: int) -> Best:
 
 
 @inline
-def _write_row(array: Any, start: int, count: int, lanes: Number) -> None:
-    if count >= WIDTH:
-        store(span_of(array), start, lanes)
-    else:
-        for index in range(count):
-            span_of(array)[start + index] = lane(lanes, index)
-
-
-@inline
 def _write_pair(array: Any, image: Image, x: int, y: int, first: Number, second: Number) -> None:
     """Write two blocks that lie side by side, as far as they are within the image."""
     width, height = image.size
-    _write_row(array, y * width + x, select(y < height, width - x, 0), _upper_rows(first, second))
-    y += 1
-    _write_row(array, y * width + x, select(y < height, width - x, 0), _lower_rows(first, second))
+    count = minimum(width - x, WIDTH)
+    if count > 0 and y < height:
+        store_first(span_of(array), y * width + x, count, _upper_rows(first, second))
+    if count > 0 and y + 1 < height:
+        store_first(span_of(array), (y + 1) * width + x, count, _lower_rows(first, second))
 
 
 @inline

@@ -69,7 +69,9 @@ def grow(
     room = counts // (4 if leaf_shift else 1) + 1
     plots["node_room"], plots["first_node"] = room, room.cumsum() - room
     plots["leaf_shift"], plots["node_kind"] = leaf_shift, kind
-    grown = Grown(plots, aligned_empty(room.sum() * NODE_WORDS, np.float32), np.ones_like(counts))
+    grown = Grown(
+        plots, aligned_empty(int(room.sum()) * NODE_WORDS, np.float32), np.ones_like(counts)
+    )
 
     jobs = np.zeros((len(counts), growing.JOB_FIELDS), np.int64)
     jobs[:, 0], jobs[:, 3] = np.arange(len(counts)), counts
