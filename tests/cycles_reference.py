@@ -49,9 +49,11 @@ def render():
             output = layer.aovs.add()
             output.name, output.type = name, "COLOR" if name == "flat" else "VALUE"
             restore.callback(layer.aovs.remove, output)
-        change(layer, material_override=material, use=True)
+        for each in scene.view_layers:
+            change(each, use=each == layer)
+        change(layer, material_override=material)
         change(layer, use_pass_position=True, use_pass_z=True, use_pass_uv=True)
-        change(scene.render, engine="CYCLES", filepath=str(path), use_single_layer=True)
+        change(scene.render, engine="CYCLES", filepath=str(path), use_single_layer=False)
         change(scene.render, use_compositing=False, use_sequencer=False, use_border=False)
         change(scene.render, use_motion_blur=False, threads_mode="FIXED", threads=1)
         change(scene.cycles, samples=1, max_bounces=0, use_denoising=False, filter_width=0.01)
@@ -59,7 +61,7 @@ def render():
         if hasattr(image, "media_type"):
             change(image, media_type="MULTI_LAYER_IMAGE")
         change(image, file_format="OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
-        bpy.ops.render.render(write_still=True, layer=layer.name)
+        bpy.ops.render.render(write_still=True)
         channels = _read_channels(path)
 
     def stack(name, components):

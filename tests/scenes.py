@@ -1,7 +1,7 @@
 """Short ways to build the objects that scene tests are made of."""
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 import numpy as np
 from mathutils import Vector
 
@@ -106,7 +106,7 @@ def instance(of, name="Empty", **values):
     return add(name, instance_type="COLLECTION", instance_collection=of, **values)
 
 
-def modify(target, kind, **values):
+def modify(target, kind, /, **values):
     return configure(target.modifiers.new(kind.title(), kind), **values)
 
 
@@ -155,9 +155,9 @@ class Nodes:
 
 
 def particles(emitter, source, count=12, **values):
-    """Instances of an object or collection that rest on the emitter's faces."""
+    """Instances of an object or collection born on the emitter's faces."""
     settings = modify(emitter, "PARTICLE_SYSTEM").particle_system.settings
-    configure(settings, count=count, frame_start=1, frame_end=1, physics_type="NO")
+    configure(settings, count=count, frame_start=1, frame_end=1)
     if isinstance(source, bpy.types.Collection):
         configure(settings, render_type="COLLECTION", instance_collection=source)
     else:

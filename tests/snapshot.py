@@ -2,10 +2,10 @@
 
 from contextlib import contextmanager
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 
-BOOKKEEPING = {"rna_type", "execution_time", "is_runtime_data", "tag", "original"}
+BOOKKEEPING = {"rna_type", "execution_time", "is_runtime_data", "tag", "has_data", "original"}
 DATA = ["scenes", "objects", "meshes", "collections", "cameras", "images", "node_groups"]
 DATA += ["actions", "materials", "worlds", "libraries", "shape_keys", "curves"]
 

@@ -2,8 +2,8 @@
 
 import math
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 import numpy as np
 import pytest
 
@@ -217,12 +217,7 @@ def test_cube_without_height(cube):
 
 def test_grid_far_from_the_origin():
     grid = scenes.grid(cuts=30, location=(1e6, 1e6, 0))
-    origins = (
-        *np.array([face.center for face in grid.data.polygons], float),
-        1000000.0,
-        1000000.0,
-        10,
-    )
+    origins = np.add([face.center for face in grid.data.polygons], (1e6, 1e6, 10), dtype=float)
     picker = Picker()
     assert picker.cast_many(origins, (0, 0, -1)).face.tolist() == list(range(900))
     assert [picker.cast(each, (0, 0, -1)).face for each in origins] == list(range(900))

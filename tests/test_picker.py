@@ -251,7 +251,7 @@ def test_explain_shows_the_ray_in_each_space():
     picker = Picker.from_camera()
     table = str(picker.explain((47.5, 31.5))).lower()
     lines = table.splitlines()
-    spaces = ["pixel", "ndc", "view", "world", "local", "triangle"]
+    spaces = ["pixel", "ndc", "view", "world", "local", "hit"]
     rows = [next(line for line in lines if line.lstrip().startswith(each)) for each in spaces]
     assert rows == sorted(rows, key=lines.index)
     assert "47.5" in rows[0]

@@ -81,8 +81,8 @@ def test_area_within_one_large_face_or_beside_everything():
 
 def test_instances_add_to_their_source_and_faceless_surfaces_only_hide():
     source = scenes.cube(into=scenes.collection(linked=False), scale=(0.5,) * 3)
-    for x, turn in (-2, 0), (2, np.pi):
-        scenes.instance(source.users_collection[0], location=(x, 0, 0), rotation_euler=(turn, 0, 0))
+    for x, height in (-2, 1), (2, -1):
+        scenes.instance(source.users_collection[0], location=(x, 0, 0), scale=(1, 1, height))
     modify(scenes.cube("Remeshed", scale=(0.5,) * 3), "REMESH")
     scenes.plane("Covered", size=0.2, location=(0, 0, -1))
     scenes.camera_above(type="ORTHO")

@@ -96,8 +96,9 @@ def test_hundred_cycles_of_enable_pick_undo_load_disable(tmp_path):
     def census():
         gc.collect()
         handlers = [getattr(bpy.app.handlers, name) for name in dir(bpy.app.handlers)]
+        handlers = [each for each in handlers if isinstance(each, list)]
         blocks = bpy.data.scenes, bpy.data.objects, bpy.data.images, bpy.data.node_groups
-        return [len(each) for each in (*handlers, *blocks) if hasattr(each, "__len__")]
+        return [len(each) for each in (*handlers, *blocks)]
 
     scenes.camera_above(), modify(scenes.cube(), "SUBSURF")
     path = str(tmp_path / "scene.blend")

@@ -44,7 +44,9 @@ def _ray_cast_points():
         where = context.region, context.region_data, (x + 0.5, y + 0.5)
         direction = view3d_utils.region_2d_to_vector_3d(*where)
         origin = view3d_utils.region_2d_to_location_3d(*where, -5 * direction)
-        points += context.scene.ray_cast(context.evaluated_depsgraph_get(), origin, direction)[1]
+        points.extend(
+            context.scene.ray_cast(context.evaluated_depsgraph_get(), origin, direction)[1]
+        )
     return points
 
 
@@ -120,7 +122,7 @@ def pick_after_a_render(folder):
     cube.location.z = 0.25
     yield
     with _in_viewport(), record_handlers() as fired:
-        before, image = snapshot(), render_result()
+        image, before = render_result(), snapshot()
         hit = Picker.from_camera().pick((16, 16))
         yield
         return hit.object_name, changes(before), list(fired), render_result() == image

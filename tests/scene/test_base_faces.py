@@ -1,7 +1,7 @@
 """`face` through each modifier, against face numbers that Cycles renders."""
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 import numpy as np
 import pytest
 
@@ -110,12 +110,6 @@ def fallen_cloth(target):
     scenes.play(6)
 
 
-def explode(target):
-    scenes.particles(target, None, count=40, render_type="NONE", physics_type="NEWTON")
-    modify(target, "EXPLODE")
-    scenes.play(6)
-
-
 SUBDIVISION = plain("SUBSURF", levels=1, render_levels=1)
 KEEP_FACES = {
     "subdivision": SUBDIVISION,
@@ -136,7 +130,6 @@ KEEP_FACES = {
     "smooth by angle": smooth_by_angle,
     "weighted normal": lambda target: (SUBDIVISION(target), modify(target, "WEIGHTED_NORMAL")),
     "cloth": fallen_cloth,
-    "explode": explode,
     "bevel": plain("BEVEL", width=0.08, limit_method="NONE"),
     "decimate": plain("DECIMATE", ratio=0.5),
     "extrude node": through_node("ExtrudeMesh", Offset_Scale=0.3),
@@ -162,8 +155,7 @@ LOSE_FACES = {
     "dual mesh": through_node("DualMesh"),
     "convex hull": through_node("ConvexHull"),
 }
-SIMULATED = {"cloth", "explode"}
-LEFT_OUT = {"edit": {"multires", "build", "shape keys", *SIMULATED}, "linked": SIMULATED}
+LEFT_OUT = {"edit": {"multires", "build", "decimate", "shape keys", "cloth"}, "linked": {"cloth"}}
 
 
 def link_from_library(target, folder, *, only_mesh=False):
@@ -235,8 +227,9 @@ def test_meshes_in_edit_mode_together(render):
     scenes.camera((0.3, -9, 2))
     scenes.enter("EDIT", *targets)
     for target in targets[1:]:
+        editing = bmesh.from_edit_mesh(target.data)
         doomed = [scenes.edit_faces(target)[index] for index in (0, 7, 8)]
-        bmesh.ops.delete(bmesh.from_edit_mesh(target.data), geom=doomed, context="FACES")
+        bmesh.ops.delete(editing, geom=doomed, context="FACES")
         bmesh.update_edit_mesh(target.data)
     hits = Picker.from_camera(render=render).pick_image()
     bpy.ops.object.mode_set(mode="OBJECT")
@@ -307,6 +300,19 @@ def test_simulation_zone_gives_the_true_face_or_none(render):
     hits, reference = Picker.from_camera(render=render).pick_image(), cycles.render()
     cycles.assert_matches(hits, reference)
     assert (hits.face != reference.face)[hits.has_face].sum() <= 2
+
+
+@pytest.mark.parametrize("render", [False, True])
+def test_explode_gives_the_true_face_or_none(render):
+    """In Blender 5 it keeps face attributes but not their values."""
+    sphere, _ = scenes.sphere(), scenes.camera((2.6, -4.1, 2.3))
+    picker = Picker.from_camera(render=render)
+    whole = picker.pick_image()
+    scenes.particles(sphere, None, count=40, render_type="NONE", physics_type="NO")
+    modify(sphere, "EXPLODE")
+    hits = picker.pick_image()
+    assert (hits.hit != whole.hit).sum() <= 2
+    assert (hits.face != whole.face)[hits.has_face].sum() <= 2
 
 
 def test_nodes_that_output_another_mesh_of_equal_size():

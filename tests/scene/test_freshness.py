@@ -6,8 +6,8 @@ import tracemalloc
 from contextlib import contextmanager
 from pathlib import Path
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 import numpy as np
 import pytest
 

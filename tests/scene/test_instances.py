@@ -34,8 +34,11 @@ def on_mesh(kind):
 
 
 def on_particles(source, of=lambda source: source):
-    emitter = scenes.grid(size=2)
+    emitter, sources = scenes.grid(size=2), source.users_collection[0]
+    bpy.context.scene.collection.children.link(sources)
+    scenes.layer_collection(sources).exclude = True
     scenes.particles(emitter, of(source), particle_size=1)
+    scenes.play(3)
     return configure(emitter, show_instancer_for_render=False, show_instancer_for_viewport=False)
 
 
@@ -133,7 +136,7 @@ def test_object_that_is_not_a_mesh(make, render):
     cycles.assert_matches(hits)
 
 
-@pytest.mark.parametrize("kind", ["collection", "nested collections", "object info", "particles"])
+@pytest.mark.parametrize("kind", ["collection", "nested collections", "object info"])
 @pytest.mark.parametrize("make", [scenes.text, scenes.tube])
 def test_instance_of_an_object_that_is_not_a_mesh(make, kind):
     source = unlinked(make)

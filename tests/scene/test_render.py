@@ -134,6 +134,12 @@ def particle_children(target):
     source = scenes.sphere(into=scenes.collection(linked=False))
     settings = scenes.particles(target, source, display_percentage=30, child_type="SIMPLE")
     configure(settings, child_percent=1, rendered_child_count=3, child_radius=0.8)
+    scenes.play(3)
+
+
+def hair_of_objects(target):
+    source = scenes.sphere(into=scenes.collection(linked=False))
+    scenes.particles(target, source, type="HAIR", particle_size=0.1)
 
 
 def emitter_hidden(target):
@@ -183,6 +189,7 @@ def falling_cloth(target):
         simplified,
         is_viewport,
         particle_children,
+        hair_of_objects,
         emitter_hidden,
         curve_resolution,
         driven_by_resolution,
@@ -263,8 +270,10 @@ def test_named_camera_in_a_scene_without_one():
     scenes.cube()
     camera, reference = scenes.camera(), cycles.render()
     bpy.context.scene.camera = None
-    cycles.assert_matches(Picker.from_camera(camera).pick_image(), reference)
+    hits = Picker.from_camera(camera).pick_image()
     assert bpy.context.scene.camera is None
+    bpy.context.scene.camera = camera
+    cycles.assert_matches(hits, reference)
 
 
 def test_size_stands_in_for_the_resolution():

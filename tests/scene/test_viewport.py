@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 import numpy as np
 import pytest
 
