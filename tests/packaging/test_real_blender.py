@@ -11,7 +11,7 @@ from checkout import ADDON
 from raypick import Picker
 from real_blender import BlenderError
 
-SCRIPTS = Path(__file__).with_name("background_scripts.py")
+SCRIPTS = Path(__file__).with_name("in_blender.py")
 FACES_SEEN_BY_THE_STARTUP_CAMERA = [0, 1, 4]
 
 
@@ -22,6 +22,14 @@ def test_starting_blender_imports_nothing_heavy(blender_with_numba):
 def test_a_background_script_picks_and_selects_without_numba(blender):
     outcome = blender.call(SCRIPTS, "pick_and_select")
     assert outcome == {"objects": ["Cube"], "faces": [4], "active": 4, "has_numba": False}
+
+
+def test_the_python_console_imports_it_as_documented(blender):
+    lines = [
+        "from bl_ext.user_default import raypick",
+        "raypick.Picker.from_camera().pick((960, 540)).face",
+    ]
+    assert blender.call(SCRIPTS, "type_into_the_console", window=(640, 480), lines=lines) == "4"
 
 
 def test_an_image_is_picked_without_numba(blender):

@@ -1,4 +1,4 @@
-"""Scripts for a real Blender under --background, with a zip installed."""
+"""What test_real_blender.py runs inside a Blender that has a zip installed."""
 
 import importlib.util
 import sys
@@ -41,3 +41,15 @@ def pick_image(size=None):
 def policy_warnings():
     pick_image()
     return addon_utils._extensions_warnings_get()
+
+
+def type_into_the_console(lines):
+    window = bpy.context.window_manager.windows[0]
+    area = window.screen.areas[0]
+    area.type = "CONSOLE"
+    yield
+    with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
+        for line in lines:
+            bpy.ops.console.insert(text=line)
+            bpy.ops.console.execute()
+    return [line.body for line in area.spaces.active.scrollback if line.body][-1]
