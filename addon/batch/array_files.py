@@ -70,8 +70,7 @@ def write_exr(path: Path, arrays: Arrays, names: Sequence[str], frame: int) -> N
     # A failure in the last bytes, as on a full disk, goes unreported.
     source = oiio.ImageInput.open(str(path))
     if source is None or source.read_scanline(height - 1, 0) is None:
-        reason = source.geterror() if source else oiio.geterror()
-        raise OSError(f"the file was cut short; is the disk full? ({reason})")
+        raise OSError("the file was cut short; is the disk full?")
     source.close()
 
 

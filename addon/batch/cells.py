@@ -11,10 +11,14 @@ from numpy.typing import NDArray
 
 # One text for each row, as UTF-8. Zero bytes are padding, wherever they stand.
 Texts: TypeAlias = NDArray[np.bytes_]
+Places: TypeAlias = NDArray[np.signedinteger]
 Rows: TypeAlias = slice | NDArray[np.integer]
 
 CELL_END, ROW_END = "\1", "\2"
 MAX_CELL_BYTES = 131_072
+SCAN_BYTES = 1 << 18
+
+_TAIL = ROW_END.encode() + bytes(MAX_CELL_BYTES)
 
 
 class TableError(ValueError):
@@ -44,8 +48,8 @@ class Cells:
     """One column."""
 
     buffer: bytes  # ends in padding as long as any cell
-    starts: NDArray[np.intp]
-    lengths: NDArray[np.int32]
+    starts: Places
+    lengths: Places
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Cells":
@@ -70,11 +74,15 @@ class Cells:
     def texts(self) -> Texts:
         """Every cell takes the room of the longest, so take few rows at a time."""
         width = int(self.lengths.max(initial=1))
-        windows: Texts = np.ndarray(len(self.buffer) - width + 1, f"S{width}", self.buffer, 0, [1])
-        texts = windows[self.starts]
-        kind = np.min_scalar_type(width)
-        bytes_of(texts)[...] *= np.arange(width, dtype=kind) < self.lengths.astype(kind)[:, None]
+        texts = _windows(self.buffer, width)[self.starts]
+        masks = _windows(b"\xff" * width + bytes(width), width)[width - self.lengths]
+        bytes_of(texts)[...] &= bytes_of(masks)
         return texts
+
+
+def _windows(buffer: bytes, width: int) -> Texts:
+    """The text of this width that starts at each byte."""
+    return np.ndarray(len(buffer) - width + 1, f"S{width}", buffer, 0, [1])
 
 
 class Grid:
@@ -82,19 +90,18 @@ class Grid:
 
     def __init__(self, text: str, separator: str, first_line: int) -> None:
         self._first_line = first_line
-        self._buffer = _mark_ends(text, separator, first_line) + bytes(MAX_CELL_BYTES)
+        self._buffer = _mark_ends(text, separator, first_line)
         data = np.frombuffer(self._buffer, np.uint8)[:-MAX_CELL_BYTES]
-        ends = np.flatnonzero(data <= ord(ROW_END))
+        ends, ends_row = _find_ends(data)
         starts = np.empty_like(ends)
         starts[0] = 0
         np.add(ends[:-1], 1, out=starts[1:])
-        ends_row = data[ends] == ord(ROW_END)
         if separator == " ":
             kept = (ends > starts) | ends_row
             starts, ends, ends_row = starts[kept], ends[kept], ends_row[kept]
         if b" " in self._buffer or b"\t" in self._buffer:
             _strip(data, starts, ends)
-        self._starts, self._lengths = starts, np.subtract(ends, starts, out=ends).astype(np.int32)
+        self._starts, self._lengths = starts, np.subtract(ends, starts, out=ends)
 
         last = np.flatnonzero(ends_row)
         self._first = np.concatenate([[0], last[:-1] + 1])
@@ -145,17 +152,29 @@ def _mark_ends(text: str, separator: str, first_line: int) -> bytes:
         separators = b" \t" if separator == " " else separator.encode()
         marks = ROW_END + CELL_END * len(separators)
         table = bytes.maketrans(b"\n" + separators, marks.encode())
-        return text.encode().translate(table) + ROW_END.encode()
+        return text.encode().translate(table) + _TAIL
     rows: list[str] = []
     try:
         rows.extend(map(CELL_END.join, split_rows(io.StringIO(text), separator)))
     except csv.Error as error:
         line = first_line + sum(row.count("\n") + 1 for row in rows)
         raise TableError(f"line {line} has a quoted cell that does not end well: {error}") from None
-    return (ROW_END.join(rows) + ROW_END).encode()
+    return ROW_END.join(rows).encode() + _TAIL
 
 
-def _strip(data: NDArray[np.uint8], starts: NDArray[np.intp], ends: NDArray[np.intp]) -> None:
+def _find_ends(data: NDArray[np.uint8]) -> tuple[Places, NDArray[np.bool_]]:
+    """Where each cell ends, and whether its row does. Fresh memory is slow, so this spares it."""
+    kind = np.int32 if len(data) < 2**30 else np.int64
+    places, ends_row = [], []
+    for start in range(0, len(data), SCAN_BYTES):
+        part = data[start : start + SCAN_BYTES]
+        found = np.flatnonzero(part <= ord(ROW_END))
+        places.append(np.add(found, start, dtype=kind))
+        ends_row.append(part[found] == ord(ROW_END))
+    return np.concatenate(places), np.concatenate(ends_row)
+
+
+def _strip(data: NDArray[np.uint8], starts: Places, ends: Places) -> None:
     is_space = np.isin(np.arange(256), list(b" \t"))
     for edges, offset, step in ((starts, 0, 1), (ends, -1, -1)):
         cells = np.flatnonzero(is_space[data[edges + offset]])

@@ -4,7 +4,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import BinaryIO
 
 STDOUT, STDERR = 1, 2
@@ -21,10 +21,14 @@ def diverted(stream: int, verbose: bool) -> Iterator[BinaryIO]:
     sink = os.dup(STDERR) if verbose else os.open(os.devnull, os.O_WRONLY)
     os.dup2(sink, stream)
     os.close(sink)
+    # Python's own stream may have been replaced by one that leads elsewhere.
+    text = os.fdopen(stream, "w", buffering=1, errors="backslashreplace", closefd=False)
     try:
-        yield original
+        with (redirect_stdout if stream == STDOUT else redirect_stderr)(text):
+            yield original
     finally:
         _flush()
+        text.flush()
         os.dup2(original.fileno(), stream)
         with suppress(OSError):  # whoever wrote has flushed, and has heard of any failure
             original.close()

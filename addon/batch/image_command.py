@@ -1,6 +1,7 @@
 """`image`: a file of every pixel's hit for each frame."""
 
 from .array_files import import_openimageio, write_exr, write_npz
+from .console import STDERR, diverted
 from .job import Job
 from .preview import write_preview
 
@@ -18,7 +19,7 @@ def run(job: Job) -> None:
         assert view is not None
         names = job.object_ids.names
         if job.options.suffix == ".exr":
-            with job.outputs.path(path) as unfinished:
+            with job.outputs.path(path) as unfinished, diverted(STDERR, job.options.verbose):
                 write_exr(unfinished, arrays, names, frame)
         else:
             with job.outputs.file(path) as file:

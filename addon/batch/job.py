@@ -29,7 +29,7 @@ class Job:
             if options.scene:
                 open_scene(options.scene, options.run_scripts)
             self._objects = options.objects and _find_objects(options.objects)
-            fault = find_fault(lambda: self.ray_picker().cast((0, 0, 0), (0, 0, 1)))
+            fault = find_fault(options.run_scripts)
         if fault and not options.allow_incomplete:
             raise RuntimeError(f"{fault}, so the geometry would be wrong; see --allow-incomplete")
         if fault:

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from .cells import Texts, bytes_of
 
 MAX_NUMBER_BYTES = 64
+CHUNK_ROWS = 16384
 
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(20)])
 _MINUS_SIGN = "\N{MINUS SIGN}"
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _SIGN = f"[-+{_MINUS_SIGN}]?"
@@ -65,14 +67,62 @@ def respell(texts: Texts, decimal: str) -> Texts:
 
 
 def parse_numbers(texts: Texts) -> NDArray[np.float64]:
-    """The first text that is no number becomes NaN, and so does everything after it."""
+    """Exactly what `float` gives. The first text that is no number is NaN; later ones may be."""
+    values = np.empty(len(texts))
+    for start in range(0, len(texts), CHUNK_ROWS):
+        rows = slice(start, start + CHUNK_ROWS)
+        values[rows], exact = _parse_plain(texts[rows])
+        values[rows][~exact] = _parse_one_by_one(texts[rows][~exact])
+    return values
+
+
+def _parse_plain(texts: Texts) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Numbers such as -12.5, and which of the texts those are. Several times NumPy's own speed."""
+    characters = np.ascontiguousarray(bytes_of(texts).T)
+    digits = characters - np.uint8(ord("0"))
+    is_digit, is_point, negative = digits < 10, characters == ord("."), characters[0] == ord("-")
+    places = np.arange(1, len(characters) + 1, dtype=np.uint8)[:, None]
+    count, points, length, up_to_point = (
+        each.sum(axis=0, dtype=np.uint8)
+        for each in (is_digit, is_point, characters != 0, is_point * places)
+    )
+    exact = (count + points + negative == length) & (points <= 1) & (count > 0) & (count <= 19)
+    decimals = (length - up_to_point) * (exact & (points == 1))
+
+    # Neighbours join into runs of two digits, then four, and so on, in ever wider types.
+    runs, scales = digits * is_digit, is_digit * np.uint8(9) + np.uint8(1)
+    for kind in (np.uint8, np.uint16, np.uint32, np.uint64, np.uint64, np.uint64):
+        runs, scales = runs.astype(kind, copy=False), scales.astype(kind, copy=False)
+        pairs = len(runs) // 2 * 2
+        runs[:pairs:2] = runs[:pairs:2] * scales[1::2] + runs[1::2]
+        scales[:pairs:2] *= scales[1::2]
+        runs, scales = runs[::2], scales[::2]
+    values, rounded_once = _divide(runs[0] * exact, decimals)
+    return values * (1.0 - 2.0 * negative), exact & rounded_once
+
+
+def _divide(
+    whole: NDArray[np.uint64], decimals: NDArray[np.uint8]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """`whole / 10**decimals`, and where that is the nearest float64 (Clinger, PLDI 1990)."""
+    if whole.max() < 2**53:
+        return whole / _POWERS_OF_TEN.take(decimals), np.ones(len(whole), bool)
+    # A wider float holds 19 digits, where there is one. Rounding again errs only from a midpoint.
+    wide = whole.astype(np.longdouble) / _POWERS_OF_TEN.take(decimals)
+    values = wide.astype(np.float64)
+    error = (wide - values).astype(np.float64)
+    on_midpoint = (error != 0) & (values + 2 * error - values == 2 * error)
+    return values, ~on_midpoint & ((whole < 2**53) | (np.finfo(np.longdouble).nmant >= 63))
+
+
+def _parse_one_by_one(texts: Texts) -> NDArray[np.float64]:
     try:
         with np.errstate(over="ignore"):
             return texts.astype(np.float64)
     except ValueError:
         values = np.full(len(texts), np.nan)
         if half := len(texts) // 2:
-            values[:half] = parse_numbers(texts[:half])
+            values[:half] = _parse_one_by_one(texts[:half])
             if not np.isnan(values[half - 1]):
-                values[half:] = parse_numbers(texts[half:])
+                values[half:] = _parse_one_by_one(texts[half:])
         return values

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..scene.hits import Hits
 from .array_files import NPZ_EXTRAS, Arrays, write_npz
-from .cells import Cells
+from .cells import Cells, Rows
 from .fields import COLUMNS
 from .job import Job
 from .row_files import Sheet, write_rows
@@ -17,13 +17,13 @@ from .table import MAX_BYTES, MAX_LINES, PIXELS, RAYS, Numbers, Table
 
 Indices: TypeAlias = NDArray[np.intp]
 
-BLOCK_ROWS = 1 << 20  # picked at a time, which bounds memory
+BLOCK_ROWS = 1 << 18  # picked at a time, which bounds memory
 
 
 class Block(NamedTuple):
     """Results for some rows of the table."""
 
-    rows: Indices
+    rows: Rows
     frames: NDArray[np.int32]
     arrays: Arrays
 
@@ -57,13 +57,13 @@ def run(job: Job, table: Table) -> None:
                 write_rows(file, job.options.suffix, sheets, min(job.scene.render.threads, 4))
 
 
-Search: TypeAlias = Callable[[Indices], Arrays]
+Search: TypeAlias = Callable[[Rows], Arrays]
 
 
 def _ray_search(job: Job, table: Table) -> Search:
     picker, names = job.ray_picker(), RAYS.required
 
-    def search(rows: Indices) -> Arrays:
+    def search(rows: Rows) -> Arrays:
         origins, directions = table.vectors(names[:3], rows), table.vectors(names[3:], rows)
         return job.read(picker.cast_many(origins, directions))
 
@@ -83,12 +83,13 @@ def _pixel_search(job: Job, table: Table) -> Search:
         for name in names
     ]
 
-    def pick(camera: int, rows: Indices) -> Hits:
+    def pick(camera: int, rows: Rows) -> Hits:
         return pickers[camera].pick_many(table.vectors(PIXELS.required, rows))
 
-    def search(rows: Indices) -> Arrays:
+    def search(rows: Rows) -> Arrays:
         if len(pickers) == 1:
             return job.read(pick(0, rows))
+        rows = _listed(rows)
         groups = _groups(camera_of[rows])
         return _scatter(((some, job.read(pick(at, rows[some]))) for at, some in groups), len(rows))
 
@@ -99,9 +100,9 @@ def _at_each_frame(job: Job, search: Search, count: int, frames: Sequence[int]) 
     for frame in frames:
         job.timeline.go_to(frame)
         for start in range(0, max(count, 1), BLOCK_ROWS):
-            rows = np.arange(start, min(start + BLOCK_ROWS, count))
-            yield Block(rows, np.full(len(rows), frame, np.int32), search(rows))
-            job.progress.advance(len(rows), frame)
+            rows = slice(start, min(start + BLOCK_ROWS, count))
+            yield Block(rows, np.full(rows.stop - start, frame, np.int32), search(rows))
+            job.progress.advance(rows.stop - start, frame)
 
 
 def _at_own_frames(job: Job, search: Search, rows_at: dict[int, Indices]) -> Iterator[Block]:
@@ -116,6 +117,10 @@ def _at_own_frames(job: Job, search: Search, rows_at: dict[int, Indices]) -> Ite
 
     arrays = _scatter(visit(), len(rows))
     yield Block(rows, arrays.pop("frame"), arrays)
+
+
+def _listed(rows: Rows) -> Indices:
+    return np.r_[rows]
 
 
 def _groups(keys: NDArray[np.generic]) -> Iterable[tuple[int, Indices]]:
@@ -157,7 +162,7 @@ def _as_sheet(job: Job, table: Table, block: Block) -> Sheet:
         results[kind] = job.object_ids.cells(arrays[f"{kind}_index"])
     results["face"] = arrays["face"]
     for field in filter(COLUMNS.__contains__, arrays):
-        columns = arrays[field].reshape(len(block.rows), len(COLUMNS[field])).T
+        columns = arrays[field].reshape(len(block.frames), len(COLUMNS[field])).T
         results.update(zip(COLUMNS[field], columns, strict=True))
     return _inputs(job, table, block, results) | results
 
@@ -167,7 +172,7 @@ def _as_arrays(job: Job, table: Table, blocks: list[Block]) -> Arrays:
         field: np.concatenate([block.arrays[field] for block in blocks])
         for field in blocks[0].arrays
     }
-    rows = np.concatenate([block.rows for block in blocks])
+    rows = np.concatenate([_listed(block.rows) for block in blocks])
     whole = Block(rows, np.concatenate([block.frames for block in blocks]), arrays)
     inputs: Arrays = {}
     for name, column in _inputs(job, table, whole, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():

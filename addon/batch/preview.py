@@ -24,7 +24,7 @@ def write_preview(
     height, width = arrays["hit"].shape
     hues = (0.58 + GOLDEN_RATIO * np.arange(len(names))) % 1
     palette = np.array([*(colorsys.hsv_to_rgb(hue, 0.6, 255) for hue in hues), (0, 0, 0)], "f4")
-    shown = np.flatnonzero(np.bincount(arrays["object_index"].ravel() + 1)[1:])
+    shown = np.flatnonzero(np.bincount(arrays["object_index"].ravel() + 1)[1:]).tolist()
     legend = {names[each]: f"#{palette[each].astype(np.uint8).tobytes().hex()}" for each in shown}
     light = LIGHT @ view_matrix[:3, :3]
     light = (light / np.linalg.norm(light)).astype(np.float32)

@@ -24,7 +24,7 @@ Column: TypeAlias = NDArray[Any] | Numbers | Cells
 Sheet: TypeAlias = dict[str, Column]
 Piece: TypeAlias = Texts | bytes
 
-CHUNK_ROWS = 16384
+CHUNK_ROWS = 8192
 CHUNK_TEXT_BYTES = 1 << 24
 
 _FORMULA_STARTS = b"=+-@\t\r\n"
@@ -51,10 +51,13 @@ def write_rows(file: BinaryIO, suffix: str, sheets: Iterable[Sheet], threads: in
 
 
 def _in_order(
-    pool: ThreadPoolExecutor, job: Callable[[Sheet], bytes], chunks: Iterable[Sheet], ahead: int
-) -> Iterator[bytes]:
+    pool: ThreadPoolExecutor,
+    job: Callable[[Sheet], memoryview],
+    chunks: Iterable[Sheet],
+    ahead: int,
+) -> Iterator[memoryview]:
     """Unlike `pool.map`, this does not run far ahead of a slow disk."""
-    pending: deque[Future[bytes]] = deque()
+    pending: deque[Future[memoryview]] = deque()
     for chunk in chunks:
         pending.append(pool.submit(job, chunk))
         if len(pending) > ahead:
@@ -74,7 +77,7 @@ def _chunks(sheet: Sheet) -> Iterator[Sheet]:
         start = rows.stop
 
 
-def _csv_rows(sheet: Sheet) -> bytes:
+def _csv_rows(sheet: Sheet) -> memoryview:
     pieces: list[Piece] = []
     for column in sheet.values():
         if isinstance(column, Cells):
@@ -87,7 +90,7 @@ def _csv_rows(sheet: Sheet) -> bytes:
     return _side_by_side([*pieces[:-1], b"\n"])
 
 
-def _json_rows(sheet: Sheet) -> bytes:
+def _json_rows(sheet: Sheet) -> memoryview:
     pieces: list[Piece] = []
     for name, column in sheet.items():
         pieces.append(b'%s"%s": ' % (b", " if pieces else b",\n{", _json_text(name.encode())))
@@ -143,14 +146,14 @@ def _rewritten(texts: Texts, rows: NDArray[np.bool_], rewrite: Callable[[bytes],
     return texts
 
 
-def _side_by_side(pieces: list[Piece]) -> bytes:
+def _side_by_side(pieces: list[Piece]) -> memoryview:
     blanks = [each if isinstance(each, bytes) else bytes(each.itemsize) for each in pieces]
-    template = b"".join(blanks)
+    template = np.frombuffer(b"".join(blanks), np.uint8)
     count = next(len(each) for each in pieces if not isinstance(each, bytes))
-    rows = bytearray(template) * count
+    rows = np.tile(template, count)
     offset = 0
     for piece, blank in zip(pieces, blanks, strict=True):
         if not isinstance(piece, bytes):
             np.ndarray(count, piece.dtype, rows, offset, [len(template)])[:] = piece
         offset += len(blank)
-    return bytes(rows.translate(None, b"\0"))
+    return rows[rows != 0].data

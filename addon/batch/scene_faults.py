@@ -1,7 +1,8 @@
 """What would make an opened file's geometry wrong: missing linked data and blocked drivers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import bpy
@@ -13,8 +14,7 @@ _WITHOUT_SURFACE = {"LIGHT", "LIGHT_PROBE", "SPEAKER", "EMPTY", "ARMATURE", "LAT
 _APPEARANCE_PATHS = ("color", "pass_index", "dof.", "eevee.", "cycles.", "view_settings.")
 
 
-def find_fault(evaluate: Callable[[], object]) -> str | None:
-    """`evaluate` makes Blender run the drivers that picking will need."""
+def find_fault(scripts_allowed: bool) -> str | None:
     everything = [each for kind in _collections_of_data() for each in kind]
     if not any(each.is_missing or any(_python_drivers(each)) for each in everything):
         return None
@@ -23,16 +23,31 @@ def find_fault(evaluate: Callable[[], object]) -> str | None:
         if each.is_missing:
             kind = each.bl_rna.name.lower()
             return f"the {kind} {each.name!r} is missing from the library {each.library.filepath}"
-    evaluate()
-    if bpy.app.autoexec_fail:
-        for each in shaping:
-            for curve in _python_drivers(each):
-                if not curve.driver.is_valid:
-                    return (
-                        f"the driver of {curve.data_path} on {each.name!r} needs the file's "
-                        "scripts (--run-scripts allows them, if you trust it)"
-                    )
+    drivers = [(each, curve) for each in shaping for curve in _python_drivers(each)]
+    if drivers and not scripts_allowed:
+        blocked = _are_blocked([curve for _, curve in drivers])
+        for each, curve in compress(drivers, blocked):
+            return (
+                f"the driver of {curve.data_path} on {each.name!r} needs the file's scripts "
+                "(--run-scripts allows them, if you trust it)"
+            )
     return None
+
+
+def _are_blocked(curves: list[FCurve]) -> list[bool]:
+    """Blender tells only by running a driver, and a hidden object's are not run: try copies."""
+    probe = bpy.data.objects.new("Ray Pick driver probe", None)
+    try:
+        copies = probe.animation_data_create().drivers
+        for number, curve in enumerate(curves):
+            probe[str(number)] = 0.0
+            copy = copies.from_existing(src_driver=curve)
+            copy.data_path, copy.array_index, copy.driver.is_valid = f'["{number}"]', 0, True
+        bpy.context.scene.collection.objects.link(probe)
+        bpy.context.evaluated_depsgraph_get()
+        return [bpy.app.autoexec_fail and not copy.driver.is_valid for copy in copies]
+    finally:
+        bpy.data.objects.remove(probe)
 
 
 def _collections_of_data() -> Iterator[Any]:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import CELL_END, ROW_END, Cells, Grid, TableError, Texts, holds_any
+from .cells import CELL_END, ROW_END, Cells, Grid, Rows, TableError, Texts, holds_any
 from .frames import LAST_FRAME
 from .number_parsing import (
     MAX_NUMBER_BYTES,
@@ -22,6 +23,9 @@ from .table_layout import Layout, find_layout
 MAX_LINES = 50_000_000
 MAX_BYTES = 4 << 30
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+MAX_ODDNESS = 0.5  # above the default, as labels are short and full of symbols
+
+_TOTAL = re.compile(r"(grand )?total|sum|gesamt|somme|average|mean", re.IGNORECASE)
 
 
 class Kind(NamedTuple):
@@ -37,13 +41,13 @@ RAYS = Kind(("ox", "oy", "oz", "dx", "dy", "dz"), ("frame",))
 class Numbers:
     """A column of numbers, and their digits as the table gave them."""
 
-    values: NDArray[np.float64] | NDArray[np.int32]
+    values: NDArray[Any]  # float64, or int32 for frames
     texts: Texts
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Numbers":
+    def __getitem__(self, rows: Rows) -> "Numbers":
         return Numbers(self.values[rows], self.texts[rows])
 
 
@@ -61,7 +65,7 @@ class Table:
     def column(self, name: str) -> Numbers | Cells:
         return self.numbers[name] if name in self.numbers else self.others[name]
 
-    def vectors(self, names: Sequence[str], rows: slice | NDArray[np.intp]) -> NDArray[np.float64]:
+    def vectors(self, names: Sequence[str], rows: Rows) -> NDArray[np.float64]:
         return np.stack([self.numbers[name].values[rows] for name in names], axis=1)
 
 
@@ -84,6 +88,7 @@ def read_table(
         x, y, z = (numbers[name].values == 0 for name in RAYS.required[3:])
         _refuse(grid, cells, "dx", x & y & z, "with dy and dz also 0 is no direction")
     others = {name: column for name, column in cells.items() if name not in numbers}
+    _refuse_totals(grid, [numbers[name] for name in kind.required], others)
     return Table(numbers, others, list(cells))
 
 
@@ -96,7 +101,9 @@ def _read_text(file: BinaryIO, encoding: str | None) -> str:
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise TableError("this is a workbook or an archive; save the sheet as CSV")
     encodings = [encoding] if encoding else ENCODINGS
-    match = from_bytes(data, cp_isolation=encodings, threshold=np.inf if encoding else 0.2).best()
+    match = from_bytes(
+        data, cp_isolation=encodings, threshold=np.inf if encoding else MAX_ODDNESS
+    ).best()
     text = str(match).removeprefix("\ufeff")
     if match is None or any(mark in text for mark in ("\0", CELL_END, ROW_END)):
         known = encoding or "UTF-8, UTF-16 or Windows-1252"
@@ -158,9 +165,9 @@ def _read_numbers(
         _refuse(grid, cells, name, cells[name].lengths > MAX_NUMBER_BYTES, "is not a number")
         texts[name] = cells[name].texts()
     decimal = decimal or _decimal_mark(grid, cells, texts, separator)
-    numbers = {}
-    for name, column in texts.items():
-        numbers[name] = Numbers(parse_numbers(respell(column, decimal)), column)
+    with ThreadPoolExecutor(2) as pool:
+        values = pool.map(lambda column: parse_numbers(respell(column, decimal)), texts.values())
+        numbers = dict(zip(texts, map(Numbers, values, texts.values()), strict=True))
     wrong = {name: ~np.isfinite(column.values) for name, column in numbers.items()}
     if faulty := [name for name in numbers if wrong[name].any()]:
         name = min(faulty, key=lambda each: wrong[each].argmax())
@@ -188,6 +195,16 @@ def _decimal_mark(
             doubt = "has a decimal mark or a thousands mark; name the decimal mark with --decimal"
             _refuse(grid, cells, name, marked, doubt)
     return "."
+
+
+def _refuse_totals(grid: Grid, numbers: list[Numbers], others: dict[str, Cells]) -> None:
+    """A spreadsheet's last row can sum up the rest, and would pass for one more pixel or ray."""
+    if len(grid) > 2 and any(_TOTAL.match(cells.text(-1)) for cells in others.values()):
+        last = [each.values[-1] for each in numbers]
+        with np.errstate(all="ignore"):
+            sums = np.array([each.values[:-1].sum() for each in numbers])
+            if any(np.allclose(last, sums / count, atol=0.01) for count in (1, len(grid) - 1)):
+                raise TableError(f"line {grid.line(-1)} sums up the rows above it; remove it")
 
 
 def _refuse(

@@ -15,6 +15,7 @@ HEAD_LINES = 200
 MAX_COLUMNS = 1000
 
 _FILLED_LINE = re.compile(r'^[ \t,;|"]*[^ \t,;|"\n].*', re.MULTILINE)
+_UNIT = re.compile(r"[(\[]?(px|pixels?|m)[)\]]?", re.IGNORECASE)
 _DECORATION = re.compile(r"[(\[]\s*(px|pixels?|m)\s*[)\]]|[\s_#'-]")
 
 
@@ -58,30 +59,11 @@ def _key(name: str) -> str:
 def _by_header(
     lines: list[_Line], required: Sequence[str], optional: Sequence[str]
 ) -> Layout | None:
-    """A title can mention the columns too, so a header with numbers under it wins."""
-    found = None
-    for index, line in enumerate(lines):
-        for separator, names in line.cells.items():
-            if separator == " " and names[:1] == ["#"]:  # as NumPy writes a header
-                names.pop(0)
-            keys = [_key(name) for name in names]
-            if not set(required) <= set(keys):
-                continue
-            below = lines[index + 1].cells.get(separator, []) if index + 1 < len(lines) else []
-            numbers = {
-                key for key, cell in zip(keys, below, strict=False) if looks_like_number(cell)
-            }
-            fits = numbers >= set(required)
-            if fits or found is None or found[2] == " ":
-                found = index, names, separator
-            if fits:
-                break
-        else:
-            continue
-        break
-    if found is None:
+    headers = list(_possible_headers(lines, required))
+    if not headers:
         return None
-    index, names, separator = found
+    # A title can mention the columns too, so a header with numbers under it wins.
+    index, separator, names, _ = min(headers, key=lambda each: (not each[3], each[1] == " "))
     header = lines[index]
     if len(names) > MAX_COLUMNS:
         raise TableError(f"line {header.number} has more than {MAX_COLUMNS:,} columns")
@@ -89,7 +71,30 @@ def _by_header(
         cells = line.cells.get(separator, [])
         if len(cells) == len(names) and all(map(looks_like_number, cells)):
             raise TableError(f"line {line.number} has numbers above the header")
-    return Layout(separator, _respell(names, [*required, *optional], header), header.end + 1)
+    names = _respell(names, [*required, *optional], header)
+    below = dict(zip(names, _cells_below(lines, index, separator), strict=False))
+    has_units = all(_UNIT.fullmatch(below.get(name, "")) for name in required[:2])
+    return Layout(separator, names, lines[index + has_units].end + 1)
+
+
+def _possible_headers(
+    lines: list[_Line], required: Sequence[str]
+) -> Iterator[tuple[int, str, list[str], bool]]:
+    """Each one's index, separator and names, and whether numbers follow, which ends the search."""
+    for index, line in enumerate(lines):
+        for separator, cells in sorted(line.cells.items(), key=lambda each: each[0] == " "):
+            names = cells[separator == " " and cells[:1] == ["#"] :]  # as NumPy writes a header
+            keys = [_key(name) for name in names]
+            if set(required) <= set(keys):
+                below = zip(keys, _cells_below(lines, index, separator), strict=False)
+                fits = set(required) <= {key for key, cell in below if looks_like_number(cell)}
+                yield index, separator, names, fits
+                if fits:
+                    return
+
+
+def _cells_below(lines: list[_Line], index: int, separator: str) -> list[str]:
+    return lines[index + 1].cells.get(separator, []) if index + 1 < len(lines) else []
 
 
 def _respell(names: list[str], known: Sequence[str], header: _Line) -> list[str]:
@@ -110,9 +115,9 @@ def _without_header(lines: list[_Line], required: Sequence[str]) -> Layout:
     for index, line in enumerate(lines):
         for separator, cells in line.cells.items():
             numbers = [looks_like_number(cell) for cell in cells]
-            if sum(numbers) != len(required) or line.cells[separator][0].startswith("# "):
+            if sum(numbers) != len(required) or cells[0].startswith("# "):
                 continue
-            if separator == " " and (cells[0] == "#" or not all(numbers)):
+            if separator == " " and not all(numbers):
                 continue  # a sentence
             # What looks like a row is not a title: it is a bad row, or a header in other words.
             for above in lines[max(index - 1, 0) : index]:

@@ -9,6 +9,7 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ..scene.selection import select
+from .console import STDERR, diverted
 from .job import Job, scene_cameras
 from .row_files import Sheet, write_rows
 
@@ -73,6 +74,8 @@ def _save_selected(job: Job, seen: Faces, path: Path) -> None:
     with job.outputs.path(path) as unfinished:
         unfinished.unlink()  # or Blender would keep it as a .blend1
         try:
-            bpy.ops.wm.save_as_mainfile(filepath=str(unfinished), copy=True)
+            with diverted(STDERR, job.options.verbose):
+                # When compressing, Blender does not notice a full disk.
+                bpy.ops.wm.save_as_mainfile(filepath=str(unfinished), copy=True, compress=False)
         except RuntimeError as error:
             raise OSError(str(error).removeprefix("Error: ")) from error

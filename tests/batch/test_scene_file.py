@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import bpy
+import pytest
+
+import scenes
+
+EXPORTERS = {
+    "obj": "wm.obj_export",
+    "ply": "wm.ply_export",
+    "stl": "wm.stl_export",
+    "glb": "export_scene.gltf",
+    "fbx": "export_scene.fbx",
+    "usdc": "wm.usd_export",
+}
+
+
+def export(suffix, **keywords):
+    group, name = EXPORTERS[suffix].split(".")
+    path = Path(f"model.{suffix}").absolute()
+    getattr(getattr(bpy.ops, group), name)(filepath=str(path), **keywords)
+
+
+@pytest.mark.parametrize("suffix", EXPORTERS)
+def test_a_model_comes_back_where_blender_had_it(run, suffix):
+    scenes.cube(location=(1, 2, 3))
+    export(suffix)
+    scenes.plane(size=9, location=(0, 0, 8))  # the import starts from an empty scene
+    Path("rays.csv").write_text("1.1,2.2,10,0,0,-1\n")
+    outcome = run(f"cast model.{suffix} --rays rays.csv")
+    assert float(outcome.rows[0]["world_z"]) == pytest.approx(4, abs=1e-5)
+    assert outcome.stderr == ""
+
+
+def test_the_axes_of_an_obj_file(run):
+    Path("model.OBJ").write_text("v 0 3 0\nv 4 3 0\nv 0 3 4\nf 1 2 3\n")
+    Path("rays.csv").write_text("1,-2,10,0,0,-1\n")
+    assert float(run("cast model.OBJ --rays rays.csv").rows[0]["world_z"]) == pytest.approx(3)
+    assert "--camera" in run("pick model.OBJ --at 1,1").error
+
+
+def test_a_models_only_camera_is_the_default(run):
+    scenes.cube()
+    scenes.camera()
+    export("glb", export_cameras=True)
+    assert run("pick model.glb --at 960,540").rows[0]["object"] == "Cube"
+
+
+@pytest.mark.parametrize("suffix", [*EXPORTERS, "blend", "txt"])
+def test_missing_and_damaged_files(run, suffix):
+    assert f"model.{suffix}" in run(f"visible model.{suffix}").error
+    Path(f"model.{suffix}").write_text("This is no model.\n" * 9)
+    assert f"model.{suffix}" in run(f"visible model.{suffix}").error
