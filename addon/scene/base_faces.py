@@ -27,11 +27,10 @@ _KEEP_FACES = {
 }  # fmt: skip
 
 
-def may_renumber_faces(evaluated: Object, render: bool) -> bool:
-    editing = evaluated.original.data.is_editmode
-    return any(
-        modifier.type not in _KEEP_FACES and _is_on(modifier, render, editing)
-        for modifier in evaluated.modifiers
+def may_renumber_faces(owner: Object, render: bool, editing: bool) -> bool:
+    modifiers = owner.modifiers
+    return bool(modifiers) and any(
+        each.type not in _KEEP_FACES and _is_on(each, render, editing) for each in modifiers
     )
 
 

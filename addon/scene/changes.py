@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
-from bpy.types import Camera, Depsgraph, Light, Object, Scene
+from bpy.types import Armature, Camera, Depsgraph, Key, Light, Mesh, Object, Scene
 
 from .handlers import handlers_set_aside, is_ours
 
 # Past this many objects, reading the scene afresh is as quick as following each.
 MOST_EDITED_OBJECTS = 500
+
+# A change to one of these is reported for each object that uses it as well.
+_OBJECT_DATA = (Mesh, Key, Armature, Camera, Light)
 
 # What a surface can depend on, as `Depsgraph.id_type_updated` names it.
 _SHAPING_TYPES = (
@@ -21,9 +24,10 @@ _SHAPING_TYPES = (
 
 @dataclass
 class Edits:
-    """Changes that left every mesh as it was."""
+    """Changes that are confined to known objects."""
 
-    objects: set[Object] = field(default_factory=set)  # moved, renamed or displayed differently
+    objects: set[Object] = field(default_factory=set)
+    reshaped: set[Object] = field(default_factory=set)  # those of them whose geometry changed
     scene: bool = False  # selection, visibility or settings
 
 
@@ -154,14 +158,13 @@ def _add_updates(edits: Edits | None, depsgraph: Depsgraph) -> bool:
     for update in depsgraph.updates:
         data = update.id
         if isinstance(data, Object):
-            if update.is_updated_geometry and data.type not in ("CAMERA", "LIGHT"):
-                return False
+            if update.is_updated_geometry:
+                edits.reshaped.add(data.original)
             edits.objects.add(data.original)
             if len(edits.objects) > MOST_EDITED_OBJECTS:
                 return False
         elif isinstance(data, Scene):
             edits.scene = True
-        elif not isinstance(data, Camera | Light):
+        elif not isinstance(data, _OBJECT_DATA):
             return False
-    # An update that lists nothing is an edit to something outside this depsgraph.
-    return bool(edits.objects or edits.scene)
+    return True

@@ -36,5 +36,10 @@ def scratch_data() -> Iterator[list[Any]]:
         try:
             yield scratch
         finally:
+            linked = bpy.context.scene.collection.objects
+            for each in set(scratch).intersection(linked):
+                linked.unlink(each)
+            # Removing an object that the depsgraph still holds outdates a rigid-body cache.
+            bpy.context.evaluated_depsgraph_get()
             bpy.data.batch_remove(scratch)
             bpy.context.evaluated_depsgraph_get().update()

@@ -1,13 +1,19 @@
 """A mesh as one object shows it. All instances of that pair share one Part."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Material, Object
+from bpy.types import Depsgraph, Material, Object
 from numpy.typing import NDArray
 
 from .base_faces import may_renumber_faces
 from .meshes import MeshCopy
+
+NO_SURFACE = {"CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER", "ARMATURE", "LATTICE"}
+_OUTLINES = ("WIRE", "BOUNDS")
+
+Slots = tuple[tuple[str | None, bool], ...]  # each material's name, and its backface culling
 
 
 class Part(NamedTuple):
@@ -22,7 +28,7 @@ class Part(NamedTuple):
     solid: bool
     in_front: bool
     seen_by_camera: bool
-    materials: tuple[tuple[str | None, bool], ...]  # each slot's name, and its backface culling
+    materials: Slots
 
     @property
     def holder(self) -> Object:
@@ -42,53 +48,61 @@ class Part(NamedTuple):
         return self.mesh.faces if traced is None else traced
 
 
-def read_part(
-    mesh: MeshCopy,
-    shown: Object,
-    source: Object,
-    parent: Object | None,
-    original: Object,
-    instancer: Object | None,
-    render: bool,
-) -> Part:
-    """`shown` is the depsgraph's stand-in for one instance of `source`, which `parent` made."""
-    has_base_mesh = source.type == "MESH" and source.data == shown.data
-    editing = has_base_mesh and original.data.is_editmode
-    materials = [slot.material for slot in shown.material_slots]
-    makers = (shown,) if parent is None else (shown, parent)
-    return Part(
-        mesh,
-        original,
-        original.name,
-        instancer,
-        instancer and instancer.name,
-        has_base_mesh=has_base_mesh,
-        renumbered=has_base_mesh and bool(source.modifiers) and may_renumber_faces(source, render),
-        hides_faces=editing or (has_base_mesh and _paints_on_shown_faces(original)),
-        solid=editing or all(each.display_type not in ("WIRE", "BOUNDS") for each in makers),
-        in_front=shown.show_in_front,
-        seen_by_camera=all(each.visible_camera for each in makers) and not _is_fog(materials),
-        materials=tuple(
-            (each.name, each.use_backface_culling) if each else (None, False) for each in materials
-        ),
-    )
+class PartReader:
+    """For one state of one depsgraph."""
+
+    def __init__(self, depsgraph: Depsgraph) -> None:
+        self._render = depsgraph.mode == "RENDER"
+        self._read_slots = cache(_read_slots)  # thousands of objects share a few materials
+
+    def read(
+        self,
+        mesh: MeshCopy,
+        shown: Object,
+        source: Object,
+        parent: Object | None,
+        original: Object,
+        instancer: Object | None,
+    ) -> Part:
+        """`shown` is the depsgraph's object for one instance of `source`, made by `parent`."""
+        has_base_mesh = source.type == "MESH" and source.data == shown.data
+        editing = has_base_mesh and original.data.is_editmode
+        materials, fog = self._read_slots(*[slot.material for slot in shown.material_slots])
+        solid, seen_by_camera = shown.display_type not in _OUTLINES, shown.visible_camera
+        if parent is not None:
+            solid &= parent.display_type not in _OUTLINES
+            seen_by_camera &= parent.visible_camera
+        return Part(
+            mesh,
+            original,
+            original.name,
+            instancer,
+            instancer and instancer.name,
+            has_base_mesh,
+            renumbered=has_base_mesh and may_renumber_faces(source, self._render, editing),
+            hides_faces=editing or (has_base_mesh and _paints_on_shown_faces(original)),
+            solid=solid or editing,
+            in_front=shown.show_in_front,
+            seen_by_camera=seen_by_camera and not fog,
+            materials=materials,
+        )
 
 
-def _is_fog(materials: list[Material | None]) -> bool:
-    """A mesh whose every material is a volume alone only bounds it, and has no surface."""
-    for material in materials:
-        output = material and material.node_tree and material.node_tree.get_output_node("ALL")
-        if (
-            not output
-            or output.inputs["Surface"].is_linked
-            or not output.inputs["Volume"].is_linked
-        ):
-            return False
-    return bool(materials)
+def _read_slots(*materials: Material | None) -> tuple[Slots, bool]:
+    """The slots, and whether the mesh only bounds a volume."""
+    slots = tuple((m.name, m.use_backface_culling) if m else (None, False) for m in materials)
+    return slots, bool(materials) and all(map(_is_volume_alone, materials))
+
+
+def _is_volume_alone(material: Material | None) -> bool:
+    output = material.node_tree.get_output_node("ALL") if material and material.node_tree else None
+    if output is None:
+        return False
+    return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
 
 
 def _paints_on_shown_faces(original: Object) -> bool:
-    mode, mesh = original.mode, original.data
+    mode = original.mode
     if mode.endswith("_PAINT"):
-        return bool(mesh.use_paint_mask or mesh.use_paint_mask_vertex)
+        return bool(original.data.use_paint_mask or original.data.use_paint_mask_vertex)
     return bool(mode == "SCULPT")

@@ -65,7 +65,7 @@ def _add_numbered_copies(
     return {
         original: add_numbered_copy(original, scene.collection, scratch)
         for original in edited
-        if may_renumber_faces(original, render=False)
+        if may_renumber_faces(original, render=False, editing=True)
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Depsgraph, Object
 
-_NO_SURFACE = frozenset(("CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER"))
+from .parts import NO_SURFACE
 
 
 def renders_as_shown(depsgraph: Depsgraph) -> bool:
@@ -27,7 +27,7 @@ def renders_as_shown(depsgraph: Depsgraph) -> bool:
 
 def are_plain(objects: Iterable[Object]) -> bool:
     return not any(
-        (each.type != "MESH" and each.type not in _NO_SURFACE)
+        (each.type != "MESH" and each.type not in NO_SURFACE)
         or each.modifiers
         or each.animation_data
         or each.is_instancer

@@ -9,8 +9,9 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 
 from .cameras import CameraCopy, read_camera
 from .changes import MOST_EDITED_OBJECTS, Edits
-from .meshes import MeshCopy, evaluated_mesh, read
-from .parts import Part, read_part
+from .mesh_library import MeshLibrary
+from .meshes import read
+from .parts import NO_SURFACE, Part, PartReader
 from .stand_ins import StandIns
 
 ID_LEVELS = 8
@@ -32,56 +33,66 @@ class Snapshot:
         self.objects: set[Object] = set()  # all that the depsgraph showed, with or without faces
         self.visibility = object()  # replaced whenever any object's visibility may have changed
         self.edited_parts: set[int] = set()  # since `visibility` was replaced
-        self.render = depsgraph.mode == "RENDER"
         self._stand_ins = stand_ins or StandIns()
         self._ignored = ignored
-        self._meshes: dict[int, MeshCopy | None] = {}  # by the evaluated mesh's session_uid
-        self._meshes_by_user: dict[tuple[Object, int], MeshCopy] = {}
+        self._meshes = MeshLibrary()
+        self._reader = PartReader(depsgraph)
         self._instancing: set[Object] = set()  # objects that make instances or are instanced
         self._own_rows: dict[Object, int] = {}
-        self._walk(depsgraph, previous)
+        self._walk(depsgraph, previous._meshes if previous else MeshLibrary())
 
     def after(self, edits: Edits, depsgraph: Depsgraph) -> "Snapshot | None":
         """This snapshot with the edits applied, or None if the scene must be read again."""
+        if not all(self._can_follow(each, each in edits.reshaped) for each in edits.objects):
+            return None
         if edits.scene and not np.array_equal(_shown_objects(depsgraph), self._shown_objects):
             return None
         edited = copy(self)
         edited.parts, edited.cameras = self.parts.copy(), self.cameras.copy()
-        edited.matrices = self.matrices.copy()
-        edited.edited_parts = self.edited_parts.copy()
+        edited.matrices, edited.edited_parts = self.matrices.copy(), self.edited_parts.copy()
+        edited._reader = PartReader(depsgraph)
+        if edits.reshaped:
+            edited._meshes = self._meshes.without([(each, 0) for each in edits.reshaped])
         if edits.scene or len(self.edited_parts) > MOST_EDITED_OBJECTS:
             edited.visibility, edited.edited_parts = object(), set()
             edited._add_scene_camera(depsgraph)
         for original in edits.objects:
-            if original in self._instancing or original.is_instancer or original.mode == "SCULPT":
-                return None
             evaluated = original.evaluated_get(depsgraph)
             if original in self.cameras:
                 edited.cameras[original] = read_camera(evaluated, original.name)
             elif (row := self._own_rows.get(original)) is not None:
-                index = self.part_index[row]
-                mesh = self.parts[index].mesh
-                if self._meshes.get(evaluated.data.session_uid) != mesh:
+                mesh = edited._meshes.read(evaluated, evaluated, (original, 0), self._meshes)
+                if mesh is None:
                     return None
-                part = read_part(mesh, evaluated, evaluated, None, original, None, self.render)
-                edited.parts[index] = part
+                index = self.part_index[row]
+                edited.parts[index] = edited._reader.read(
+                    mesh, evaluated, evaluated, None, original, None
+                )
                 edited.edited_parts.add(index)
                 edited.matrices[row] = evaluated.matrix_world
         return edited
 
-    def _walk(self, depsgraph: Depsgraph, previous: "Snapshot | None") -> None:
+    def _can_follow(self, original: Object, reshaped: bool) -> bool:
+        """Whether an edit to this object leaves the list of instances as it is."""
+        if original in self._instancing or original.is_instancer or original.mode == "SCULPT":
+            return False
+        if not reshaped or original.type in NO_SURFACE:
+            return True
+        return original in self._own_rows and all(m.type != "NODES" for m in original.modifiers)
+
+    def _walk(self, depsgraph: Depsgraph, earlier: MeshLibrary) -> None:
         known: dict[Any, int] = {}
         part_of_each: list[int] = []
         instances = depsgraph.object_instances
         for instance in instances:
             shown = instance.object
             if not instance.is_instance:
-                part_of_each.append(self._add(instance, previous))
+                part_of_each.append(self._add(instance, earlier))
                 continue
             key = shown.data, instance.instance_object, instance.parent
             index = known.get(key)
             if index is None:
-                index = known[key] = self._add(instance, previous)
+                index = known[key] = self._add(instance, earlier)
             part_of_each.append(index)
 
         # Blender lists the instances anew for each of these, and is still far quicker than a loop.
@@ -104,7 +115,7 @@ class Snapshot:
         self._shown_objects = _shown_objects(depsgraph)
         self._add_scene_camera(depsgraph)
 
-    def _add(self, instance: DepsgraphObjectInstance, previous: "Snapshot | None") -> int:
+    def _add(self, instance: DepsgraphObjectInstance, earlier: MeshLibrary) -> int:
         """Note what this instance is of. Returns the index of its new part, or -1."""
         shown = source = instance.object
         parent = instancer = None
@@ -130,28 +141,11 @@ class Snapshot:
 
         if shown.type != "MESH" or not instance.show_self:
             return -1
-        mesh = self._read_mesh(shown, source, (original, levels), previous)
+        mesh = self._meshes.read(shown, source, (original, levels), earlier)
         if mesh is None:
             return -1
-        self.parts.append(read_part(mesh, shown, source, parent, original, instancer, self.render))
+        self.parts.append(self._reader.read(mesh, shown, source, parent, original, instancer))
         return len(self.parts) - 1
-
-    def _read_mesh(
-        self, shown: Object, source: Object, user: tuple[Object, int], previous: "Snapshot | None"
-    ) -> MeshCopy | None:
-        uid = shown.data.session_uid  # new each time that Blender evaluates the mesh
-        if uid in self._meshes:
-            mesh = self._meshes[uid]
-        elif previous and uid in previous._meshes and source.mode != "SCULPT":
-            mesh = previous._meshes[uid]
-        else:
-            earlier = previous._meshes_by_user.get(user) if previous else None
-            with evaluated_mesh(source if source.data == shown.data else shown) as data:
-                mesh = MeshCopy(data, earlier) if data.polygons else None
-        self._meshes[uid] = mesh
-        if mesh is not None:
-            self._meshes_by_user.setdefault(user, mesh)
-        return mesh
 
     def _add_scene_camera(self, depsgraph: Depsgraph) -> None:
         """It is evaluated even when hidden."""

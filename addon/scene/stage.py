@@ -22,11 +22,9 @@ class Stage:
         self.snapshot = snapshot
         self.parts = snapshot.parts
         if previous is not None and previous._still_holds_for(snapshot, rule):
-            self._treatments: list[int] = previous._treatments
             self._layout: Layout = previous._layout
         else:
-            self._treatments = list(map(rule.judge(), self.parts))
-            self._layout = Layout(snapshot, self._treatments)
+            self._layout = Layout(snapshot, list(map(rule.judge(), self.parts)))
         self.rows = self._layout.rows
         self.part_index = snapshot.part_index[self.rows]
         self.world: World = self._moved_world(previous) or self._layout.world(snapshot)
@@ -48,7 +46,13 @@ class Stage:
         if snapshot.visibility is not self.snapshot.visibility:
             return False
         judge = rule.judge()
-        return all(judge(snapshot.parts[i]) == self._treatments[i] for i in snapshot.edited_parts)
+        for index in snapshot.edited_parts:
+            now, before = snapshot.parts[index], self.parts[index]
+            if now.mesh is not before.mesh or now.materials != before.materials:
+                return False
+            if judge(now) != self._layout.treatments[index]:
+                return False
+        return True
 
     def _moved_world(self, previous: "Stage | None") -> World | None:
         if previous is None or not previous._layout.matches(self._layout):
@@ -68,6 +72,7 @@ class Layout:
     """Which geometry each instance has: all of a World but the matrices."""
 
     def __init__(self, snapshot: Snapshot, treatments: list[int]) -> None:
+        self.treatments = treatments
         numbers: dict[Geometry, int] = {}
         # A part shows as one piece, or as two if only some of its materials cull back faces.
         geometry_index = np.full((2, len(treatments)), -1, np.int32)
