@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 GROUP = 64
 MOST_UNGROUPED = 2048
 MORTON_BITS = 10
+SLICE = 4096  # of a larger product, BLAS would wake threads that then spin
 
 
 class BoxIndex:
@@ -30,9 +31,9 @@ class BoxIndex:
 
         ids, columns = self._ids, self._columns
         if self._groups is not None:
-            groups = (planes[:-1].dot(self._groups).max(axis=0) <= 0.0).nonzero()[0]
+            groups = (_heights(planes[:-1], self._groups).max(axis=0) <= 0.0).nonzero()[0]
             ids, columns = ids.take(groups, 0).ravel(), columns.take(groups, 1).reshape(7, -1)
-        gaps = planes.dot(columns)
+        gaps = _heights(planes, columns)
         kept = (np.maximum.reduce(gaps[:-1]) <= 0.0).nonzero()[0]
         return sorted(zip(gaps[-1][kept].tolist(), ids[kept].tolist(), strict=True))
 
@@ -45,6 +46,15 @@ class BoxIndex:
         centre, half = self._columns[:3], self._columns[3:6]
         low, high = np.fmin.reduce(centre - half, 2), np.fmax.reduce(centre + half, 2)
         self._groups = _columns(low, high)
+
+
+def _heights(planes: NDArray[np.float64], columns: NDArray[np.float64]) -> NDArray[np.float64]:
+    if columns.shape[1] <= SLICE:
+        return planes.dot(columns)
+    heights = np.empty((len(planes), columns.shape[1]))
+    for start in range(0, columns.shape[1], SLICE):
+        np.matmul(planes, columns[:, start : start + SLICE], out=heights[:, start : start + SLICE])
+    return heights
 
 
 def _columns(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:

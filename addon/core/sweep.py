@@ -25,6 +25,8 @@ FLOAT32_MARGIN = 2e-6
 FLOAT64_MARGIN = 1e-12
 # Up to here, Python's floats test triangles sooner than NumPy can start.
 MOST_TESTED_SINGLY = 32
+# Slices stay in the processor's cache, and keep BLAS from waking threads that then spin.
+SLICE = 16384
 
 _SIDE_BITS = np.array([[1], [2], [4], [8]], np.uint8)
 _ROTATE = [itemgetter(*rotate_axes((0, 1, 2), axis)) for axis in range(3)]
@@ -126,18 +128,29 @@ def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> N
     planes = np.array(sides, np.float32).reshape(4, 4)
     rows = _clustered_around(geometry, ray) if len(geometry.triangles) >= FEWEST_TRIANGLES else None
     if rows is None:
-        # Wrapping skips a slow check.
-        codes = _side_codes(planes, geometry.positions).take(geometry.triangles, mode="wrap")
-    else:
-        corners = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
-        codes = _side_codes(planes, corners).reshape(-1, 3)
-    kept = np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
-    return kept if rows is None else rows[kept]
+        return _rows_around(_side_codes(planes, geometry.positions), geometry.triangles)
+    corners = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
+    return rows[_on_no_one_side(_side_codes(planes, corners).reshape(-1, 3))]
 
 
 def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[np.uint8]:
+    if len(points) > SLICE:
+        starts = range(0, len(points), SLICE)
+        return np.concatenate([_side_codes(planes, points[i : i + SLICE]) for i in starts])
     beyond = planes[:, :3].dot(points.T) > planes[:, 3:]
     return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS, 0, np.uint8)
+
+
+def _rows_around(vertex_codes: NDArray[np.uint8], triangles: NDArray[np.int32]) -> NDArray[np.intp]:
+    if len(triangles) > SLICE:
+        starts = range(0, len(triangles), SLICE)
+        found = [_rows_around(vertex_codes, triangles[i : i + SLICE]) + i for i in starts]
+        return np.concatenate(found)
+    return _on_no_one_side(vertex_codes.take(triangles, mode="wrap"))  # wrapping skips a slow check
+
+
+def _on_no_one_side(codes: NDArray[np.uint8]) -> NDArray[np.intp]:
+    return np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
 
 
 def _clustered_around(geometry: Geometry, ray: Ray) -> NDArray[np.int32] | None:

@@ -24,7 +24,7 @@ def test_repeated_sweeps_agree_with_first_ones(size, monkeypatch):
         firsts.append(sweep.crossings(fresh, rays.take(row), False))
         assert sweep.crossings(world, rays.take(row), False) == firsts[row] != []
 
-    coded, side_codes = [], sweep._side_codes
-    monkeypatch.setattr(sweep, "_side_codes", lambda *a: coded.append(len(a[1])) or side_codes(*a))
+    counts, narrow = [], sweep._on_no_one_side
+    monkeypatch.setattr(sweep, "_on_no_one_side", lambda c: counts.append(len(c)) or narrow(c))
     assert [sweep.crossings(world, rays.take(row), False) for row in range(len(rays))] == firsts
-    assert np.median(coded) < len(mesh.positions) / 4
+    assert np.mean(counts) < len(mesh.triangles) / 20
