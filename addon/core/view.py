@@ -92,6 +92,7 @@ class View:
     def origin(self) -> str:
         return self._origin
 
+    @np.errstate(all="ignore")  # a mesh's vertices may be NaN or infinite
     def to_pixels(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """The pipeline backwards, (N, 3) to (N, 2). NaN for points at or behind the eye."""
         in_view = self._view[:3, :3] @ points.T + self._view[:3, 3:]

@@ -24,7 +24,7 @@ class MeshLibrary:
         data = shown.data
         uid = data.session_uid
         if uid not in self._by_uid:
-            if uid in earlier._by_uid and source.mode != "SCULPT":  # brushes write in place
+            if uid in earlier._by_uid:
                 self._by_uid[uid] = earlier._by_uid[uid]
             else:
                 predecessor = earlier._by_uid.get(earlier._uid_by_user.get(user, 0))

@@ -15,6 +15,7 @@ from .base_faces import (
 from .handlers import scratch_data
 from .parts import Part
 from .render import render_copy_of, with_render_depsgraph
+from .sculpting import flush_strokes, sculpted_multires
 from .snapshot import Snapshot
 from .stand_ins import StandIns
 
@@ -23,24 +24,26 @@ def read_scene(
     depsgraph: Depsgraph, render: bool, hidden: Collection[Object], previous: Snapshot | None
 ) -> Snapshot:
     """The context's scene as viewports or a render evaluate it, and the `hidden` objects too."""
-    if not render and not hidden:
+    flush_strokes(depsgraph)
+    replaced = set() if render else sculpted_multires(depsgraph)
+    if not render and not hidden and not replaced:
         return Snapshot(depsgraph, previous)
 
     with scratch_data() as scratch:
-        scene = render_copy_of(depsgraph.scene, scratch) if render else depsgraph.scene
-        stand_ins = StandIns(hidden, scene.collection, scratch)
+        scene = render_copy_of(depsgraph, scratch) if render else depsgraph.scene
+        stand_ins = StandIns({*hidden, *replaced}, scene.collection, scratch)
         edited = [each for each in bpy.data.objects if each.type == "MESH" and _is_edited(each)]
         numbered = _add_numbered_copies(edited, scene, scratch)
 
         def read(passing: Depsgraph) -> Snapshot:
-            snapshot = Snapshot(passing, previous, stand_ins, ignored=set(numbered.values()))
+            snapshot = Snapshot(passing, previous, stand_ins, {*numbered.values(), *replaced})
             # This depsgraph is about to go, so tracing cannot wait for a hit.
             shown_as = {original: copy for copy, original in stand_ins.copies.items()}
             _trace(snapshot.parts, passing, numbered, shown_as)
             return snapshot
 
         if render:
-            return with_render_depsgraph(scene, depsgraph.view_layer.name, scratch, read)
+            return with_render_depsgraph(scene, scratch, read)
         return read(bpy.context.evaluated_depsgraph_get())
 
 

@@ -30,18 +30,18 @@ class DepsgraphEngine(RenderEngine):
             DepsgraphEngine.visit(depsgraph)
 
 
-def render_copy_of(scene: Scene, scratch: list[Any]) -> Scene:
+def render_copy_of(depsgraph: Depsgraph, scratch: list[Any]) -> Scene:
     """A scene with the same objects whose render does nothing but evaluate them."""
     if bpy.app.is_job_running("RENDER"):
         raise RuntimeError("render geometry cannot be read during a render; pass render=False")
     _register_engine()
-    copy = scene.copy()
+    copy = depsgraph.scene.copy()
     scratch.append(copy)
     copy.render.engine = DepsgraphEngine.bl_idname
     for setting in _SWITCHED_OFF:
         setattr(copy.render, setting, False)
     for layer in copy.view_layers:
-        layer.use, layer.use_grease_pencil = True, False
+        layer.use, layer.use_grease_pencil = layer.name == depsgraph.view_layer.name, False
     if copy.camera is None:
         data = bpy.data.cameras.new("Ray Pick")
         copy.camera = bpy.data.objects.new("Ray Pick", data)
@@ -52,7 +52,7 @@ def render_copy_of(scene: Scene, scratch: list[Any]) -> Scene:
 
 
 def with_render_depsgraph(
-    copy: Scene, layer: str, scratch: list[Any], read: Callable[[Depsgraph], Result]
+    copy: Scene, scratch: list[Any], read: Callable[[Depsgraph], Result]
 ) -> Result:
     outcome: Future[Result] = Future()
 
@@ -76,7 +76,7 @@ def with_render_depsgraph(
     DepsgraphEngine.visit = visit
     try:
         with bpy.context.temp_override(scene=decoy, view_layer=decoy.view_layers[0]):
-            bpy.ops.render.render(scene=copy.name, layer=layer)
+            bpy.ops.render.render(scene=copy.name)
     finally:
         DepsgraphEngine.visit = None
         scratch += [image for image in _render_results() if image not in users_results]

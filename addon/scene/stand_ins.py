@@ -6,6 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Collection, Object
 
+from .sculpting import show_as_sculpted
+
 
 class StandIns:
     """Each hidden object goes into a collection of its own, which a new empty instances.
@@ -22,8 +24,11 @@ class StandIns:
         self.copies: dict[Object, Object] = {}  # copy -> the object that it copies
         for original in hidden:
             shown = original
-            if original.hide_viewport or original.hide_render or not _is_evaluated(original):
+            disabled = original.hide_viewport or original.hide_render
+            if disabled or original.mode == "SCULPT" or not _is_evaluated(original):
                 shown = visible_copy(original, scratch)
+                if original.mode == "SCULPT":
+                    show_as_sculpted(shown)
                 self.copies[shown] = original
             collection = bpy.data.collections.new("Ray Pick")
             empty = bpy.data.objects.new("Ray Pick", None)
