@@ -254,7 +254,10 @@ def _shown_edit_faces(edit_mesh: BMesh, indices: Faces) -> list[BMFace]:
 
 def _has_other_selection(mesh: Mesh, faces: list[BMFace]) -> bool:
     kept = sum(face.select for face in faces)
-    return bool(mesh.total_face_sel > kept or (mesh.total_vert_sel and not kept))
+    if mesh.total_face_sel > kept or not kept:
+        return bool(mesh.total_vert_sel)
+    # Loose vertices and edges can stay selected in face mode.
+    return len({v for face in faces if face.select for v in face.verts}) < mesh.total_vert_sel
 
 
 def _select_edit_faces(mesh: Mesh, faces: list[BMFace], mode: str, is_click: bool) -> bool:

@@ -11,17 +11,16 @@ from .hover import aim_of
 
 
 class FrozenRay(Activity):
-    def __init__(self, context: Context, record: last_pick.Record) -> None:
+    def __init__(self, record: last_pick.Record) -> None:
         super().__init__()
         self.record = record
-        self._scene_id = context.scene.session_uid
         self.add_drawing("POST_VIEW", self._draw)
         redraw_viewports()
 
     def _draw(self) -> None:
         from . import scene_drawing
 
-        if bpy.context.scene.session_uid != self._scene_id:
+        if bpy.context.scene.session_uid != self.record["scene"]:
             return
         ray, hit = self.record["rays"]["world"], self.record["hit"]
         origin, direction = Vector(ray["origin"]), Vector(ray["direction"])
@@ -58,7 +57,7 @@ class VIEW3D_OT_raypick_freeze(Operator):
         if not record:
             self.report({"ERROR"}, "There is no ray to freeze: click with Ray Pick first")
             return {"CANCELLED"}
-        FrozenRay(context, record)
+        FrozenRay(record)
         self.report({"INFO"}, "Froze the ray: orbit to see it")
         return {"FINISHED"}
 

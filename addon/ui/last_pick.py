@@ -43,16 +43,17 @@ def pick(operator: Operator, context: Context, pixel: Pixel, skip: int) -> "Expl
     except REFUSALS as error:
         operator.report({"ERROR"}, str(error))
         return None
-    # On the window manager it survives undo, and goes when another file is loaded.
-    context.window_manager.raypick_last_pick = json.dumps(record_of(explanation))
+    # On the window manager it survives undo, and is not saved in the user's file.
+    record = record_of(explanation) | {"scene": context.scene.session_uid}
+    context.window_manager.raypick_last_pick = json.dumps(record)
     redraw_viewports()
     return explanation
 
 
 def recall(context: Context) -> Record:
-    """Empty before the first click."""
+    """Empty before the first click in this scene."""
     record: Record = json.loads(context.window_manager.raypick_last_pick or "{}")
-    return record
+    return record if record.get("scene") == context.scene.session_uid else {}
 
 
 class NeedsHit:

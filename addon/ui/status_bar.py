@@ -1,30 +1,26 @@
 """Key hints, read from the user's own keymap."""
 
-from bpy.types import Context, Header, KeyMapItem
+from bpy.types import Context, Header
 
 from . import tool
-from .hover import Hover, is_busy
+from .drag import VIEW3D_OT_raypick_select_area
+from .hover import VIEW3D_OT_raypick_step, is_busy
+from .inspector import VIEW3D_OT_raypick_freeze
 from .modal import BorrowedTool
 
-
-def _hint_for(item: KeyMapItem) -> str | None:
-    """Blender itself hints at the mouse buttons, for whichever modifier keys are held."""
-    if item.idname in ("view3d.raypick_step", "view3d.raypick_freeze"):
-        return str(item.name)
-    return None
+# Blender itself hints at clicks, for whichever modifier keys are held.
+HINTED_OPERATORS = (VIEW3D_OT_raypick_step, VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_select_area)
 
 
 def draw_keys(header: Header, context: Context) -> None:
-    if not (Hover.current or BorrowedTool.current) or not tool.is_active(context):
+    if not tool.is_active(context) or is_busy(context.window):
         return
     keymap = tool.user_keymap(context, context.mode)
-    if keymap is None or is_busy(context.window):
-        return
+    items = [item for item in keymap.keymap_items if item.active] if keymap else []
+    items.sort(key=lambda item: item.shift_ui + item.ctrl_ui + item.alt_ui)  # the plainest first
     row = header.layout.row(align=True)
-    shown = set()
-    for item in keymap.keymap_items:
-        if item.active and (hint := _hint_for(item)) and hint not in shown:
-            shown.add(hint)
-            row.template_event_from_keymap_item(item, text=hint)
+    for operator in HINTED_OPERATORS:
+        if item := next((each for each in items if each.idname == operator.bl_idname), None):
+            row.template_event_from_keymap_item(item, text=f" {item.name}")
     if BorrowedTool.current:
-        row.label(text="Finish", icon="EVENT_ESC")
+        row.label(text=" Finish", icon="EVENT_ESC")

@@ -89,7 +89,7 @@ def put_away(workspace: WorkSpace, mode: str, successor: str) -> None:
 
 def register() -> None:
     for tool in (ObjectModeTool, EditModeTool):
-        bpy.utils.register_tool(tool, after={"builtin.cursor"})
+        bpy.utils.register_tool(tool, after={"builtin.select_lasso"}, group=True)
 
 
 def unregister() -> None:

@@ -43,6 +43,15 @@ class Artist:
         self.region = self.area.regions[-1]
         self.position = (0, 0)
 
+    def spare_the_renderer(self):
+        """With no graphics card, redrawing takes nearly all of a scenario's time."""
+        bpy.context.preferences.system.viewport_aa = "OFF"
+        bpy.context.preferences.system.use_overlay_smooth_wire = False
+        bpy.context.preferences.view.smooth_view = 0
+        self.space.shading.show_object_outline = False
+        for name in ("floor", "ortho_grid", "axis_x", "axis_y", "outline_selected"):
+            setattr(self.space.overlay, f"show_{name}", False)
+
     def viewports(self):
         return [area for area in self.window.screen.areas if area.type == "VIEW_3D"]
 
@@ -117,6 +126,8 @@ class Artist:
         yield from self.press(button, *held)
 
     def begin_drag(self, path, *held, button="LEFTMOUSE"):
+        for key in held:  # a drag takes its modifiers from the keys' own events
+            self.send(f"LEFT_{key.upper()}", "PRESS", *held)
         yield from self.move(path[0], *held)
         self.send(button, "PRESS", *held)
         yield
@@ -126,6 +137,8 @@ class Artist:
     def drag(self, path, *held, button="LEFTMOUSE"):
         yield from self.begin_drag(path, *held, button=button)
         self.send(button, "RELEASE", *held)
+        for key in held:
+            self.send(f"LEFT_{key.upper()}", "RELEASE")
         yield from self.settle()
 
     def readout(self):
@@ -145,6 +158,7 @@ def perform(module, names):
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         yield from (None, None)
         artist = Artist()
+        artist.spare_the_renderer()
         try:
             yield from artist.move((0, 0))
             yield from artist.look()

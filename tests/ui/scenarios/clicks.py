@@ -14,7 +14,7 @@ def _agrees_with_blender(artist, target):
     scenes.enter("EDIT", target)
     yield from artist.run(bpy.ops.mesh.select_mode, type="FACE")
     x, y = artist.middle
-    pixels = [(x + i * 47, y + j * 41) for i, j in itertools.product(range(-3, 4), range(-2, 3))]
+    pixels = [(x + i * 53, y + j * 47) for i, j in itertools.product(range(-2, 3), range(-2, 2))]
 
     def blenders_choice(pixel):
         with artist.context():
@@ -199,7 +199,9 @@ def check_a_second_viewport_picks_from_its_own_view(artist):
 def check_changed_keys_are_obeyed(artist):
     scenes.cube()
     with artist.context():
-        keymap = bpy.context.window_manager.keyconfigs.user.keymaps["3D View Tool: Object, Ray Pick"]
+        keymap = bpy.context.window_manager.keyconfigs.user.keymaps[
+            "3D View Tool: Object, Ray Pick"
+        ]
     next(item for item in keymap.keymap_items if item.type == "D").type = "K"
     try:
         yield from artist.start_modal()

@@ -36,7 +36,9 @@ def check_a_lasso_follows_its_outline(artist):
     grid = scenes.grid(cuts=4, size=2)
     scenes.enter("EDIT", grid)
     yield from artist.take_tool()
-    bend = _path(artist, (-1.8, -1.8), (0.8, -1.8), (0.8, -1.2), (-1.2, -1.2), (-1.2, 0.8), (-1.8, 0.8))
+    bend = _path(
+        artist, (-1.8, -1.8), (0.8, -1.8), (0.8, -1.2), (-1.2, -1.2), (-1.2, 0.8), (-1.8, 0.8)
+    )
     inside = _faces_at(grid, (0.5, -1.5), (-0.5, -1.5), (-1.5, -1.5), (-1.5, -0.5), (-1.5, 0.5))
     yield from artist.drag(bend, "ctrl", button="RIGHTMOUSE")
     assert selected_faces(grid) == inside

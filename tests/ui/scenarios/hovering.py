@@ -128,7 +128,9 @@ def check_a_frozen_ray_outlasts_orbits_and_clicks(artist):
     on_ray = ray["origin"] + t * np.array(ray["direction"])
     np.testing.assert_allclose(on_ray, a + u * (b - a) + v * (c - a), atol=1e-5)
 
-    next(each for each in artist.area.regions if each.type == "UI").active_panel_category = "Ray Pick"
+    next(
+        each for each in artist.area.regions if each.type == "UI"
+    ).active_panel_category = "Ray Pick"
     yield from artist.look((1.2, 0, 0))
     yield from artist.click(artist.empty_spot)
     assert frozen_ray.current.record == record

@@ -51,7 +51,7 @@ def check_leaving_the_viewport(artist):
         with _nothing_left_behind():
             yield from artist.move(artist.middle)
             assert artist.readout()
-            yield from artist.move((region.width // 2, region.height - 15), region=region)
+            yield from artist.move((25, max(region.height - 15, 12)), region=region)
             yield from until(lambda: artist.readout() is None)
 
 

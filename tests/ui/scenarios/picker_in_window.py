@@ -22,7 +22,9 @@ def _views(artist):
             yield f"{shape} {projection}"
         for kind, fit in itertools.product(("PERSP", "ORTHO"), ("AUTO", "VERTICAL")):
             scenes.configure(camera.data, type=kind, sensor_fit=fit)
-            scenes.configure(artist.region.data, view_camera_zoom=12, view_camera_offset=(0.05, -0.1))
+            scenes.configure(
+                artist.region.data, view_camera_zoom=12, view_camera_offset=(0.05, -0.1)
+            )
             yield from artist.look(projection="CAMERA")
             yield f"{shape} camera {kind} {fit}"
         if shape == "landscape":
@@ -46,7 +48,9 @@ def check_a_pickers_view_is_the_regions_own(artist):
         own = artist.region.data
         assert tuple(view.size) == (artist.region.width, artist.region.height), name
         np.testing.assert_allclose(view.view_matrix, own.view_matrix, 1e-5, 1e-5, err_msg=name)
-        np.testing.assert_allclose(view.projection_matrix, own.window_matrix, 1e-5, 1e-6, err_msg=name)
+        np.testing.assert_allclose(
+            view.projection_matrix, own.window_matrix, 1e-5, 1e-6, err_msg=name
+        )
 
 
 def answers():
@@ -111,7 +115,9 @@ def check_a_kept_picker_follows_sculpting_on_multires(artist):
 
 
 def check_a_kept_picker_follows_sculpting_with_dyntopo(artist):
-    yield from _follows_a_stroke(artist, scenes.grid(cuts=32), bpy.ops.sculpt.dynamic_topology_toggle)
+    yield from _follows_a_stroke(
+        artist, scenes.grid(cuts=32), bpy.ops.sculpt.dynamic_topology_toggle
+    )
 
 
 def check_a_camera_picker_leaves_the_users_render_alone(artist):
