@@ -1,96 +1,116 @@
 """The answer for one ray."""
 
 import math
+import weakref
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
+from ..core.elementwise import Rows, transform_point
+from ..core.geometry import Geometry
 from ..core.pipeline import Lens, Ray, local_to_triangle, world_to_local
 from ..core.rays import Crossing
 from ..core.surface import depth_at, interpolate, point_at, world_normal
 from ..core.triangle import Intersection
-from .parts import Part
+from .meshes import MeshCopy
 from .stage import Stage
 
 _FIELDS = (
-    *("object_name", "instancer_name", "instance_id", "face", "evaluated_face", "triangle"),
-    *("barycentric", "location", "local_location", "normal", "front_facing", "distance", "depth"),
-    *("uv", "material_index", "material_name", "matrix_world"),
+    *("instance_id", "face", "evaluated_face", "triangle", "barycentric", "location"),
+    *("local_location", "normal", "front_facing", "distance", "depth", "uv", "material_index"),
+    *("material_name", "matrix_world"),
 )
 
 
+class Sample(NamedTuple):
+    """One triangle's numbers, so that a kept Hit does not keep a whole mesh in memory."""
+
+    ray: Ray
+    lens: Lens | None
+    matrix: Rows
+    inverse: Rows
+    corners: Rows
+    searched_corners: Rows  # differ from `corners` where a zero scale flattens the mesh
+    uvs: Rows | None
+    has_base_mesh: bool
+    mesh: "weakref.ref[MeshCopy]"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Hit:
-    """Where a ray met a face. Frozen: its numbers and names stay true when the scene changes."""
+    """Where a ray met a face. Its numbers and names stay true when the scene changes."""
 
-    _stage: Stage
-    _part: Part
-    _ray: Ray
-    _lens: Lens | None
-    _crossing: Crossing
+    object: Object  # whose mesh was hit; the instancer where there is no such object
+    object_name: str
+    instancer: Object | None
+    instancer_name: str | None
+    instance_id: tuple[int, ...] | None  # Blender's persistent id
+    face: int | None  # of `object.data`: the one that the user can edit, if there is one
+    evaluated_face: int
+    triangle: int
+    distance: float
+    material_index: int
+    material_name: str | None
+    _sample: Sample
 
-    def __init__(self, stage: Stage, ray: Ray, lens: Lens | None, crossing: Crossing) -> None:
-        part = stage.part_of(crossing.instance)
-        vars(self).update(_stage=stage, _part=part, _ray=ray, _lens=lens, _crossing=crossing)
-
-    @property
-    def object(self) -> Object:
-        """The original object whose mesh was hit; the instancer where there is no such object."""
-        return self._part.object
-
-    @property
-    def object_name(self) -> str:
-        return self._part.object_name
-
-    @property
-    def instancer(self) -> Object | None:
-        return self._part.instancer
-
-    @property
-    def instancer_name(self) -> str | None:
-        return self._part.instancer_name
-
-    @property
-    def instance_id(self) -> tuple[int, ...] | None:
-        """Blender's persistent id of the instance."""
-        if self._part.instancer_name is None:
-            return None
-        return tuple(self._stage.snapshot.instance_ids[self._row].tolist())
-
-    @property
-    def face(self) -> int | None:
-        """The face of `object.data` that the user can edit, if there is one."""
-        face = self._part.base_faces.item(self._crossing.triangle)
-        return face if face >= 0 else None
+    @classmethod
+    def at(cls, stage: Stage, ray: Ray, lens: Lens | None, crossing: Crossing) -> "Hit":
+        t, instance, triangle = crossing
+        part, row, world = stage.part_of(instance), stage.rows.item(instance), stage.world
+        mesh, snapshot = part.mesh, stage.snapshot
+        corners = _corners(mesh.geometry, triangle)
+        searched = world.geometries[world.geometry_index.item(instance)]
+        uvs = None
+        if mesh.corner_uvs is not None and mesh.corners is not None:
+            uvs = mesh.corner_uvs.take(mesh.corners[triangle], 0).tolist()
+        sample = Sample(
+            ray,
+            lens,
+            snapshot.matrices[row].tolist(),
+            world.inverses[instance].tolist(),
+            corners,
+            corners if searched is mesh.geometry else _corners(searched, triangle),
+            uvs,
+            part.has_base_mesh,
+            weakref.ref(mesh),
+        )
+        face, evaluated_face = part.base_faces.item(triangle), mesh.faces.item(triangle)
+        material = 0 if mesh.face_materials is None else mesh.face_materials.item(evaluated_face)
+        slots = part.materials
+        return cls(
+            part.object,
+            part.object_name,
+            part.instancer,
+            part.instancer_name,
+            tuple(snapshot.instance_ids[row].tolist()) if part.instancer_name else None,
+            face if face >= 0 else None,
+            evaluated_face,
+            triangle,
+            t,
+            material,
+            slots[min(max(material, 0), len(slots) - 1)][0] if slots else None,
+            sample,
+        )
 
     @property
     def no_face_reason(self) -> str | None:
         if self.face is not None:
             return None
-        if self._part.has_base_mesh:
+        if self._sample.has_base_mesh:
             return "A modifier made this face, and no face of the mesh is its source"
         if self.instancer_name == self.object_name:
             return "Nodes made this instance, so it has no mesh to edit"
         return "This object's surface does not come from an editable mesh"
 
     @property
-    def evaluated_face(self) -> int:
-        return int(self._part.mesh.faces[self.triangle])
-
-    @property
-    def triangle(self) -> int:
-        return self._crossing.triangle
-
-    @property
-    def distance(self) -> float:
-        return self._crossing.t
-
-    @property
     def depth(self) -> float:
-        return depth_at(self._lens, self._ray, self.distance) if self._lens else math.nan
+        lens = self._sample.lens
+        return depth_at(lens, self._sample.ray, self.distance) if lens else math.nan
 
     @property
     def barycentric(self) -> Vector:
@@ -102,100 +122,71 @@ class Hit:
 
     @property
     def location(self) -> Vector:
-        return Vector(point_at(self._ray, self.distance)).freeze()
+        return Vector(point_at(self._sample.ray, self.distance)).freeze()
 
     @property
     def local_location(self) -> Vector:
-        geometry = self._part.mesh.geometry
-        return self._interpolated(geometry.positions[geometry.triangles[self.triangle]])
+        return self._interpolated(self._sample.corners)
 
     @property
     def normal(self) -> Vector:
-        return Vector(world_normal(self._inverse, *self._searched_corners)).freeze()
+        return Vector(world_normal(self._sample.inverse, *self._sample.searched_corners)).freeze()
 
     @property
     def uv(self) -> Vector | None:
-        mesh = self._part.mesh
-        if mesh.corner_uvs is None or mesh.corners is None:
-            return None
-        return self._interpolated(mesh.corner_uvs[mesh.corners[self.triangle]])
-
-    @property
-    def material_index(self) -> int:
-        materials = self._part.mesh.face_materials
-        return 0 if materials is None else int(materials[self.evaluated_face])
-
-    @property
-    def material_name(self) -> str | None:
-        slots = self._part.materials
-        return slots[min(max(self.material_index, 0), len(slots) - 1)][0] if slots else None
+        return self._sample.uvs and self._interpolated(self._sample.uvs)
 
     @property
     def matrix_world(self) -> Matrix:
         # A copy, but not frozen: in Blender 4.5, NumPy cannot read a frozen Matrix.
-        return Matrix(self._stage.snapshot.matrices[self._row].tolist())
+        return Matrix(self._sample.matrix)
 
     @property
     def local_ray(self) -> Ray:
-        return world_to_local(self._inverse, self._ray)
+        return world_to_local(self._sample.inverse, self._sample.ray)
 
     @property
     def triangle_corners(self) -> tuple[Vector, ...]:
         """A, B and C in world space."""
-        corners = self._to_world(self._part.mesh.geometry.triangles[self.triangle])
-        return tuple(Vector(corner).freeze() for corner in corners)
+        matrix = self._sample.matrix
+        return tuple(
+            Vector(transform_point(matrix, each)).freeze() for each in self._sample.corners
+        )
 
     def outline(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The whole face as displayed, in world space: its triangles and its border's edges."""
-        mesh = self._part.mesh
-        faces = mesh.faces if self.face is None else self._part.base_faces
+        """The whole face as displayed, in world space: its triangles and its border's edges.
+
+        This needs the mesh, so ask before the scene changes.
+        """
+        mesh = self._sample.mesh()
+        if mesh is None:
+            raise ReferenceError(f"the mesh of {self.object_name!r} has changed since this hit")
+        faces = mesh.faces if self.face is None or mesh.base_faces is None else mesh.base_faces
         triangles = mesh.geometry.triangles[np.flatnonzero(faces == faces[self.triangle])]
         edges = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)
         pairs, uses = np.unique(np.ascontiguousarray(edges).view(np.int64), return_counts=True)
         border = pairs[uses == 1].view(np.int32).reshape(-1, 2)
-        return self._to_world(triangles), self._to_world(border)
+        matrix, positions = np.array(self._sample.matrix), mesh.geometry.positions
+        linear, translation = matrix[:3, :3].T, matrix[:3, 3]
+        return positions[triangles] @ linear + translation, positions[border] @ linear + translation
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON can hold them: objects by name, vectors as lists, NaN as None."""
-        values = {name: getattr(self, name) for name in _FIELDS}
-        values["depth"] = None if self._lens is None else self.depth
-        return {
-            name if name == "material_name" else name.removesuffix("_name"): (
-                np.array(value).tolist() if isinstance(value, Vector | Matrix | tuple) else value
-            )
-            for name, value in values.items()
-        }
-
-    @property
-    def _row(self) -> int:
-        return int(self._stage.rows[self._crossing.instance])
-
-    @property
-    def _inverse(self) -> Any:
-        return self._stage.world.inverses[self._crossing.instance].tolist()
-
-    @property
-    def _searched_corners(self) -> Any:
-        world = self._stage.world
-        geometry = world.geometries[world.geometry_index[self._crossing.instance]]
-        return geometry.positions[geometry.triangles[self.triangle]].tolist()
+        values: dict[str, Any] = {"object": self.object_name, "instancer": self.instancer_name}
+        for name in _FIELDS:
+            value = getattr(self, name)
+            is_sequence = isinstance(value, Vector | Matrix | tuple)
+            values[name] = np.array(value).tolist() if is_sequence else value
+        return values if self._sample.lens else values | {"depth": None}
 
     @cached_property
     def _intersection(self) -> Intersection:
-        return local_to_triangle(self.local_ray, *self._searched_corners)
+        return local_to_triangle(self.local_ray, *self._sample.searched_corners)
 
-    def _interpolated(self, at_corners: NDArray[np.float32]) -> Vector:
-        a, b, c = at_corners.astype(np.float64)
-        return Vector(interpolate(a, b, c, self._intersection.u, self._intersection.v)).freeze()
-
-    def _to_world(self, vertices: NDArray[np.int32]) -> NDArray[np.float64]:
-        matrix = self._stage.snapshot.matrices[self._row].astype(np.float64)
-        return self._part.mesh.geometry.positions[vertices] @ matrix[:3, :3].T + matrix[:3, 3]
-
-    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
-        raise AttributeError(f"a Hit is frozen, so {name!r} cannot be changed")
-
-    __delattr__ = __setattr__
+    def _interpolated(self, at_corners: Rows) -> Vector:
+        _, _, u, v, _ = self._intersection
+        components = zip(*at_corners, strict=True)
+        return Vector([interpolate(a, b, c, u, v) for a, b, c in components]).freeze()
 
     def __eq__(self, other: Any) -> bool:
         return isinstance(other, Hit) and self.as_dict() == other.as_dict()
@@ -210,3 +201,7 @@ class Hit:
             f"<Hit {self.object_name!r}{via} face {self.face} at ({location}), "
             f"distance {self.distance:.6g}>"
         )
+
+
+def _corners(geometry: Geometry, triangle: int) -> Rows:
+    return geometry.positions.take(geometry.triangles[triangle], 0).tolist()

@@ -173,7 +173,7 @@ class Hits:
         crossing = Crossing(t.item(row), instance.item(row), triangle.item(row))
         if crossing.instance < 0:
             return None
-        return Hit(self._stage, self._rays.take(row), self._lens, crossing)
+        return Hit.at(self._stage, self._rays.take(row), self._lens, crossing)
 
     @cached_property
     def _parts(self) -> dict[int, Part]:

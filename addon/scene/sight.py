@@ -45,7 +45,7 @@ class Sight(NamedTuple):
         trace(stage.part_of(crossing.instance) for crossing in found)
         if len(found) > 1:
             found = _each_face_once(stage, found)
-        return [Hit(stage, ray, lens, crossing) for crossing in found]
+        return [Hit.at(stage, ray, lens, crossing) for crossing in found]
 
     def hits(self, rays: Rays, shape: tuple[int, ...]) -> Hits:
         crossings = self.nearest(rays)
