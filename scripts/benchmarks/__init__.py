@@ -1,0 +1,1 @@
+"""The benchmark: `catalogue` lists what is measured, and `groups` holds the measurements."""

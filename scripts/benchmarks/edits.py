@@ -1,0 +1,29 @@
+"""Changes to the scene. Blender has evaluated each by the time that it returns."""
+
+import bpy
+
+
+def renew_meshes() -> None:
+    """Have Blender forget its triangles and trees, as any edit does. The surface stays the same."""
+    for mesh in bpy.data.meshes:
+        mesh.update()
+    bpy.context.view_layer.update()
+
+
+def change_topology() -> None:
+    """Reverse one face of every mesh. Its triangles differ then, so no tree can be refitted."""
+    for mesh in bpy.data.meshes:
+        if mesh.polygons:
+            mesh.polygons[0].flip()
+    renew_meshes()
+
+
+def move_one_object() -> None:
+    moved = bpy.context.scene.objects[0]
+    moved.location.z += 0.01
+    bpy.context.view_layer.update()
+
+
+def next_frame() -> None:
+    scene = bpy.context.scene
+    scene.frame_set(scene.frame_current + 1)

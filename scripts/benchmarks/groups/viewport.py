@@ -1,0 +1,65 @@
+"""What the tool does on a mouse move and a click. Drawing needs a window, and is not timed."""
+
+from itertools import cycle
+from typing import Any
+
+import bpy
+import numpy as np
+
+import raypick
+from raypick.ui.hover import highlight_at
+
+from .. import edits, ray_cast, rays, scenes
+from ..agreement import require
+from ..trial import Side, Trial
+
+FRAME_SECONDS = 1 / 60
+MOVES = 60
+
+
+def mouse(trial: Trial) -> None:
+    subject = scenes.build(trial, 1_000_000 if trial.scene == "scan" else None)
+    raypick.register()
+    region, view = scenes.viewport()
+    pixels = rays.central_pixels(MOVES, (region.width, region.height)).tolist()
+
+    def move_to(pixel: Any) -> tuple[float, Any]:
+        return trial.run_once(Side(lambda: highlight_at(bpy.context, pixel)))
+
+    seconds, shown = zip(*map(move_to, pixels), strict=True)
+    lit = {tuple(pixel): each for pixel, each in zip(pixels, shown, strict=True) if each}
+    require(lit, "no mouse move lit a face")
+    eye = view.view_location + view.view_rotation.to_matrix().col[2] * view.view_distance
+    offsets = [each.location - eye for each in lit.values()][:3]
+    theirs = ray_cast.cast_each((eye, each.normalized()) for each in offsets)
+    subject.compare(theirs._replace(distance=np.array([each.length for each in offsets])), theirs)
+
+    trial.report("Mouse move, the first", seconds[0])
+    trial.report(f"Mouse move, slowest of the next {MOVES - 1}", max(seconds[1:]))
+    sweep = Side(lambda: [highlight_at(bpy.context, each) for each in lit], scale=1 / len(lit))
+    trial.time("Mouse move, warm", sweep, limit=FRAME_SECONDS)
+
+    targets = cycle(lit)
+    move = Side(lambda: highlight_at(bpy.context, next(targets)), edits.change_topology)
+    trial.time("Mouse move, meshes just changed", move, most_rounds=3)
+
+    def click() -> None:
+        bpy.ops.view3d.raypick_select(location=next(targets))
+        bpy.context.view_layer.update()  # as the redraw after a click does
+
+    def check_selection(_: None) -> None:
+        require(len(bpy.context.selected_objects) == 1, "a click did not select one object")
+
+    trial.time("Click to select", Side(click), check=check_selection)
+    if trial.scene in scenes.TRIANGLES:
+        clicked = bpy.data.objects["Object"]
+        clicked.select_set(True)
+        bpy.context.view_layer.objects.active = clicked
+        bpy.ops.object.mode_set(mode="EDIT")
+        trial.time(
+            "Click to select in Edit Mode",
+            Side(click),
+            check=lambda _: require(clicked.data.total_face_sel == 1, "not one face is selected"),
+            most_rounds=3,
+        )
+    raypick.unregister()
