@@ -29,4 +29,7 @@ def allocated_by(work: Callable[[], Any]) -> Allocated:
 def load_everything() -> None:
     """So that modules and kernels do not count as a scene's memory or time."""
     bpy.ops.wm.read_factory_settings()
-    Picker.from_camera().pick_image().face.max()
+    picker = Picker.from_camera()
+    picker.pick((960, 540))
+    picker.pick_image().face.max()
+    picker.cast_many((0, 0, 0), [(1, 0, 0)] * 10_000)

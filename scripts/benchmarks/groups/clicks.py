@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
 from raypick import Picker
@@ -19,7 +20,9 @@ def startup_cube(trial: Trial) -> None:
     # With no window to refresh it, the stored matrix differs from the view's settings.
     view.view_matrix = view.view_matrix.copy()
     picker = Picker.from_viewport()
-    pixels = (rays.central_pixels(500, (100, 100)) + picker.project((0, 0, 0))[0] - 50).tolist()
+    random = np.random.default_rng(rays.SEED)
+    on_top = random.uniform((-0.9, -0.9, 1), (0.9, 0.9, 1), (500, 3))
+    pixels = picker.project(on_top)[0].tolist()
     corners = [(x + 0.5, y + 0.5) for x, y in pixels]
 
     def with_blender() -> Answers:

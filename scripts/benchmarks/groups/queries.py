@@ -53,12 +53,9 @@ def queries(trial: Trial) -> None:
     )
 
     # One object that renders differently is enough to need a render's own depsgraph.
-    hidden = scenes.add_object(bpy.data.meshes[0], "Behind the camera")
-    hidden.location = 3 * bpy.context.scene.camera.location
-    hidden.modifiers.new("Triangulate", "TRIANGULATE").show_viewport = False
-    if trial.scene in scenes.TRIANGLES:
-        hidden.data = bpy.data.meshes.new("Empty")
-    _render_geometry(trial, subject, "Pick in render geometry, just changed", pixels[0])
+    faceless = scenes.add_object(bpy.data.meshes.new("Faceless"), "Faceless")
+    faceless.modifiers.new("Triangulate", "TRIANGULATE").show_viewport = False
+    _render_geometry(trial, subject, pixels[len(pixels) // 2])
 
 
 def fields(trial: Trial) -> None:
@@ -86,36 +83,36 @@ def modifiers(trial: Trial) -> None:
     subdivision = shown.modifiers.new("Subdivision", "SUBSURF")
     subdivision.levels = subdivision.render_levels = 2
     picker = Picker.from_camera(render=False)
-    latest = [picker.pick_image()]
-
-    def pick_after_edit() -> None:
-        evaluate()
-        latest[0] = picker.pick_image()
+    pixels = np.argwhere(picker.pick_image().hit)[:, ::-1]
+    pixel = pixels[len(pixels) // 2]
 
     def evaluate() -> None:
         shown.data.update_tag()
-        bpy.context.view_layer.update()
+        # Blender puts off a last Subdivision until someone asks for its result.
+        evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        len(evaluated.data.polygons)
 
-    def check_faces(faces: Any, _: None) -> None:
-        expected = latest[0].evaluated_face // QUADS_PER_TRIANGLE
-        require(np.array_equal(faces, expected), "base faces are not those that were subdivided")
+    def check_faces(face: int, _: None) -> None:
+        image = picker.pick_image()
+        expected = image.evaluated_face // QUADS_PER_TRIANGLE
+        is_right = np.array_equal(image.face, expected) and face == expected[pixel[1], pixel[0]]
+        require(is_right, "base faces are not those that were subdivided")
 
     bpy.context.view_layer.objects.active = shown
     for mode in ("Edit", "Object"):
         bpy.ops.object.mode_set(mode=mode.upper())
         trial.time(
-            f"Base faces under Subdivision, {mode} Mode",
-            Side(lambda: latest[0].face, pick_after_edit),
+            f"First base face under Subdivision, {mode} Mode",
+            Side(lambda: picker.pick(pixel).face, evaluate),
             Peer(evaluate, name="Blender's evaluation", compare=check_faces),
             most_rounds=2,
         )
 
-    pixel = np.argwhere(latest[0].hit)[:, ::-1][np.count_nonzero(latest[0].hit) // 2]
     expected = picker.pick(pixel).location
     subdivision.levels = 0
     trial.time(
         "Pick at the render's Subdivision, just changed",
-        Side(lambda: Picker.from_camera().pick(pixel), edits.change_topology),
+        Side(lambda: Picker.from_camera().pick(pixel), edits.renew_meshes),
         check=lambda hit: require((hit.location - expected).length < 1e-5, "another surface"),
         most_rounds=2,
     )
@@ -141,13 +138,13 @@ def _single_rays(trial: Trial, subject: scenes.Subject, picker: Any) -> None:
         )
 
 
-def _render_geometry(trial: Trial, subject: scenes.Subject, work: str, pixel: Any) -> None:
+def _render_geometry(trial: Trial, subject: scenes.Subject, pixel: Any) -> None:
     def pick(render: bool) -> Any:
         return answers_of_each([Picker.from_camera(render=render).pick(pixel)])
 
     name = "viewport geometry"
     trial.time(
-        work,
+        "Pick in render geometry, just changed",
         Side(partial(pick, True), edits.renew_meshes),
         Peer(partial(pick, False), edits.renew_meshes, name=name, compare=subject.compare),
         most_rounds=2,
