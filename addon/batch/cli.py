@@ -2,20 +2,19 @@
 
 import io
 import os
-import shutil
-import signal
 import sys
 import traceback
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from .console import STDOUT, diverted, say
 from .options import UsageError, parse_options
 from .outputs import Outputs
 from .progress import Progress
+from .stopping import end_process, stopping_on_signals
 
 if TYPE_CHECKING:
     from .table import Table
@@ -31,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     status = _status_of(sys.argv[1:] if argv is None else argv)
     if argv is None and "bpy" in sys.modules:
         # Left to shut down, the 4.5 module hangs after a Python driver and prints to stdout.
-        _end_process(status)
+        end_process(status)
     return status
 
 
@@ -60,7 +59,7 @@ def _run(options: Namespace) -> None:
     progress = Progress(None if options.quiet else sys.stderr)
     with diverted(STDOUT, options.verbose) as standard_output:
         outputs = Outputs(standard_output)
-        with _stopping_at_once(outputs, progress):
+        with stopping_on_signals(outputs.discard_unfinished), closing(progress):
             # The table comes first, so that a mistake in it does not wait for a scene to load.
             table = _read_table(options, outputs) if options.at or options.table else None
 
@@ -91,36 +90,6 @@ def _read_table(options: Namespace, outputs: Outputs) -> "Table":
             raise ValueError(
                 f"{'standard input' if is_piped else options.table}: {error}"
             ) from None
-
-
-@contextmanager
-def _stopping_at_once(outputs: Outputs, progress: Progress) -> Iterator[None]:
-    """Blender swallows a KeyboardInterrupt in drivers and callbacks, so a signal ends it all."""
-
-    def stop(number: int, _frame: object) -> None:
-        try:
-            outputs.discard_unfinished()
-            progress.clear()
-            say("stopped; finished files are kept")
-        finally:
-            _end_process(128 + number)
-
-    previous = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        progress.clear()
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)
-
-
-def _end_process(status: int) -> NoReturn:
-    try:
-        scratch = Path(sys.modules["bpy"].app.tempdir)
-        if scratch.name.startswith("blender_"):  # or Blender could not make a folder of its own
-            shutil.rmtree(scratch)
-    finally:
-        os._exit(status)
 
 
 def _describe(error: Exception) -> str:

@@ -20,7 +20,8 @@ _SIGN = f"[-+{_MINUS_SIGN}]?"
 def _number_pattern(decimal: str, spacers: str) -> re.Pattern[str]:
     group = f"[{'.' if decimal == ',' else ','}{spacers}]"
     whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d+)"
-    body = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)"
+    # A comma needs digits on both sides, or it could be parting two numbers.
+    body = rf"{whole}(?:,\d+)?" if decimal == "," else rf"(?:{whole}(?:\.\d*)?|\.\d+)"
     return re.compile(rf"{_SIGN}{body}(?:[eE]{_SIGN}\d+)?", re.ASCII)
 
 

@@ -1,5 +1,6 @@
 """The command line's grammar and help, and every check that needs no file."""
 
+import codecs
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -149,7 +150,10 @@ def _add_table_options(group: Any, command: str) -> None:
         "--decimal", choices=("point", "comma"), help="the decimal mark, where 1,234 is in doubt"
     )
     group.add_argument(
-        "--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252, such as cp932"
+        "--encoding",
+        type=_encoding,
+        metavar="NAME",
+        help="if not UTF-8, UTF-16 or Windows-1252, such as cp932",
     )
 
 
@@ -242,6 +246,13 @@ def _size(text: str) -> tuple[int, int]:
     if width * height > MAX_PIXELS:
         raise ArgumentTypeError(f"{text} is over the limit of {MAX_PIXELS:,} pixels")
     return width, height
+
+
+def _encoding(text: str) -> str:
+    try:
+        return codecs.lookup(text).name.removesuffix("-sig")
+    except LookupError:
+        raise ArgumentTypeError(f"{text!r} is not an encoding such as cp932") from None
 
 
 def _frames(text: str) -> list[int]:

@@ -76,12 +76,11 @@ class Outputs:
                 yield file
 
     def discard_unfinished(self) -> None:
-        if self._unfinished:
+        if unfinished := self._unfinished:
             # Blender saves under a name that ends in @ first.
-            for path in (self._unfinished, Path(f"{self._unfinished}@")):
+            for path in (unfinished, Path(f"{unfinished}@")):
                 with suppress(OSError):
                     path.unlink()
-        self._unfinished = None
 
 
 def _identity(file: Path | int) -> tuple[int, int]:

@@ -41,7 +41,7 @@ class Progress:
             self._stream.write(f"{line}\n")
         self._stream.flush()
 
-    def clear(self) -> None:
+    def close(self) -> None:
         if self._stream and self._drawn:
             self._stream.write(f"\r{'':{self._drawn}}\r")
             self._stream.flush()

@@ -23,7 +23,7 @@ from .table_layout import Layout, find_layout
 MAX_LINES = 50_000_000
 MAX_BYTES = 4 << 30
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-MAX_ODDNESS = 0.5  # above the default, as labels are short and full of symbols
+MAX_CHAOS = 0.5  # of Windows-1252 text; more means that it is another code page
 
 _TOTAL = re.compile(r"(grand )?total|sum|gesamt|somme|average|mean", re.IGNORECASE)
 
@@ -100,14 +100,18 @@ def _read_text(file: BinaryIO, encoding: str | None) -> str:
         raise _too_large()
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise TableError("this is a workbook or an archive; save the sheet as CSV")
-    encodings = [encoding] if encoding else ENCODINGS
-    match = from_bytes(
-        data, cp_isolation=encodings, threshold=np.inf if encoding else MAX_ODDNESS
-    ).best()
-    text = str(match).removeprefix("\ufeff")
-    if match is None or any(mark in text for mark in ("\0", CELL_END, ROW_END)):
+    matches = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=np.inf)
+    # Not `best()`, which goes by language and so takes some UTF-8 tables for Windows-1252.
+    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
+    if match is None or (not encoding and match.encoding == "cp1252" and match.chaos > MAX_CHAOS):
         known = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise TableError(f"this is not {known} text; name its encoding with --encoding")
+    text = str(match).removeprefix("\ufeff")
+    if places := [text.find(mark) for mark in ("\0", CELL_END, ROW_END) if mark in text]:
+        line = text.count("\n", 0, min(places)) + 1
+        raise TableError(
+            f"line {line} has a control character; UTF-16 may need --encoding utf-16le"
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -78,4 +78,4 @@ def _save_selected(job: Job, seen: Faces, path: Path) -> None:
                 # When compressing, Blender does not notice a full disk.
                 bpy.ops.wm.save_as_mainfile(filepath=str(unfinished), copy=True, compress=False)
         except RuntimeError as error:
-            raise OSError(str(error).removeprefix("Error: ")) from error
+            raise OSError("Blender could not save it; is the disk full?") from error

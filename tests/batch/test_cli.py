@@ -31,6 +31,7 @@ def test_version_and_help(run):
         ("pick --at 1,2 --frames 9-1", "ends before it starts"),
         ("pick --at 1,2 --camera A --camera B", "one --camera"),
         ("pick --at 1,2 --skip-existing", "needs -o"),
+        ("pick --pixels a.csv --encoding klingon", "not an encoding"),
         ("image -o a.npz --frames 1-2", "####"),
         ("image -o a.npz --size 0x5", "not a size"),
         ("image -o a.npz --size 20000x20000", "over the limit"),

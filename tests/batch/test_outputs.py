@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 import time
@@ -64,6 +65,15 @@ def test_a_full_disk_keeps_the_old_file(run_apart, command, share):
 def test_a_full_disk_behind_standard_output(run_apart):
     with Path("/dev/full").open("w") as full:
         assert "No space left" in run_apart("pick --at 1,1", stdout=full).error
+
+
+def test_a_signal_needs_no_input_to_end(start):
+    os.mkfifo("marks.csv")
+    process = start("pick --pixels marks.csv -o hits.csv")
+    with Path("marks.csv").open("w"):  # returns once the command has opened it
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert names() == ["marks.csv"]
 
 
 def test_a_reader_that_leaves_is_no_error_message(start):

@@ -14,7 +14,7 @@ def shown(stream, seconds_a_frame, frames):
     progress.start(frames)
     for frame in range(1, frames + 1):
         progress.advance(1, frame)
-    progress.clear()
+    progress.close()
     return stream.getvalue()
 
 

@@ -47,6 +47,7 @@ def pixels(text, **keywords):
         "# x,y\n1200.5,2\n# left out, for now, or so\n-3,4.25\n",
         "1200.5,2\n-3,4.25\n",
         "1200.5, 2\n-3, 4.25\n",
+        "1200.5 ,2\n-3 ,4.25\n",
         "1200,5 2\n-3 4,25\n",
         "1200,5;2\n-3;4,25\n",
         "Marks of shot 12\n1200.5,2\n-3,4.25\n",
@@ -98,12 +99,22 @@ def test_other_encodings_are_named(encoding, label):
         ("1,2\nx,y\n3,4\n", "line 1 has numbers above the header"),
         ("x,y,frame\n1,2,3.5\n", "line 2, column frame"),
         ("a,x,y\nb,1,2\nc,3,4\nTotal,4,6\n", "line 4 sums up"),
+        ("x,y\n1,\0", "line 2 has a control character"),
         ("PK\3\4sheet", "workbook"),
     ],
 )
 def test_errors_name_the_cause(text, cause):
     with pytest.raises(TableError, match=cause):
         read(text)
+
+
+@given(st.text(st.characters(categories=["L", "N", "S"], codec="utf-8"), min_size=1, max_size=9))
+def test_utf_8_is_never_taken_for_anything_else(label):
+    assert read(f"x,y,label\n1,\u22122,{label}\n").others["label"].strings() == [label]
+
+
+def test_whole_numbers_with_a_space_after_the_comma():
+    assert pixels("1200, 540\n3, 4\n") == [[1200, 540], [3, 4]]
 
 
 def test_a_zero_direction_names_its_line():

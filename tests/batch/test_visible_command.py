@@ -55,7 +55,7 @@ def test_save_selects_exactly_those_faces(run, save, cube, mode):
     assert Path("scene.blend").read_bytes() == before
     assert [each.name for each in Path("out").iterdir()] == ["selected.blend"]
 
-    bpy.ops.wm.open_mainfile(filepath="out/selected.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(Path("out/selected.blend").absolute()))
     assert (selected_faces("Cube"), selected_faces("Hidden")) == ([5], [])
     assert [each.name for each in bpy.context.view_layer.objects.selected] == ["Cube"]
     assert (bpy.context.scene.frame_current, len(bpy.data.scenes)) == (1, 1)
