@@ -8,6 +8,8 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
+import scenes
+
 FACE_ATTRIBUTE = "reference_face"
 
 
@@ -111,9 +113,7 @@ def _ray_directions(hits):
 
 
 def _reporting_material():
-    material = bpy.data.materials.new("Reference")
-    if material.node_tree is None:
-        material.use_nodes = True
+    material = scenes.material("Reference")
     nodes, links = material.node_tree.nodes, material.node_tree.links
     attribute, one = nodes.new("ShaderNodeAttribute"), nodes.new("ShaderNodeValue")
     attribute.attribute_name, one.outputs[0].default_value = FACE_ATTRIBUTE, 1.0

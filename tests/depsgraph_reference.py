@@ -8,7 +8,8 @@ def world_triangles():
     """Shape (T, 3, 3)."""
     found = [np.empty((0, 3, 3))]
     for each in bpy.context.evaluated_depsgraph_get().object_instances:
-        if each.object.type == "MESH" and each.show_self:
+        holder = (each.parent or each.object).original
+        if each.object.type == "MESH" and each.show_self and holder.visible_get():
             mesh, matrix = each.object.to_mesh(), np.array(each.matrix_world, float)
             points = np.array([vertex.co for vertex in mesh.vertices]).reshape(-1, 3)
             corners = np.array([triangle.vertices for triangle in mesh.loop_triangles], int)

@@ -88,6 +88,13 @@ def metaball(name="Ball", **values):
     return add(name, data, **values)
 
 
+def material(name="Material", **values):
+    created = bpy.data.materials.new(name)
+    if created.node_tree is None:
+        created.use_nodes = True
+    return configure(created, **values)
+
+
 def collection(name="Collection", *, parent=None, linked=True):
     created = bpy.data.collections.new(name)
     if linked:

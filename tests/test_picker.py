@@ -216,6 +216,31 @@ def test_objects_are_picked_hidden_or_not(hidden_by, render):
     assert down(Picker(render=render, objects=[])) is None
 
 
+@pytest.mark.parametrize("render", [False, True])
+@pytest.mark.parametrize("make", [scenes.cube, scenes.tube, scenes.metaball])
+def test_objects_hidden_by_keyframes_still_move(make, render):
+    shape = make()
+    picker = Picker(render=render, objects=[shape])
+    height = down(picker).location.z
+    scenes.keyframe(shape, "location", {1: (0, 0, 0), 5: (0, 0, 2)})
+    for path in "hide_viewport", "hide_render":
+        scenes.keyframe(shape, path, {1: False, 5: True})
+    bpy.context.scene.frame_set(5)
+    hit = down(picker)
+    assert (hit.object, hit.instancer, hit.location.z) == (shape, None, pytest.approx(height + 2))
+
+
+def test_context_override_chooses_the_scene():
+    scenes.cube()
+    other, picker = bpy.data.scenes.new("Other"), Picker(render=True)
+    modify(scenes.sphere(into=other.collection), "SUBSURF")
+    assert down(picker).object_name == "Cube"
+    with bpy.context.temp_override(scene=other, view_layer=other.view_layers[0]):
+        for hit in down(picker), down(Picker()):
+            assert (hit.object_name, hit.face is None) == ("Sphere", False)
+    assert down(picker).object_name == "Cube"
+
+
 def test_objects_bring_their_instances():
     source = scenes.cube(into=scenes.collection(), location=(0, 0, -5))
     empty = scenes.instance(source.users_collection[0], location=(0, 0, 5))

@@ -81,8 +81,8 @@ def random_scene(seed):
     nodes = scenes.Nodes(placed(scenes.plane("Points", size=3)))
     source = nodes.object_info(dice.choice(objects), as_instance=True)
     nodes.output(nodes("InstanceOnPoints", nodes.input, Instance=source, Scale=(0.5,) * 3))
-    scenes.particles(placed(scenes.plane("Emitter", size=2)), dice.choice(objects), count=4)
-    cycles.paint_faces(bpy.data.objects["Emitter"])
+    cycles.paint_faces(emitter := placed(scenes.plane("Emitter", size=2)))
+    scenes.particles(emitter, dice.choice(objects), count=4, physics_type="NO")
     lens = {"type": dice.choice(["PERSP", "ORTHO"]), "shift_x": dice.uniform(-0.1, 0.1)}
     scenes.camera((dice.uniform(-8, 8), -9, dice.uniform(2, 8)), **lens)
     bpy.context.scene.frame_set(dice.randint(1, 9))

@@ -5,7 +5,6 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.raypick import Picker
-from bpy_extras import view3d_utils
 
 import scenes
 from scenes import configure
@@ -39,14 +38,14 @@ def _picked_points():
 
 
 def _ray_cast_points():
-    context, points = bpy.context, []
-    for x, y in _pixels():
-        where = context.region, context.region_data, (x + 0.5, y + 0.5)
-        direction = view3d_utils.region_2d_to_vector_3d(*where)
-        origin = view3d_utils.region_2d_to_location_3d(*where, -5 * direction)
-        points.extend(
-            context.scene.ray_cast(context.evaluated_depsgraph_get(), origin, direction)[1]
-        )
+    """Blender's own ray cast, through the matrices that it drew with."""
+    region, drawn, points = bpy.context.region, bpy.context.region_data, []
+    to_world = np.linalg.inv(np.array(drawn.window_matrix, float) @ np.array(drawn.view_matrix))
+    for pixel in _pixels():
+        ndc = np.add(pixel, 0.5) / (region.width, region.height) * 2 - 1
+        near, far = (each[:3] / each[3] for each in [[*ndc, -1, 1], [*ndc, 1, 1]] @ to_world.T)
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        points.extend(bpy.context.scene.ray_cast(depsgraph, near, far - near)[1])
     return points
 
 

@@ -323,6 +323,48 @@ def test_nodes_that_output_another_mesh_of_equal_size():
     assert (hit.object, hit.face) == (cube, None)
 
 
+@pytest.mark.parametrize("render", [False, True])
+@pytest.mark.parametrize("first", [0, 1])
+def test_mesh_passed_on_by_nodes_has_faces_only_on_its_owner(first, render):
+    owner, borrower = scenes.cube("Owner"), scenes.cube("Borrower", location=(3, 0, 0))
+    SUBDIVISION(owner)
+    nodes = scenes.Nodes(borrower)
+    nodes.output(nodes.object_info(owner))
+    for index in first, 1 - first:
+        assert down(Picker(render=render), x=0.1 + 3 * index).face == [TOP, None][index]
+
+
+@pytest.mark.parametrize("render", [False, True])
+@pytest.mark.parametrize("how", ["instanced", "overridden"])
+def test_character_from_a_library(how, render, tmp_path):
+    character = scenes.collection("Character")
+    body = scenes.sphere(into=character)
+    scenes.rig(body), SUBDIVISION(body), cycles.paint_faces(body)
+    character.objects.link(bpy.data.objects["Rig"])
+    bpy.data.libraries.write(path := str(tmp_path / "library.blend"), {character})
+    scenes.empty_scene(), scenes.camera((2.6, -4.1, 2.3))
+    cycles.paint_faces(scenes.cube("Sphere", location=(-2, 0, 0)))
+    with bpy.data.libraries.load(path, link=True) as (_, wanted):
+        wanted.collections = ["Character"]
+    if how == "instanced":
+        scenes.instance(wanted.collections[0])
+    else:
+        wanted.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer)
+    picker = Picker.from_camera(render=render)
+    assert len(picker.visible_faces()) == 2
+    cycles.assert_matches(picker.pick_image(), faces=True)
+
+
+@pytest.mark.parametrize("render", [False, True])
+def test_edit_mode_on_a_posed_mesh_with_shape_keys(render):
+    sphere = scenes.sphere()
+    shape_keys(sphere), scenes.rig(sphere), SUBDIVISION(sphere)
+    sphere.active_shape_key_index = 1
+    scenes.camera((2.6, -4.1, 2.3)), cycles.paint_faces(sphere)
+    scenes.enter("EDIT", sphere)
+    cycles.assert_matches(Picker.from_camera(render=render).pick_image(), faces=True)
+
+
 def test_modifier_that_is_on_only_in_renders():
     sphere = scenes.sphere()
     sort_elements(sphere)

@@ -40,7 +40,9 @@ class Artist:
 
     def __call__(self):
         name = self.random.choice([name for name in vars(Artist) if not name.startswith("_")])
-        meshes = [each for each in bpy.data.objects if each.type == "MESH" and each.name != "Floor"]
+        meshes = [
+            each for each in bpy.data.objects if each.type == "MESH" and "Floor" not in each.name
+        ]
         getattr(self, name if meshes else "add")(meshes and self.random.choice(meshes))
         return name
 
@@ -97,6 +99,26 @@ class Artist:
         if len(target.modifiers) < 2:
             kind = self.random.choice(["ARRAY", "SUBSURF", "WAVE"])
             modify(target, kind, **({"render_levels": 1} if kind == "SUBSURF" else {}))
+
+    def wrap(self, target):
+        if not target.modifiers:
+            core = scenes.sphere("Core", location=self._point())
+            modify(target, "SHRINKWRAP", target=core, offset=0.3)
+
+    def scatter(self, target):
+        nodes = scenes.Nodes(scenes.plane("Floor", location=self._point()))
+        source = nodes.object_info(target, as_instance=self.random.random() < 0.5)
+        nodes.output(nodes("InstanceOnPoints", nodes.input, Instance=source, Scale=(0.3,) * 3))
+
+    def shape(self, target):
+        if not target.data.shape_keys:
+            target.shape_key_add()
+            target.shape_key_add().data[1].co = self._point()
+        target.data.shape_keys.key_blocks[1].value = self.random.random()
+
+    def close_the_eye(self, target):
+        if target.visible_get() or target.hide_get():
+            target.hide_set(not target.hide_get())
 
     def toggle_modifier(self, target):
         for modifier in target.modifiers[:1]:
@@ -354,10 +376,17 @@ def test_sculpting_is_followed(blender, detail):
     assert picked[-1] == pytest.approx(final, abs=1e-3)
 
 
-def test_render_geometry_is_read_once_per_change():
-    evaluations = []
-    bpy.app.driver_namespace["count"] = lambda: evaluations.append(0) or 0.0
-    bpy.context.preferences.filepaths.use_scripts_auto_execute = True
+@pytest.fixture
+def evaluations():
+    """Grows each time that a driver calls `count()`."""
+    calls, paths = [], bpy.context.preferences.filepaths
+    bpy.app.driver_namespace["count"] = lambda: calls.append(0) or 0.0
+    trusted, paths.use_scripts_auto_execute = paths.use_scripts_auto_execute, True
+    yield calls
+    paths.use_scripts_auto_execute = trusted
+
+
+def test_render_geometry_is_read_once_per_change(evaluations):
     cube, _ = scenes.cube(), scenes.camera_above()
     cube.driver_add("location", 2).driver.expression = "count()"
     modify(cube, "SUBSURF")
@@ -399,6 +428,7 @@ def test_results_outlive_their_scene(how, render, tmp_path):
     vanish(how, tmp_path)
     late = [np.array(getattr(each, name)) for name in fields for each in (hit, hits, hits[32, 48])]
     assert hit.object_name == hits[32, 48].object_name == "Cube"
+    assert hits.object_index[32, 48] == 0
     assert "Cube" in repr(hit)
     assert repr(hits)
 

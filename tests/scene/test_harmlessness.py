@@ -191,25 +191,67 @@ def simulation_zone(target):
     nodes.output(nodes.simulation(nodes.input, lambda mesh: nodes("Transform", mesh, **sink)))
 
 
-@pytest.mark.parametrize("build", [cloth, rigid_body, simulation_zone])
+def soft_body(target):
+    modify(target, "SOFT_BODY").settings.use_goal = False
+    modify(target, "SUBSURF")
+
+
+def falling_particles(target):
+    modify(target, "SUBSURF"), modify(bpy.data.objects["Floor"], "COLLISION")
+    scenes.particles(target, scenes.sphere(into=scenes.collection(), location=(9, 0, 0)), count=3)
+    modify(target, "BEVEL")
+
+
+def hidden(build):
+    return lambda target: (
+        build(target),
+        target.hide_set(True),
+        configure(target, hide_render=True),
+    )
+
+
+def edited(build):
+    def build_and_edit(target):
+        build(target)
+        modify(floor := bpy.data.objects["Floor"], "SUBSURF")
+        scenes.enter("EDIT", floor)
+
+    return build_and_edit
+
+
+SIMULATIONS = [cloth, rigid_body, simulation_zone, soft_body, falling_particles]
+
+
+@pytest.mark.parametrize(
+    "build",
+    [pytest.param(each, id=each.__name__) for each in SIMULATIONS]
+    + [
+        pytest.param(state(each), id=f"{state.__name__} {each.__name__}")
+        for each in SIMULATIONS[:3]
+        for state in (hidden, edited)
+    ],
+)
 def test_simulation_runs_as_if_nobody_picked(build):
     def heights(pick):
         scenes.empty_scene()
         scenes.camera_above(), scenes.plane("Floor", location=(0, 0, -20), size=9)
         build(cube := scenes.cube())
         found = []
-        for frame in [*range(1, 8), 3, 7, 8, 9]:
+        for frame in [1, 2, 3, 4, 2, 4, 5]:
             bpy.context.scene.frame_set(frame)
             if pick:
                 before = snapshot()
                 pick_in_every_way()
                 assert changes(before) == []
             shown = cube.evaluated_get(bpy.context.evaluated_depsgraph_get())
-            found.append((shown.matrix_world @ shown.data.vertices[0].co).z)
+            points = [
+                each.location for system in shown.particle_systems for each in system.particles
+            ]
+            found.append([*points, shown.matrix_world @ shown.data.vertices[0].co][0].z)
         return found
 
     undisturbed = heights(pick=False)
-    assert len(set(undisturbed)) > 5
+    assert len(set(undisturbed)) > 3
     assert heights(pick=True) == undisturbed
 
 

@@ -37,8 +37,7 @@ def on_particles(source, of=lambda source: source):
     emitter, sources = scenes.grid(size=2), source.users_collection[0]
     bpy.context.scene.collection.children.link(sources)
     scenes.layer_collection(sources).exclude = True
-    scenes.particles(emitter, of(source), particle_size=1)
-    scenes.play(3)
+    scenes.particles(emitter, of(source), particle_size=1, physics_type="NO")
     return configure(emitter, show_instancer_for_render=False, show_instancer_for_viewport=False)
 
 

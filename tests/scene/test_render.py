@@ -169,6 +169,24 @@ def time_stretched(target):
     bpy.context.scene.frame_set(8)
 
 
+def on_a_negative_frame(target):
+    scenes.keyframe(target, "location", {-9: (0, 0, 2), 1: (0, 0, 0)})
+    bpy.context.scene.frame_set(-4)
+
+
+def nodes_read_time_and_camera(target):
+    nodes = scenes.Nodes(target)
+    turn = nodes("ObjectInfo", nodes("InputActiveCamera")).node.outputs["Rotation"]
+    nodes.output(
+        nodes("Transform", nodes.input, Rotation=turn, Translation=nodes("InputSceneTime"))
+    )
+    bpy.context.scene.frame_set(12)
+
+
+def metaball_family(target):
+    scenes.metaball(location=(0, 0, 1)), scenes.metaball(location=(1.5, -1, 0))
+
+
 def falling_body(target):
     scenes.enter("OBJECT", target)
     bpy.ops.rigidbody.object_add()
@@ -195,6 +213,9 @@ def falling_cloth(target):
         driven_by_resolution,
         on_a_subframe,
         time_stretched,
+        on_a_negative_frame,
+        nodes_read_time_and_camera,
+        metaball_family,
         falling_body,
         falling_cloth,
     ],
@@ -315,6 +336,19 @@ def test_scene_with_a_sequencer_strip():
     length = {"length": 9} if bpy.app.version >= (5, 0) else {"frame_end": 10}
     strips.new_effect("Colour", "COLOR", 1, 1, **length)
     cycles.assert_matches(Picker.from_camera().pick_image())
+
+
+def test_fog_is_no_surface():
+    scenes.monkey(), scenes.camera()
+    reference, picker = cycles.render(), Picker.from_camera()
+    fog = scenes.material("Fog")
+    scenes.cube("Fog", scale=(3, 3, 3)).data.materials.append(fog)
+    assert scenes.names(picker.pick_image()) == {"Fog"}
+    nodes, links = fog.node_tree.nodes, fog.node_tree.links
+    output = next(each for each in nodes if each.type == "OUTPUT_MATERIAL")
+    links.remove(output.inputs["Surface"].links[0])
+    links.new(nodes.new("ShaderNodeVolumeScatter").outputs[0], output.inputs["Volume"])
+    cycles.assert_matches(picker.pick_image(), reference)
 
 
 def test_render_geometry_needs_no_camera_for_cast_rays():

@@ -202,6 +202,32 @@ def test_backface_culling(stage, flipped, scale, expected):
     assert seen() == expected
 
 
+def test_material_preview_culls_by_material(stage):
+    plane, space, seen = stage
+    plane.data.flip_normals()
+    plane.data.materials.append(material := scenes.material(use_backface_culling=True))
+    assert seen() == "Plane"
+    space.shading.type = "MATERIAL"
+    assert seen() == "Floor"
+    material.use_backface_culling = False
+    assert seen() == "Plane"
+
+
+def test_background_scene_is_drawn(stage):
+    _, _, seen = stage
+    backdrop = bpy.context.scene.background_set = bpy.data.scenes.new("Backdrop")
+    scenes.plane("Set", into=backdrop.collection, location=(0, 0, 4))
+    assert seen() == "Set"
+
+
+def test_animated_visibility(stage):
+    plane, _, seen = stage
+    scenes.keyframe(plane, "hide_viewport", {1: False, 5: True})
+    for frame, expected in (1, "Plane"), (5, "Floor"), (2, "Plane"):
+        bpy.context.scene.frame_set(frame)
+        assert seen() == expected
+
+
 def test_clipping_region(stage):
     _, space, seen = stage
     for low, high, expected in (-1, 1, "Floor"), (1, 3, "Plane"), (0.5, 1, None):
