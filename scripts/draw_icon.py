@@ -1,5 +1,6 @@
 """Draw the toolbar icon, a ray that strikes a cube's top face, in Blender's triangle format."""
 
+from itertools import pairwise
 from pathlib import Path
 
 ICON = Path(__file__).parents[1] / "addon" / "ui" / "tool_icon.dat"
@@ -19,7 +20,7 @@ SHAPES = (
 def main() -> None:
     points, colors = bytearray(), bytearray()
     for color, (first, *others) in SHAPES:
-        for second, third in zip(others, others[1:], strict=False):
+        for second, third in pairwise(others):
             points += bytes((*first, *second, *third))
             colors += bytes(color * 3)
     ICON.write_bytes(HEADER + points + colors)

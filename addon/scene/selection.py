@@ -77,9 +77,9 @@ def _faces_by_object(hits: Hits) -> Targets:
         hits.instancers[index]: NO_FACES for index in np.unique(instancer_index[is_instance])
     }
 
-    # One sort groups the rows by object and drops repeats; face -1 becomes 0.
+    # One sort groups the rows by object; face -1 becomes 0.
     object_index = hits.object_index[hits.hit][~is_instance].astype(np.int64)
-    pairs = np.unique(object_index << 32 | hits.face[hits.hit][~is_instance] + 1)
+    pairs = np.sort(object_index << 32 | hits.face[hits.hit][~is_instance] + 1)
     indices, starts = np.unique(pairs >> 32, return_index=True)
     for index, group in zip(indices, np.split(pairs & 0xFFFFFFFF, starts)[1:], strict=True):
         targets[hits.objects[index]] = group[group > 0] - 1
@@ -93,7 +93,7 @@ def _checked_faces(target: Object, indices: ArrayLike) -> Faces:
         mesh = target.data if target.type == "MESH" else None
     except ReferenceError:
         raise ValueError("picked refers to an object that no longer exists") from None
-    faces = np.unique(indices)
+    faces = np.ravel(indices)
     if not faces.size:
         return NO_FACES
     if faces.dtype.kind not in "iu":
@@ -101,19 +101,21 @@ def _checked_faces(target: Object, indices: ArrayLike) -> Faces:
     count = 0
     if mesh is not None:
         count = len(bmesh.from_edit_mesh(mesh).faces if mesh.is_editmode else mesh.polygons)
-    if faces[0] < 0 or faces[-1] >= count:
-        wrong = faces[0] if faces[0] < 0 else faces[-1]
-        raise ValueError(f"picked has face {wrong} of {target.name!r}, which has {count} faces")
+    for face in (faces.min(), faces.max()):
+        if not 0 <= face < count:
+            raise ValueError(f"picked has face {face} of {target.name!r}, which has {count} faces")
     return NO_FACES if is_read_only(mesh) else faces.astype(np.intp)
 
 
 def _faces_by_mesh(targets: Targets) -> dict[Mesh, Faces]:
-    """Linked duplicates share one selection."""
+    """Each face once. Linked duplicates share one selection."""
     groups: dict[Mesh, list[Faces]] = {}
     for target, faces in targets.items():
         if len(faces):
             groups.setdefault(target.data, []).append(faces)
-    return {mesh: np.unique(np.concatenate(group)) for mesh, group in groups.items()}
+    return {
+        mesh: np.flatnonzero(np.bincount(np.concatenate(each))) for mesh, each in groups.items()
+    }
 
 
 def _assign(owner: Any, name: str, value: Any) -> bool:
@@ -197,7 +199,8 @@ def _select_stored_faces(mesh: Mesh, faces: Faces, mode: str, is_click: bool) ->
     selected &= ~_read_flags(mesh, ".hide_poly", count)
 
     starts = read(mesh.polygons, "loop_start", np.uint32)
-    corners = np.repeat(selected, np.diff(starts.astype(np.intp), append=len(mesh.loops)))
+    sizes = np.diff(starts, append=len(mesh.loops)).astype(np.intp)
+    corners = np.repeat(selected, sizes)
     active_attribute = getattr(mesh.attributes.active, "name", "")
     changed = _write_flags(mesh, ".select_poly", "FACE", selected)
     for kind, domain, elements in (("vert", "POINT", mesh.vertices), ("edge", "EDGE", mesh.edges)):

@@ -51,7 +51,9 @@ def highlight_at(context: Context, pixel: Pixel, skip: int | None = None) -> Hig
 
 
 def is_busy(window: bpy.types.Window) -> bool:
-    """Whether another operator, such as orbit or grab, has the mouse."""
+    """Whether another operator, such as orbit or grab, has the mouse, or a job has the scene."""
+    if bpy.context.window_manager.is_interface_locked:
+        return True
     # Add-ons' operators may run in the background all day; Blender's own have no Python class.
     return any(type(each) is Operator for each in window.modal_operators)
 
@@ -88,11 +90,14 @@ class Hover(Activity):
         if hover is None or hover.region != context.region:
             hover = cls(context)
         hover._has_left = False
-        pixel = pixel_of(event)
-        radius = STEADY_RADIUS * context.preferences.system.ui_scale
-        if hover.skip is None or math.dist(pixel, hover.pixel) > radius:
-            hover.pixel, hover.skip = pixel, None
+        if not hover.holds(event):
+            hover.pixel, hover.skip = pixel_of(event), None
         return hover
+
+    def holds(self, event: Event) -> bool:
+        """Whether a face that was stepped to stays lit with the cursor there."""
+        radius = STEADY_RADIUS * bpy.context.preferences.system.ui_scale
+        return self.skip is not None and math.dist(pixel_of(event), self.pixel) <= radius
 
     def update(self, context: Context) -> None:
         was_shown, self.highlight = self.highlight is not None, None
@@ -176,10 +181,8 @@ def _circumstances(context: Context) -> tuple[Any, ...]:
 def aim_of(context: Context, event: Event) -> tuple[Pixel, int]:
     """The pixel that a click means, and how many faces it goes through: what is lit."""
     hover = Hover.current
-    if hover and hover.region == context.region and hover.highlight:
-        hover = Hover.at_cursor(context, event)
-        if hover.skip is not None:
-            return hover.pixel, hover.highlight.skip
+    if hover and hover.region == context.region and hover.highlight and hover.holds(event):
+        return hover.pixel, hover.highlight.skip
     return pixel_of(event), 0
 
 

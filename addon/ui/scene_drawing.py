@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -65,7 +66,7 @@ def draw_hit_point(location: Vector, normal: Vector) -> None:
     unit = _world_per_pixel(location)
     ring = _circle(location, normal, RING_RADIUS * unit)
     lines = [
-        *zip(ring, ring[1:], strict=False),
+        *pairwise(ring),
         (location, location + normal * NORMAL_LENGTH * unit),
     ]
     batch, color = batch_of("LINES", lines), (*theme.user_interface.gizmo_hi[:3], 1.0)
@@ -78,7 +79,7 @@ def draw_hit_point(location: Vector, normal: Vector) -> None:
 def _draw_dot(centre: Vector, color: Color) -> None:
     towards_viewer = bpy.context.region_data.view_matrix[2].xyz
     rim = _circle(centre, towards_viewer, DOT_RADIUS * _world_per_pixel(centre))
-    fan = [(centre, a, b) for a, b in zip(rim, rim[1:], strict=False)]
+    fan = [(centre, a, b) for a, b in pairwise(rim)]
     draw_triangles(batch_of("TRIS", fan), color)
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import bpy
+from artist import Artist
 
 import scenes
-from artist import Artist
 
 
 def _paint(target, name, color):

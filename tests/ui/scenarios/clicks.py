@@ -4,9 +4,9 @@ import itertools
 
 import bmesh
 import bpy
+from artist import selected_faces, selected_names
 
 import scenes
-from artist import selected_faces, selected_names
 
 
 def _agrees_with_blender(artist, target):
@@ -135,6 +135,32 @@ def check_navigation_passes_through(artist):
     assert view.view_rotation.angle > 0.1
     assert artist.is_modal_running()
     assert not selected_names()
+
+
+def check_the_navigation_gizmo_takes_its_clicks(artist):
+    scenes.plane(size=100)
+    yield from artist.start_modal()
+    x, y = artist.region.width - 60, artist.region.height - 115
+    yield from artist.move((x + 1, y))
+    yield from artist.drag([(x, y), (x - 10, y), (x - 40, y - 30)])
+    assert artist.region.data.view_rotation.angle > 0.1
+    assert not selected_names()
+
+
+def check_it_starts_from_search(artist):
+    scenes.cube()
+    yield from artist.move(artist.middle)
+    yield from artist.press("F3")
+    for letter in "ray pick":
+        x, y = artist.position
+        key = "SPACE" if letter == " " else letter.upper()
+        artist.window.event_simulate(key, "PRESS", unicode=letter, x=x, y=y)
+        artist.send(key, "RELEASE")
+    yield from artist.settle()
+    yield from artist.press("RET")
+    assert artist.is_modal_running()
+    yield from artist.click(artist.middle)
+    assert selected_names() == {"Cube"}
 
 
 def check_other_keymaps_navigate_and_pick(artist):

@@ -1,9 +1,9 @@
 """Box and lasso."""
 
 import bpy
+from artist import selected_faces, selected_names
 
 import scenes
-from artist import selected_faces, selected_names
 
 
 def _path(artist, *points):

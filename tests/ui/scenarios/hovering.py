@@ -4,10 +4,10 @@ import json
 
 import bpy
 import numpy as np
+from artist import addon, selected_faces, selected_names, until
 from mathutils import Vector
 
 import scenes
-from artist import addon, selected_faces, selected_names, until
 
 
 def check_hover_reads_out_the_base_face(artist):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import addon_utils
 import bpy
+from artist import ADDON, Artist, addon, selected_faces, until
 
 import scenes
-from artist import ADDON, Artist, addon, selected_faces, until
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import bpy
 import numpy as np
+from artist import Artist, addon
 
 import scenes
-from artist import Artist, addon
 
 
 def _views(artist):
@@ -34,7 +34,8 @@ def _views(artist):
             assert artist.region.width < artist.region.height
     yield from artist.look((1.1, 0.1, 0.6))
     yield from artist.run(bpy.ops.screen.region_quadview)
-    for number, artist.region in enumerate(r for r in artist.area.regions if r.type == "WINDOW"):
+    for number, region in enumerate(each for each in artist.area.regions if each.type == "WINDOW"):
+        artist.region = region
         yield f"quad view {number}"
 
 
@@ -85,6 +86,7 @@ def answers_in_files(paths):
 
 
 def _follows_a_stroke(artist, target, prepare=None):
+    scenes.camera_above()
     scenes.enter("OBJECT", target)
     yield from artist.run(bpy.ops.object.mode_set, mode="SCULPT")
     if prepare:
@@ -96,6 +98,8 @@ def _follows_a_stroke(artist, target, prepare=None):
     for _ in range(2):
         yield from artist.drag([(x + step, y) for step in range(-30, 31, 10)])
         heights.append(picker.pick((x, y)).location.z)
+        with artist.context():  # which must leave the sculpt session able to go on
+            assert addon().Picker.from_camera().pick(scenes.CENTRE).object == target
     assert heights[0] + 1e-3 < heights[1] < heights[2] - 1e-3, heights
     yield from artist.run(bpy.ops.object.mode_set, mode="OBJECT")
     assert abs(picker.pick((x, y)).location.z - heights[2]) < 1e-4
