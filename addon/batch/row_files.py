@@ -81,7 +81,7 @@ def _csv_rows(sheet: Sheet) -> memoryview:
     pieces: list[Piece] = []
     for column in sheet.values():
         if isinstance(column, Cells):
-            pieces.append(_csv_texts(column.texts()))
+            pieces += _csv_texts(column.texts())
         elif isinstance(column, Numbers):
             pieces.append(column.texts)
         else:
@@ -107,16 +107,18 @@ def _json_rows(sheet: Sheet) -> memoryview:
     return _side_by_side([*pieces, b"}"])
 
 
-def _csv_texts(texts: Texts) -> Texts:
+def _csv_texts(texts: Texts) -> list[Texts]:
+    """`_csv_text` for a column. Negative numbers and commas are too common to take one by one."""
     matrix = bytes_of(texts)
     suspect = np.isin(matrix[:, 0], list(_FORMULA_STARTS))
     if suspect.any():
-        # Plain negative numbers are too common to look at one by one.
         rest = matrix[:, 1:]
-        points = rest == ord(".")
-        plain = ((rest - ord("0") < 10) | (rest == 0) | points).all(axis=1)
-        suspect &= ~((matrix[:, 0] == ord("-")) & plain & (points.sum(axis=1) < 2))
-    return _rewritten(texts, suspect | holds_any(texts, _NEEDS_QUOTES), _csv_text)
+        marks = (rest == ord(".")) | (rest == ord(","))
+        plain = ((rest - ord("0") < 10) | (rest == 0) | marks).all(axis=1)
+        suspect &= ~((matrix[:, 0] == ord("-")) & plain & (marks.sum(axis=1) < 2))
+    suspect |= holds_any(texts, b'"')
+    quotes = np.where(holds_any(texts, _NEEDS_QUOTES) & ~suspect, b'"', b"")
+    return [quotes, _rewritten(texts, suspect, _csv_text), quotes]
 
 
 def _csv_text(text: bytes) -> bytes:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -16,13 +17,12 @@ _APPEARANCE_PATHS = ("color", "pass_index", "dof.", "eevee.", "cycles.", "view_s
 
 def find_fault(scripts_allowed: bool) -> str | None:
     everything = [each for kind in _collections_of_data() for each in kind]
-    if not any(each.is_missing or any(_python_drivers(each)) for each in everything):
+    if not any(_absence(each) or any(_python_drivers(each)) for each in everything):
         return None
     shaping = sorted(_shaping_data(), key=lambda each: each.name_full)
     for each in shaping:
-        if each.is_missing:
-            kind = each.bl_rna.name.lower()
-            return f"the {kind} {each.name!r} is missing from the library {each.library.filepath}"
+        if absence := _absence(each):
+            return absence
     drivers = [(each, curve) for each in shaping for curve in _python_drivers(each)]
     if drivers and not scripts_allowed:
         blocked = _are_blocked([curve for _, curve in drivers])
@@ -31,6 +31,16 @@ def find_fault(scripts_allowed: bool) -> str | None:
                 f"the driver of {curve.data_path} on {each.name!r} needs the file's scripts "
                 "(--run-scripts allows them, if you trust it)"
             )
+    return None
+
+
+def _absence(data: ID) -> str | None:
+    if data.is_missing and data.library:  # not the library itself
+        kind = data.bl_rna.name.lower()
+        return f"the {kind} {data.name!r} is missing from the library {data.library.filepath}"
+    if data.id_type == "CACHEFILE" and data.filepath and not data.is_sequence:
+        path = Path(bpy.path.abspath(data.filepath, library=data.library))
+        return None if path.exists() else f"the geometry cache {data.filepath} is missing"
     return None
 
 

@@ -96,6 +96,16 @@ def test_missing_geometry(run, save, library, kind):
     assert "is missing from the library //library.blend" in run(PICK).error
 
 
+def test_a_missing_geometry_cache(run, save, cube):
+    cache = str(Path("cube.abc").absolute())
+    bpy.ops.wm.alembic_export(filepath=cache, end=1, as_background_job=False)
+    bpy.ops.wm.alembic_import(filepath=cache, always_add_cache_reader=True, as_background_job=False)
+    save()
+    assert run(PICK).rows[0]["hit"] == "1"
+    Path(cache).unlink()
+    assert "cube.abc is missing" in run(PICK).error
+
+
 def test_missing_appearance_is_no_reason(run, save, library):
     scenes.cube().data.materials.append(link(library, "materials"))
     scenes.add("Lamp", link(library, "lights"))
