@@ -125,3 +125,44 @@ def pick_after_a_render(folder):
         hit = Picker.from_camera().pick((16, 16))
         yield
         return hit.object_name, changes(before), list(fired), render_result() == image
+
+
+def pick_inside(caller, mode):
+    """Every outcome of picks made while Blender draws, renders or plays: a face, or the error."""
+    outcomes, cube = set(), bpy.data.objects["Cube"]
+
+    def pick(*_):
+        for render in False, True:
+            try:
+                outcomes.add(scenes.down(Picker(render=render)).face)
+            except Exception as error:
+                outcomes.add(f"{type(error).__name__}: {error}")
+
+    with _in_viewport():
+        scenes.modify(cube, "SUBSURF")
+        scenes.enter(mode, cube)
+        scene = configure(bpy.context.scene, frame_end=3)
+        if caller == "viewport":
+            bpy.types.SpaceView3D.draw_handler_add(pick, (), "WINDOW", "POST_VIEW")
+        elif caller == "header":
+            bpy.types.VIEW3D_HT_header.append(pick)
+        elif caller == "playback":
+            bpy.app.handlers.frame_change_post.append(pick)
+            bpy.ops.screen.animation_play()
+        else:
+            configure(scene.render, engine="CYCLES", resolution_x=32, resolution_y=32)
+            configure(scene.cycles, samples=1, use_denoising=False)
+            bpy.context.preferences.view.render_display_type = "NONE"
+            for name in "render_init", "render_pre", "frame_change_post", "render_complete":
+                getattr(bpy.app.handlers, name).append(pick)
+            bpy.ops.render.render("INVOKE_DEFAULT")
+    while bpy.app.is_job_running("RENDER"):
+        pick()
+        yield
+    for _ in range(3):
+        cube.data.update_tag()
+        for area in bpy.context.window_manager.windows[0].screen.areas:
+            area.tag_redraw()
+        yield 0.1
+    left_behind = len(bpy.data.scenes) - 1, len(bpy.data.objects) - 3, len(bpy.data.node_groups)
+    return list(outcomes), left_behind

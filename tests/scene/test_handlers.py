@@ -48,6 +48,16 @@ def render(folder):
     assert len(list(Path(folder).glob("frame*.png"))) == 2
 
 
+def drive(folder):
+    """A driver picks in the middle of an evaluation."""
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = True
+    pick = bpy.app.handlers.save_pre[-1]
+    bpy.app.driver_namespace["pick"] = lambda: pick(name="driver") or 0.0
+    scenes.add("Driven").driver_add("location", 0).driver.expression = "pick() * frame"
+    animate(folder)
+    bpy.data.objects.remove(bpy.data.objects["Driven"])
+
+
 def run(trigger, folder):
     """Writes, for each pick, the handler, whether of a render, and the error in height or why."""
     scenes.empty_scene(), scenes.camera_above()
@@ -62,7 +72,10 @@ def run(trigger, folder):
                 hit = picker.pick(scenes.CENTRE)
                 height = bpy.context.scene.frame_current - 1 + bpy.data.objects["Cube"].scale.z
                 outcome = "right" if hit.face == scenes.TOP else repr(hit)
-                if name != "frame_change_pre" and abs(hit.location.z - height) > 1e-4:
+                if (
+                    name not in ("frame_change_pre", "driver")
+                    and abs(hit.location.z - height) > 1e-4
+                ):
                     outcome = f"height {hit.location.z}, not {height}"
             except RuntimeError as error:
                 outcome = "refused" if len(str(error)) > 20 else repr(error)
@@ -82,11 +95,11 @@ def run(trigger, folder):
     Path(folder, "outcomes.json").write_text(json.dumps(outcomes))
 
 
-@pytest.mark.parametrize("trigger", ["animate", "edit", "undo", "save_and_load", "render"])
+@pytest.mark.parametrize("trigger", ["animate", "drive", "edit", "undo", "save_and_load", "render"])
 def test_pick_inside_handlers(trigger, tmp_path):
     start = f"import runpy; runpy.run_path({__file__!r}, run_name='__main__')"
     command = [sys.executable, "-c", start, trigger, tmp_path]
-    subprocess.run(command, cwd=Path(scenes.__file__).parent, check=True, timeout=120)
+    subprocess.run(command, cwd=Path(scenes.__file__).parent, check=True, timeout=45)
     outcomes = json.loads((tmp_path / "outcomes.json").read_text())
     must_work = {"before", "after"} | (set() if trigger == "render" else MUST_WORK)
     assert 4 < len(outcomes) < 400
@@ -95,6 +108,22 @@ def test_pick_inside_handlers(trigger, tmp_path):
         for name, render, outcome in outcomes
         if outcome != "right" and (outcome != "refused" or name in must_work)
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("caller", "mode"),
+    [("viewport", "EDIT"), ("viewport", "OBJECT"), ("header", "EDIT"), ("header", "OBJECT")]
+    + [(caller, "OBJECT") for caller in ("playback", "render")],
+)
+def test_pick_while_a_window_is_at_work(blender, caller, mode):
+    script = Path(__file__).with_name("in_a_window.py")
+    outcomes, left = blender.call(
+        script, "pick_inside", window=(640, 480), caller=caller, mode=mode
+    )
+    assert outcomes
+    assert [each for each in outcomes if each != 0 and "RuntimeError" not in str(each)] == []
+    assert outcomes == [0] or caller != "playback"
+    assert left == [0, 0, 0]
 
 
 if __name__ == "__main__":

@@ -187,6 +187,23 @@ def metaball_family(target):
     scenes.metaball(location=(0, 0, 1)), scenes.metaball(location=(1.5, -1, 0))
 
 
+def exploded(target):
+    scenes.enter("OBJECT", target)
+    bpy.ops.object.quick_explode(fade=False)
+    scenes.play(8)
+
+
+def volume_turned_into_a_mesh(target):
+    volume = scenes.add("Volume", bpy.data.volumes.new("Volume"), hide_render=True)
+    modify(volume, "MESH_TO_VOLUME", object=configure(target, hide_render=True))
+    modify(scenes.plane(), "VOLUME_TO_MESH", object=volume)
+
+
+def text_being_typed(target):
+    scenes.enter("EDIT", scenes.text(location=(0, 0, 1.2)))
+    bpy.ops.font.text_insert(text="X")
+
+
 def falling_body(target):
     scenes.enter("OBJECT", target)
     bpy.ops.rigidbody.object_add()
@@ -216,6 +233,9 @@ def falling_cloth(target):
         on_a_negative_frame,
         nodes_read_time_and_camera,
         metaball_family,
+        exploded,
+        volume_turned_into_a_mesh,
+        text_being_typed,
         falling_body,
         falling_cloth,
     ],
