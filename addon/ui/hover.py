@@ -1,13 +1,14 @@
 """The face under the cursor: keeping track of it, and stepping to those behind it."""
 
 import math
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty
-from bpy.types import Context, Depsgraph, Event, Operator
+from bpy.types import Context, Event, Operator
 
 from . import tool
 from .activity import Activity
@@ -137,8 +138,8 @@ class Hover(Activity):
             and self.region in self.area.regions.values()
         )
 
-    def _on_scene_change(self, _scene: bpy.types.Scene, depsgraph: Depsgraph | None) -> None:
-        if depsgraph is None or depsgraph.mode == "VIEWPORT":  # renders have their own thread
+    def _on_scene_change(self, *_: object) -> None:
+        if threading.current_thread() is threading.main_thread():  # not a render's or a bake's
             self._refresh_soon()
 
     def _on_cursor(self, _position: Pixel) -> None:

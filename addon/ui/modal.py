@@ -35,12 +35,25 @@ class BorrowedTool(Activity):
         )
 
 
-def _ends_picking(event: Event) -> bool:
+def _is_over_viewport(context: Context, event: Event) -> bool:
+    under_mouse = [
+        (area.type, region.type)
+        for area in context.screen.areas
+        for region in area.regions
+        if 0 <= event.mouse_x - region.x < region.width
+        and 0 <= event.mouse_y - region.y < region.height
+    ]
+    # The hover also knows about the see-through parts of the toolbar and the sidebar.
+    return under_mouse == [("VIEW_3D", "WINDOW")] or Hover.current is not None
+
+
+def _ends_picking(context: Context, event: Event) -> bool:
     if event.value != "PRESS":
         return False
     # With a key held, the right button draws a lasso, or navigates in some keymaps.
     is_plain = not (event.shift or event.ctrl or event.alt or event.oskey)
-    return event.type == "ESC" or (event.type == "RIGHTMOUSE" and is_plain and bool(Hover.current))
+    is_right_click = event.type == "RIGHTMOUSE" and is_plain
+    return event.type == "ESC" or (is_right_click and _is_over_viewport(context, event))
 
 
 class VIEW3D_OT_raypick(Operator):
@@ -65,7 +78,7 @@ class VIEW3D_OT_raypick(Operator):
         if not self._borrowed.is_in_use(context):
             self.cancel(context)
             return {"CANCELLED", "PASS_THROUGH"}
-        if _ends_picking(event):
+        if _ends_picking(context, event):
             self.cancel(context)
             return {"FINISHED"}
         return {"PASS_THROUGH"}

@@ -15,6 +15,8 @@ HINTED_OPERATORS = (VIEW3D_OT_raypick_step, VIEW3D_OT_raypick_freeze, VIEW3D_OT_
 def draw_keys(header: Header, context: Context) -> None:
     if not tool.is_active(context) or is_busy(context.window):
         return
+    if not any(area.type == "VIEW_3D" for area in context.screen.areas):
+        return
     keymap = tool.user_keymap(context, context.mode)
     items = [item for item in keymap.keymap_items if item.active] if keymap else []
     items.sort(key=lambda item: item.shift_ui + item.ctrl_ui + item.alt_ui)  # the plainest first

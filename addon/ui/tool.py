@@ -44,7 +44,7 @@ class ObjectModeTool(WorkSpaceTool):
     bl_description = "Highlight, inspect and select the faces under the cursor"
     bl_icon = str(Path(__file__).with_name("tool_icon"))
     bl_widget: str | None = "VIEW3D_GGT_raypick_selection"
-    bl_keymap = KEYS
+    bl_keymap = KEYS[::-1]  # Blender lists an add-on's keys last to first
 
     @staticmethod
     def draw_settings(_context: Context, layout: UILayout, tool: WorkSpaceTool) -> None:

@@ -8,17 +8,13 @@ from artist import Artist
 import scenes
 
 
-def _paint(target, name, color):
-    material = scenes.configure(bpy.data.materials.new(name), diffuse_color=(*color, 1))
-    target.data.materials.append(scenes.configure(material, roughness=0.45))
-    target.data.shade_smooth()
-
-
 def _build_scene():
-    monkey = scenes.monkey(location=(0, 0, 1))
-    scenes.modify(monkey, "SUBSURF", levels=3)
-    _paint(monkey, "Slate", (0.3, 0.34, 0.46))
-    return monkey
+    monkey = scenes.monkey(location=(0, 0, 1), rotation_euler=(0, 0, 0.1))
+    scenes.modify(monkey, "SUBSURF", levels=2)
+    material = bpy.data.materials.new("Slate")
+    scenes.configure(material, diffuse_color=(0.36, 0.42, 0.6, 1), roughness=0.4)
+    monkey.data.materials.append(material)
+    monkey.data.shade_smooth()
 
 
 def _dress(artist, scale, theme):
@@ -49,12 +45,12 @@ def main(picture, scale, theme):
     yield from _dress(artist, scale, theme)
     yield from artist.take_tool()
 
-    yield from artist.look((1.15, 0, -0.75), 3.5, (0, 0, 1))
-    x, y = artist.pixel_of((-0.2, -0.5, 1.7))
-    yield from artist.click((x, y))
+    yield from artist.look((1.25, 0, -0.9), 1.35, (-0.12, -0.42, 1.7))
+    yield from artist.click((artist.middle[0] + 30, artist.middle[1] + 20))
     yield from artist.press("F", "shift")
+    assert artist.last_pick()["hit"]
 
-    yield from artist.look((1.4, 0, 0.3), 5.2, (0.25, 0, 1))
-    yield from artist.move(artist.pixel_of((0.5, -0.4, 1.62)))
-    yield 1.0
+    yield from artist.look((1.38, 0, 0.3), 5.0, (0.27, 0, 1.08))
+    yield from artist.move(artist.pixel_of((0.58, -0.25, 1.62)))
+    yield 1.0  # for anti-aliasing to settle
     yield Path(picture)

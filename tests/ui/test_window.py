@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 HERE = Path(__file__).parent
 WINDOW = (1000, 700)
@@ -60,3 +61,12 @@ def test_a_script_picks_and_selects_in_the_background(blender):
     top = 0  # of the startup cube
     expected = {"face": top, "selected": [top], "result": ["FINISHED"]}
     assert blender.call(HERE / "background_script.py") == expected
+
+
+def test_the_highlight_and_the_frozen_ray_are_drawn(blender, tmp_path):
+    picture = tmp_path / "tool.png"
+    blender.call(HERE / "showcase.py", window=WINDOW, picture=picture, scale=1, theme="Dark")
+    viewport = np.asarray(Image.open(picture), int)[150:400, 80:640]
+    red, green, blue = viewport.transpose(2, 0, 1)
+    assert ((green > red + 60) & (blue > red + 60)).sum() > 500  # the hover's cyan
+    assert ((red > 200) & (green > 200) & (blue < 120)).sum() > 200  # the ray's yellow

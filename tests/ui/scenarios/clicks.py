@@ -116,8 +116,8 @@ def check_escape_and_right_click_give_the_old_tool_back(artist):
     scenes.cube()
     yield from artist.take_tool("builtin.move")
     for key in ("ESC", "RIGHTMOUSE"):
+        yield from artist.move(artist.middle)
         yield from artist.start_modal()
-        yield from artist.click(artist.middle)
         yield from artist.press(key)
         assert not artist.is_modal_running()
         assert artist.tool().idname == "builtin.move"

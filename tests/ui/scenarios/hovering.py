@@ -152,3 +152,32 @@ def check_the_last_hit_is_copied_and_takes_the_cursor(artist):
     cursor = bpy.context.scene.cursor.matrix
     assert (cursor.translation - hit.location).length < 1e-6
     assert (cursor.col[2].xyz - cube.matrix_world.to_3x3() @ Vector((0, 0, 1))).length < 1e-5
+
+
+def check_a_view_that_cannot_be_picked_lights_nothing(artist):
+    scenes.cube()
+    bpy.context.scene.camera = scenes.add("Not a camera", location=(0, 0, 9))
+    yield from artist.take_tool()
+    yield from artist.move(artist.middle)
+    yield from artist.look(projection="CAMERA")
+    yield from artist.click(artist.middle)
+    assert artist.readout() is None
+    assert not selected_names()
+    yield from artist.press("ESC")
+
+
+def check_hover_goes_on_while_an_animation_renders(artist):
+    scenes.keyframe(scenes.cube(), "location", {1: (0, 0, 0), 3: (0, 0, 1)})
+    scenes.camera()
+    scene, (x, y) = bpy.context.scene, artist.middle
+    bpy.context.preferences.view.render_display_type = "NONE"
+    scenes.configure(scene.render, engine="CYCLES", filepath=bpy.app.tempdir)
+    scenes.configure(scene.cycles, samples=1, use_denoising=False)
+    scene.frame_end, finished = 3, []
+    bpy.app.handlers.render_complete.append(lambda *_: finished.append(True))
+    yield from artist.take_tool()
+    yield from artist.move((x, y))
+    yield from artist.run(bpy.ops.render.render, "INVOKE_DEFAULT", animation=True)
+    while not finished:
+        yield from artist.move((x + 1, y))
+        assert artist.readout()["Face"] == "5"
