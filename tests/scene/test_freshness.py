@@ -216,6 +216,16 @@ def child_count(cube):
     return lambda: configure(settings, rendered_child_count=4)
 
 
+def curve_resolution(cube):
+    curve = configure(scenes.tube(location=(0, 0, 1.2)).data, render_resolution_u=1)
+    return lambda: configure(curve, render_resolution_u=8)
+
+
+def surface_resolution(cube):
+    surface = configure(scenes.nurbs_surface().data, render_resolution_v=1)
+    return lambda: configure(surface, render_resolution_v=8)
+
+
 def disabled_transform(cube):
     disabled(cube)
     return lambda: configure(cube, location=(1, 0, 0))
@@ -305,6 +315,8 @@ def handlers_cleared_by_a_script(cube):
     [
         subdivision_levels,
         child_count,
+        curve_resolution,
+        surface_resolution,
         disabled_transform,
         disabled_mesh,
         disabled_modifier,
