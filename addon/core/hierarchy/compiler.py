@@ -77,6 +77,8 @@ class Kernel:
 
     def compile(self, folder: Path) -> None:
         """A folder that cannot be written only means compiling again next time."""
+        # Machine code is linked by name, and an older version may be loaded in the same process.
+        self._function.__qualname__ = f"{self.name}_{folder.name}"
         dispatcher = numba.njit(nogil=True, **OPTIONS)(self._function)
         dispatcher.compile(self._signature)
         self._compiled = dispatcher.overloads[self._signature]

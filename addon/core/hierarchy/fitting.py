@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import boolean, float32, float64, from_dtype, int32, int64
 
-from ..elementwise import Mask, Number, Vec3, select
+from ..elementwise import Mask, Number, Vec3, cross, select, subtract
 from ..triangle import has_area
 from .boxes import (
     Box,
@@ -49,8 +49,21 @@ from .layout import (
     node_start,
     nodes_of,
 )
-from .spans import load, part, prefetch, span_at, span_of, store, store_first, triples_at
+from .placement import size_of
+from .spans import (
+    add_atomically,
+    load,
+    part,
+    prefetch,
+    span_at,
+    span_of,
+    store,
+    store_first,
+    triples_at,
+)
 from .splitting import LABEL_LANE, with_size
+
+AIRY = 40  # a leaf is airy if its box is this many times as large as any of its triangles
 
 MESH = np.dtype(
     [
@@ -150,6 +163,12 @@ def _box_around(a: Vec3, b: Vec3, c: Vec3) -> Box:
 
 
 @inline
+def _largest_face(a: Vec3, b: Vec3, c: Vec3) -> float:
+    """Roughly twice the area of the largest of eight triangles."""
+    return highest(size_of(cross(subtract(b, a), subtract(c, a))))
+
+
+@inline
 def _label_word(refit: bool, first: int, offset: Number) -> Number:
     """Where a triangle's index is: in the older tree's leaf, or in the builder's items."""
     return select(refit, first * TRIANGLE_WORDS + offset, (first + offset) * WIDTH + LABEL_LANE)
@@ -180,7 +199,8 @@ def _send_ahead(mesh: Any, tree: Any, node: int, refit: bool, step: int) -> None
 
 
 @inline
-def _fill_node(mesh: Any, tree: Any, node: int, refit: bool) -> None:
+def _fill_node(mesh: Any, tree: Any, node: int, refit: bool) -> int:
+    """Gives the number of its leaves that are airy."""
     positions, all_triangles = _arrays_of(mesh)
     source_nodes, labels = _source_of(mesh, tree)
     nodes, leaves, start = nodes_of(tree), leaves_of(tree), node * NODE_WORDS
@@ -189,6 +209,7 @@ def _fill_node(mesh: Any, tree: Any, node: int, refit: bool) -> None:
     _send_ahead(mesh, tree, node + 1, refit, 2)
     for row in range(start, start + NODE_WORDS, WIDTH):
         store(nodes, row, load(source_nodes, row))
+    airy = 0
     for child in range(WIDTH):
         link = child_link(source_nodes, start, child)
         if link & 3 == LEAF:
@@ -197,9 +218,12 @@ def _fill_node(mesh: Any, tree: Any, node: int, refit: bool) -> None:
             triangles = labels[_label_word(refit, link >> 5, offsets)]
             corners = _corners(positions, all_triangles, triangles)
             _fill_leaf(leaves, link, triangles, corners)
-            set_child_box(nodes, start, child, _box_around(*corners))
+            box = _box_around(*corners)
+            set_child_box(nodes, start, child, box)
+            airy += half_area(box) > AIRY * _largest_face(*corners)
             if bits(~_can_be_hit(*corners)):
                 mesh.area_changed = 1
+    return airy
 
 
 @inline
@@ -215,8 +239,10 @@ def _list_left_out(mesh: Any, tree: Any, refit: bool) -> None:
             mesh.area_changed = 1
 
 
-@kernel(MESHES, TREES, int64[::1], boolean, int64, int64)
-def fill_leaves(meshes: Any, trees: Any, ends: Any, refit: bool, start: int, end: int) -> None:
+@kernel(MESHES, TREES, int64[::1], int64[::1], boolean, int64, int64)
+def fill_leaves(
+    meshes: Any, trees: Any, airy_counts: Any, ends: Any, refit: bool, start: int, end: int
+) -> None:
     """Copy a range of nodes into their trees, with their leaves and the leaves' boxes."""
     index = _mesh_at(ends, start)
     while start < end:
@@ -224,8 +250,10 @@ def fill_leaves(meshes: Any, trees: Any, ends: Any, refit: bool, start: int, end
         first = ends[index] - tree.node_count
         if start == first:
             _list_left_out(mesh, tree, refit)
+        airy = 0
         for node in range(start - first, minimum(end, ends[index]) - first):
-            _fill_node(mesh, tree, node, refit)
+            airy += _fill_node(mesh, tree, node, refit)
+        add_atomically(span_of(airy_counts), index, airy)
         start, index = ends[index], index + 1
 
 

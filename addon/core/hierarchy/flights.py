@@ -29,7 +29,7 @@ from .layout import (
     nodes_of,
 )
 from .probes import Gauge, Slab, make_probes, reach
-from .spans import carve, span_at, span_of
+from .spans import carve, prefetch, span_at, span_of
 
 FLIGHTS = 64
 LINK_BITS = (1 << 32) - 1
@@ -73,7 +73,8 @@ class Flights(NamedTuple):
     links: Any  # what to do next
     starts: Any
     tops: Any
-    stacks: Any  # what to do later: an entry's distance in the high bits and its link in the low
+    stacks: Any  # what to do later, nearest on top
+    stack_keys: Any  # and how far away that is
     targets: Any  # four each: the words that each kind of link points into
     # Two each: for the mesh that it is in and for the world, as the low bit of a link says.
     probes: Any
@@ -96,27 +97,15 @@ def carve_flights(scratch: Any, scene: Scene) -> tuple[Flights, Any]:
     probes, scratch = carve(scratch, (slab, slab, slab), 2 * FLIGHTS)
     gauges, scratch = carve(scratch, Gauge(0.0, 0.0), 2 * FLIGHTS)
     limits, scratch = carve(scratch, float32(0), 2 * FLIGHTS)
-    stacks, scratch = carve(scratch, 0, FLIGHTS * STACK_SIZE)
+    stacks, scratch = carve(scratch, int32(0), FLIGHTS * STACK_SIZE)
+    keys, scratch = carve(scratch, int32(0), FLIGHTS * STACK_SIZE)
     inverses = span_at(scene.inverses.ctypes.data, 2 * scene.inverses.size, float32)
     for flight in range(FLIGHTS):
         links[flight], tops[flight] = LANDED, flight * STACK_SIZE + WIDTH
-        stacks[tops[flight] - 1] = LANDED
+        stacks[tops[flight] - 1], keys[tops[flight] - 1] = LANDED, 0
         targets[4 * flight + WORLD_NODE], targets[4 * flight + INSTANCE] = world_nodes, inverses
-    fields = (
-        rows,
-        rays,
-        best,
-        visits,
-        links,
-        starts,
-        tops,
-        stacks,
-        targets,
-        probes,
-        gauges,
-        limits,
-    )
-    return Flights(*fields), scratch
+    walk = (links, starts, tops, stacks, keys, targets)
+    return Flights(rows, rays, best, visits, *walk, probes, gauges, limits), scratch
 
 
 @inline
@@ -144,15 +133,19 @@ def _aim(flights: Flights, levels: Number, rays: Ray, box: Any) -> Mask:
 
 
 @inline
+def _vector_at(table: Any, row: int) -> Vec3:
+    prefetch(span_at(table.ctypes.data + (row + FLIGHTS) * table.strides[0], 0, float64), 0)
+    return table[row, 0], table[row, 1], table[row, 2]
+
+
+@inline
 def board(flights: Flights, flight: int, source: Source, row: int) -> None:
     """Give a flight its row of the source. A pixel waits in the ray's origin."""
     if source.kind == PIXELS:
         pixel = (source.pixels[row, 0], source.pixels[row, 1], 0.0)
         flights.rays[flight] = Ray(pixel, pixel, 0.0, 0.0)
     else:
-        origins, directions = source.origins, source.directions
-        origin = (origins[row, 0], origins[row, 1], origins[row, 2])
-        direction = (directions[row, 0], directions[row, 1], directions[row, 2])
+        origin, direction = _vector_at(source.origins, row), _vector_at(source.directions, row)
         flights.rays[flight] = Ray(origin, direction, source.near[row], source.far[row])
     flights.rows[flight] = row
     flights.tops[flight] = flight * STACK_SIZE + WIDTH
@@ -190,7 +183,7 @@ def enter_instances(flights: Flights, group: Number, scene: Scene) -> None:
     flights.visits[group] = Visit(rotate_axes(rays.origin, axis), shear, axis, instances)
 
     tops = flights.tops[group]
-    flights.stacks[tops] = repeat(MESH_NODE)
+    flights.stacks[tops], flights.stack_keys[tops] = repeat(int32(MESH_NODE)), repeat(int32(0))
     flights.tops[group] = select(meets, tops + 1, tops)
     for index in range(WIDTH):
         flight, tree = lane(group, index), scene.trees[lane(geometries, index)]

@@ -17,8 +17,10 @@ from .threads import aligned_empty, run_shared
 from .trees import Tree, records_of, tree_over
 
 # Trying to refine a tree takes about as long as one scattered ray for each item, and these.
-RAYS_PER_REFINEMENT = 5000
+RAYS_PER_REFINEMENT = 20_000
 SMALLEST_REFINED = 64
+FEWEST_RAYS = 16  # a smaller batch is never the one that waits
+TRIANGLES_PER_AIRY_LEAF = 4000  # a mesh with fewer airy leaves is not worth trying
 
 
 @dataclass
@@ -28,6 +30,9 @@ class Forest:
     unrefined: list[tuple[int, int]]  # (price in rays, tree), the cheapest last
     credit: int = 0  # scattered rays that have not paid for a refinement yet
 
+    def can_refine(self) -> bool:
+        return bool(self.unrefined) and self.unrefined[-1][0] <= self.credit
+
 
 def forest_of(world: World, threads: int) -> Forest:
     if world.tree is None:
@@ -36,8 +41,9 @@ def forest_of(world: World, threads: int) -> Forest:
         trees.append(_instance_tree(world, records_of(trees), threads))
         scene = _scene(world, trees)
         sizes = scene.trees["item_count"]
-        large = np.flatnonzero(sizes >= SMALLEST_REFINED).tolist()
-        plain = [index for index in large if trees[index].plain_links is None]
+        promising = scene.trees["airy_leaves"] > sizes / TRIANGLES_PER_AIRY_LEAF
+        promising[-1] = True
+        plain = np.flatnonzero(promising & (sizes >= SMALLEST_REFINED)).tolist()
         prices = (sizes[plain] + RAYS_PER_REFINEMENT).tolist()
         world.tree = Forest(trees, scene, sorted(zip(prices, plain, strict=True), reverse=True))
     return world.tree
@@ -47,9 +53,10 @@ def refine(world: World, ray_count: int, threads: int) -> None:
     """Improve as many trees as the scattered rays so far, with these to come, have paid for."""
     forest = forest_of(world, threads)
     forest.credit += ray_count
+    if ray_count < FEWEST_RAYS or not forest.can_refine():
+        return
     trees = list(forest.trees)
-    changed = False
-    while forest.unrefined and forest.unrefined[-1][0] <= forest.credit:
+    while forest.can_refine():
         price, index = forest.unrefined.pop()
         forest.credit -= price
         with np.errstate(all="ignore"):  # boxes may be flat, or too large for their areas
@@ -57,9 +64,7 @@ def refine(world: World, ray_count: int, threads: int) -> None:
                 trees[index] = refine_instances(trees[index], world, forest.scene.bounds, threads)
             else:
                 trees[index] = world.geometries[index].tree = refine_mesh(trees[index], threads)
-        changed |= trees[index] is not forest.trees[index]
-    if changed:
-        world.tree = Forest(trees, _scene(world, trees), forest.unrefined, forest.credit)
+    world.tree = Forest(trees, _scene(world, trees), forest.unrefined, forest.credit)
 
 
 def _scene(world: World, trees: list[Tree]) -> Scene:

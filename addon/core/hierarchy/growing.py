@@ -21,7 +21,7 @@ from .layout import (
     leaf_link,
     make_link,
 )
-from .spans import carve, load, part, span_of, store, take_ticket
+from .spans import add_atomically, carve, load, part, span_of, store
 from .splitting import LABEL_LANE, Bins, Run, carve_bins, halve, item_box, split
 
 PLOT = np.dtype(
@@ -137,7 +137,7 @@ def _link_to_items(items: Any, run: Run, leaf_shift: int) -> int:
 
 @inline
 def _hand_back(later_jobs: Any, later_count: Any, plot_index: int, shoot: Shoot) -> None:
-    row = part(later_jobs, take_ticket(later_count, 0) * JOB_FIELDS, JOB_FIELDS)
+    row = part(later_jobs, add_atomically(later_count, 0, 1) * JOB_FIELDS, JOB_FIELDS)
     row[0], row[1], row[2] = plot_index, shoot.node, shoot.run.start
     row[3], row[4] = shoot.run.end, shoot.depth
 
@@ -184,7 +184,7 @@ def grow(
                 if run.end - run.start <= 1 << plot.leaf_shift:
                     link = _link_to_items(items, run, plot.leaf_shift)
                 else:
-                    node = take_ticket(span_of(node_counts), plot_index)
+                    node = add_atomically(span_of(node_counts), plot_index, 1)
                     link = make_link(plot.node_kind, node)
                     sprout = Shoot(run, node, shoot.depth + 1)
                     if end - start > LARGEST_WHOLE_JOB:

@@ -266,6 +266,20 @@ def shuffler(*order: int) -> Any:
     return intrinsic(shuffle)
 
 
+@intrinsic
+def permute(typing: Any, lanes: Any, order: Any) -> Any:
+    """The lanes that the low three bits of `order` name."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result, sources = values[0], builder.and_(values[1], _indices([WIDTH - 1] * WIDTH))
+        for index in map(INT32, range(WIDTH)):
+            number = builder.extract_element(values[0], builder.extract_element(sources, index))
+            result = builder.insert_element(result, number, index)
+        return result
+
+    return lanes(lanes, Lanes(types.int32)), emit
+
+
 def _exchange(builder: Any, value: Any, partner_bits: int) -> Any:
     return builder.shuffle_vector(value, value, _indices([i ^ partner_bits for i in range(WIDTH)]))
 

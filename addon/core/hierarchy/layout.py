@@ -14,11 +14,11 @@ leaf's first triangle and its size.
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, from_dtype, int64, uint32
+from numba import float32, float64, from_dtype, int32, int64, uint32
 
-from ..elementwise import Vec3
+from ..elementwise import Mask, Number, Vec3, select
 from .compiler import inline
-from .lanes import WIDTH, convert, reinterpret
+from .lanes import WIDTH, convert, lane_numbers, reinterpret, sort_descending
 from .spans import load, span_at, tuple_reader
 
 HIGH_ROWS = 3 * WIDTH
@@ -30,7 +30,7 @@ MESH_NODE, WORLD_NODE, LEAF, INSTANCE = range(4)
 NO_CHILD = 0  # nothing links to a root
 MAX_ITEMS = 1 << 27
 MAX_DEPTH = 40
-STACK_SIZE = 2 * MAX_DEPTH * (WIDTH - 1) + 3 * WIDTH
+STACK_SIZE = 2 * MAX_DEPTH * (WIDTH - 1) + 4 * WIDTH
 
 TREE = np.dtype(
     [
@@ -38,6 +38,7 @@ TREE = np.dtype(
         ("node_count", np.int64),
         ("leaf_words", np.int64),
         ("item_count", np.int64),  # those in the leaves, so without the ones left out
+        ("airy_leaves", np.int64),  # whose boxes hold little but air
         ("low", np.float32, 3),
         ("high", np.float32, 3),
         ("cost", np.float64),  # how many boxes a random ray through the root meets
@@ -84,6 +85,21 @@ def node_start(link: int) -> int:
 @inline
 def child_link(nodes: Any, start: int, child: int) -> int:
     return int64(reinterpret(nodes[start + LINK_ROW + child], uint32))
+
+
+@inline
+def load_links(nodes: Any, start: int) -> Number:
+    return reinterpret(load(nodes, start + LINK_ROW), int32)
+
+
+@inline
+def farthest_first(met: Mask, distances: Number) -> Number:
+    """Sorted keys for the children that are met: a distance's bits, the low three being the child.
+
+    The distances are float32 and not negative, so their bits compare as they do.
+    """
+    keys = reinterpret(distances, int32) & -WIDTH | lane_numbers()
+    return sort_descending(select(met, keys, -1))
 
 
 @inline

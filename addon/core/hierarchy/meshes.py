@@ -61,7 +61,7 @@ def _build(geometries: Sequence[Geometry], threads: int, find_repeats: bool = Tr
     for index in np.flatnonzero(plots["has_clump"]).tolist() if find_repeats else ():
         trees[index] = _tree_without_repeats(geometries[index], threads)
     for geometry, tree in zip(geometries, trees, strict=True):
-        geometry.tree = tree
+        geometry.tree, geometry.clusters = tree, None  # clicks go through the tree from now on
 
 
 def _tree_without_repeats(geometry: Geometry, threads: int) -> Tree:
@@ -110,7 +110,9 @@ def _fill(meshes: NDArray[Any], records: NDArray[Any], refit: bool, threads: int
     memories = allocate(records)
     ends = records["node_count"].cumsum()
     node_count = int(ends[-1])
-    run_shared(fitting.fill_leaves, (meshes, records, ends, refit), node_count, 512, threads)
+    airy = np.zeros_like(ends)
+    run_shared(fitting.fill_leaves, (meshes, records, airy, ends, refit), node_count, 512, threads)
+    records["airy_leaves"] = airy
     run_shared(
         fitting.fit_nodes, (records,), len(ends), 1 + 8192 * len(ends) // node_count, threads
     )

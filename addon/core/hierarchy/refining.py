@@ -25,7 +25,7 @@ from .layout import (
 from .threads import aligned_empty, run_shared
 from .trees import Tree, parts_of, records_of, tree_over
 
-BYTES_PER_TRIANGLE = 53  # the most that slicing lets a mesh's tree take
+BYTES_PER_TRIANGLE = 56  # the most that slicing lets a mesh's tree take
 BYTES_PER_SLICE = 4 * NODE_WORDS / 4  # a node has five or six children, and is one itself
 SLICES_PER_INSTANCE = 4  # on average
 MOST_SLICES = 32

@@ -276,11 +276,11 @@ def prefetch(typing: Any, span: Any, index: Any) -> Any:
 
 
 @intrinsic
-def take_ticket(typing: Any, counters: Any, index: Any) -> Any:
-    """Add one to a counter that threads share, and give the value that it had."""
+def add_atomically(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
+    """Add to a counter that threads share, and give the value that it had."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _pointer(context, builder, counters, values[0], values[1], INT64(1))
-        return builder.atomic_rmw("add", pointer, INT64(1), "monotonic")
+        return builder.atomic_rmw("add", pointer, values[2], "monotonic")
 
-    return types.int64(Span(types.int64), types.int64), emit
+    return types.int64(Span(types.int64), types.int64, types.int64), emit

@@ -38,19 +38,20 @@ from .lanes import (
     lane_numbers,
     leading_zeros,
     mask_of,
+    permute,
     reinterpret,
-    sort_descending,
 )
 from .layout import (
     INSTANCE,
     LEAF,
-    LINK_ROW,
     MESH_NODE,
     NO_CHILD,
     NODE_WORDS,
     TRIANGLE_WORDS,
     WORLD_NODE,
+    farthest_first,
     leaf_extent,
+    load_links,
     node_start,
 )
 from .probes import meet_children, reach
@@ -99,10 +100,11 @@ def _open_node(flights: Flights, flight: int) -> None:
     level, start, top = 2 * flight + (link & 1), node_start(link), flights.tops[flight]
     nodes = flights.targets[4 * flight + (link & 1)]
     met, distances = meet_children(flights.probes[level], nodes, start, flights.limits[level])
-    links = reinterpret(load(nodes, start + LINK_ROW), int32)
+    links = load_links(nodes, start)
     met = met & (links != NO_CHILD)
-    entries = convert(reinterpret(distances, int32), int64) << 32 | convert(links, int64)
-    store(flights.stacks, top, sort_descending(select(met, entries, -1)))
+    keys = farthest_first(met, distances)
+    store(flights.stacks, top, permute(links, keys))
+    store(flights.stack_keys, top, keys)
     flights.tops[flight] = top + count_bits(bits(met))
 
 
@@ -110,11 +112,12 @@ def _open_node(flights: Flights, flight: int) -> None:
 def _drop_hidden(flights: Flights, flight: int) -> None:
     """Pop up to eight entries that lie beyond the best crossing."""
     top = flights.tops[flight]
-    entries = load(flights.stacks, top - WIDTH)
-    # Distances are never negative, so their bits compare as they do.
-    in_mesh = reinterpret(flights.limits[2 * flight + MESH_NODE], int32)
-    in_world = reinterpret(flights.limits[2 * flight + WORLD_NODE], int32)
-    near_enough = entries >> 32 <= select(entries & 1 == 0, int64(in_mesh), int64(in_world))
+    limits = select(
+        load(flights.stacks, top - WIDTH) & 1 == MESH_NODE,
+        reinterpret(flights.limits[2 * flight + MESH_NODE], int32),
+        reinterpret(flights.limits[2 * flight + WORLD_NODE], int32),
+    )
+    near_enough = load(flights.stack_keys, top - WIDTH) & -WIDTH <= limits
     flights.tops[flight] = top - WIDTH + 64 - leading_zeros(bits(near_enough))
 
 
@@ -123,7 +126,7 @@ def _pop(flights: Flights, popping: int) -> None:
     """Take up the top entry of these flights' stacks, and send for the words that it needs."""
     for first in range(0, FLIGHTS, WIDTH):
         pops, tops = mask_of(popping >> first), load(flights.tops, first)
-        links = convert(flights.stacks[tops - 1], int32)
+        links = flights.stacks[tops - 1]
         store(flights.links, first, select(pops, links, load(flights.links, first)))
         store(flights.tops, first, select(pops, tops - 1, tops))
         links = convert(links, int64)

@@ -48,21 +48,21 @@ from .lanes import (
     reinterpret,
     repeat,
     shuffler,
-    sort_descending,
 )
 from .layout import (
     HIGH_ROWS,
     INSTANCE,
     LEAF,
-    LINK_ROW,
     MESH_NODE,
     NO_CHILD,
     STACK_SIZE,
     WORLD_NODE,
     child_link,
+    farthest_first,
     leaf_extent,
     leaves_of,
     load_corners,
+    load_links,
     load_point,
     matrices_of,
     node_start,
@@ -200,9 +200,8 @@ def _open_node(tile: Tile, nodes: Any, entry: Entry, frustum: Frustum, top: int)
     low, high = load_point(nodes, start, WIDTH), load_point(nodes, start + HIGH_ROWS, WIDTH)
     blocks, depths, blurs = box_footprints(tile.projections[entry.link & 1], frustum, low, high)
     blocks = blocks & entry.blocks
-    shows = (blocks != 0) & (reinterpret(load(nodes, start + LINK_ROW), int32) != NO_CHILD)
-    ranks = reinterpret(convert(maximum(depths - frustum.near, 0.0), float32), int32)
-    order = sort_descending(select(shows, ranks & -WIDTH | lane_numbers(), -1))
+    shows = (blocks != 0) & (load_links(nodes, start) != NO_CHILD)
+    order = farthest_first(shows, convert(maximum(depths - frustum.near, 0.0), float32))
     count = count_bits(bits(shows))
     for place in range(count):
         child = lane(order, place) & WIDTH - 1
