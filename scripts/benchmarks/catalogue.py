@@ -38,7 +38,7 @@ GROUPS = {
     ),
     "commands": Group(
         "The command line",
-        {"each_command": ("cube", "scan"), "pixel_table": ("scan", "room"), "ray_table": ("scan",)},
+        {"each_command": ("cube", "scan"), "pixel_table": ("scan",), "ray_table": ("scan",)},
     ),
     "startup": Group(
         "Starting up, and doing without Numba",

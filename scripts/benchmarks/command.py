@@ -13,6 +13,7 @@ from pathlib import Path
 from checkout import ROOT
 
 from .catalogue import DEFAULT_GROUPS, GROUPS, MODELS, SCENES
+from .page import write_figures
 from .rows import HEADINGS, Row
 from .trial import MismatchError, Settings, Trial
 
@@ -40,10 +41,10 @@ def main() -> None:
     if not results:
         sys.exit("No row matches these groups, scenes and rows.")
     if options.write:
-        from . import chart, page
+        from .chart import draw  # Matplotlib is slow to import
 
-        page.write(results)
-        chart.draw([row for rows in results.values() for row in rows])
+        write_figures(results)
+        draw([row for rows in results.values() for row in rows])
 
 
 def _parse_options() -> Namespace:

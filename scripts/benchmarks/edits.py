@@ -1,6 +1,7 @@
 """Changes to the scene. Blender has evaluated each by the time that it returns."""
 
 import bpy
+import numpy as np
 
 
 def renew_meshes() -> None:
@@ -15,6 +16,16 @@ def change_topology() -> None:
     for mesh in bpy.data.meshes:
         if mesh.polygons:
             mesh.polygons[0].flip()
+    renew_meshes()
+
+
+def bend_meshes() -> None:
+    """Move every vertex a little, and keep the faces."""
+    for mesh in bpy.data.meshes:
+        positions = np.empty((len(mesh.vertices), 3), np.float32)
+        mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
+        positions[:, 2] += 0.01 * np.sin(2 * positions[:, 0])
+        mesh.attributes["position"].data.foreach_set("vector", positions.ravel())
     renew_meshes()
 
 

@@ -1,5 +1,6 @@
 """The peer for batches: Intel's Embree, through Open3D's RaycastingScene."""
 
+import bpy  # noqa: F401  # first, or Open3D loads a TBB library that is too old for Blender
 import numpy as np
 from open3d.core import Tensor
 from open3d.t.geometry import RaycastingScene

@@ -18,7 +18,7 @@ PACKAGES = {"bpy": "Blender", "numpy": "NumPy", "numba": "Numba", "open3d": "Ope
 ALIGNMENTS = ("---", "---", "--:", "---", "--:", "--:", "---", "---")
 
 
-def write(results: dict[str, list[Row]]) -> None:
+def write_figures(results: dict[str, list[Row]]) -> None:
     before, rest = PAGE.read_text(encoding="utf-8").split(START)
     _, after = rest.split(END)
     blocks = [_conditions(), _summary([row for rows in results.values() for row in rows])]

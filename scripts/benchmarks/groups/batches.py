@@ -14,6 +14,7 @@ from ..trial import Peer, Side, Trial
 
 LOOP_BUDGET = 30_000  # rays times objects, as the loop's time goes
 RUN_LENGTH = 16
+FEW_PIXELS = (48, 27)
 
 
 def against_peers(trial: Trial) -> None:
@@ -51,27 +52,29 @@ def against_peers(trial: Trial) -> None:
 
 
 def deforming(trial: Trial) -> None:
+    """With so few rays that the time is the tree's."""
     subject = scenes.build(trial)
-    wave = bpy.data.objects["Object"].modifiers.new("Wave", "WAVE")
-    wave.height, wave.speed = 0.05, 0.05
     subject.picker().pick_image()
+    picker = subject.picker(FEW_PIXELS)
+    ready = rays.through(rays.every_pixel(FEW_PIXELS), FEW_PIXELS)
 
-    def next_frames(size: tuple[int, int], target: float | None) -> None:
-        picker, ready = subject.picker(size), rays.through(rays.every_pixel(size), size)
+    def image() -> Answers:
+        return answers_of(picker.pick_image())
 
-        def image() -> Answers:
-            return answers_of(picker.pick_image())
-
+    def against_rebuild(work: str, deform: Callable[[], None]) -> None:
         name, compare = "our rebuild", subject.compare
         trial.time(
-            "Next frame (refit), {}x{} image".format(*size),
-            Side(image, edits.next_frame),
-            Peer(image, edits.change_topology, name=name, compare=compare, target=target),
+            work,
+            Side(image, deform),
+            Peer(image, edits.change_topology, name=name, compare=compare, target=3),
             check=lambda ours: compare(ours, EmbreeScene().cast(ready)),
         )
 
-    next_frames((160, 90), 3)  # so few rays that the time is the tree's
-    next_frames(trial.image_size(), None)
+    against_rebuild("Refit after vertices moved", edits.bend_meshes)
+    # With a modifier, both sides also wait for Blender to evaluate the render's geometry.
+    wave = bpy.data.objects["Object"].modifiers.new("Wave", "WAVE")
+    wave.height, wave.speed = 0.05, 0.05
+    against_rebuild("Refit at the next frame of a Wave modifier", edits.next_frame)
 
 
 def _sampled_loop(subject: scenes.Subject, image: rays.Rays) -> Peer:

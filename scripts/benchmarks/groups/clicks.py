@@ -54,17 +54,17 @@ def first_pick(trial: Trial) -> None:
         _picking(picker, pixel.tolist(), edits.change_topology),
         _casting(subject, pixel, 10 if is_large else None, edits.renew_meshes),
     )
-    pixels = pixels[:20]
     trial.time("Repeated pick", _picking(picker, pixels.tolist()), _casting(subject, pixels, None))
 
 
 def repeated_picks(trial: Trial) -> None:
     subject = scenes.build(trial)
     picker = subject.picker()
-    pixels = rays.central_pixels(8 if trial.scene == "instances" else 50)
+    pixels = rays.central_pixels(200)
     target = {"objects": 10, "instances": 100}.get(trial.scene)
     ours = _picking(picker, pixels.tolist())
-    trial.time("Repeated pick", ours, _casting(subject, pixels, target))
+    # Blender takes so long over each that it does only the first few.
+    trial.time("Repeated pick", ours, _casting(subject, pixels[:20], target))
     if trial.scene == "instances":
         return
 
@@ -90,5 +90,8 @@ def _picking(picker: Any, pixels: list[Any], prepare: Any = do_nothing) -> Side:
 def _casting(
     subject: scenes.Subject, pixels: Any, target: float | None, prepare: Any = do_nothing
 ) -> Peer:
+    def same(ours: Answers, theirs: Answers) -> None:
+        subject.compare(ours.at(slice(len(pixels))), theirs)
+
     loop, each = ray_cast.loop_over(rays.through(pixels)), 1 / len(pixels)
-    return Peer(loop, prepare, each, name=ray_cast.NAME, compare=subject.compare, target=target)
+    return Peer(loop, prepare, each, name=ray_cast.NAME, compare=same, target=target)

@@ -77,7 +77,7 @@ def fields(trial: Trial) -> None:
 
 
 def modifiers(trial: Trial) -> None:
-    subject = scenes.build(trial, 40_000)
+    subject = scenes.build(trial, 20_000)
     trial.label += f" to {count(subject.triangles * 2 * QUADS_PER_TRIANGLE)}"
     shown = bpy.data.objects["Object"]
     subdivision = shown.modifiers.new("Subdivision", "SUBSURF")

@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from .. import embree, rays, scenes
+from .. import edits, ray_cast, rays, scenes
 from ..agreement import answers_of
 from ..rows import count
 from ..trial import Peer, Side, Trial
@@ -28,23 +31,23 @@ def first_calls(trial: Trial) -> None:
 def without_numba(trial: Trial) -> None:
     sys.modules["numba"] = None  # type: ignore[assignment]  # importing it now fails
     subject = scenes.build(trial)
-    size = trial.image_size(480, 270)
-    picker, kept = subject.picker(size), embree.EmbreeScene()
+    size = trial.image_size(320, 180)
+    picker = subject.picker(size)
+
+    def against_loop(work: str, ours: Callable[[], Any], ready: rays.Rays) -> None:
+        loop, name = ray_cast.loop_over(ready), f"{ray_cast.NAME} loop"
+        trial.time(
+            f"{work} without Numba, just changed",
+            Side(lambda: answers_of(ours()), edits.change_topology),
+            Peer(loop, edits.renew_meshes, name=name, compare=subject.compare),
+            most_rounds=1,
+        )
+
     image = rays.through(rays.every_pixel(size), size)
-    trial.time(
-        "{}x{} image without Numba".format(*size),
-        Side(lambda: answers_of(picker.pick_image())),
-        Peer(lambda: kept.cast(image), name=embree.NAME, compare=subject.compare),
-        most_rounds=2,
-    )
+    against_loop("{}x{} image".format(*size), picker.pick_image, image)
     scattered = rays.scattered(trial.sized(30_000), subject.bounds)
-    origins, directions = rays.origins_and_directions(scattered)
-    trial.time(
-        f"{count(len(scattered))} scattered rays without Numba",
-        Side(lambda: answers_of(picker.cast_many(origins, directions))),
-        Peer(lambda: kept.cast(scattered), name=embree.NAME, compare=subject.compare),
-        most_rounds=2,
-    )
+    cast = partial(picker.cast_many, *rays.origins_and_directions(scattered))
+    against_loop(f"{count(len(scattered))} rays", cast, scattered)
 
 
 def _time_first_calls(cache: str) -> list[float]:

@@ -43,14 +43,14 @@ def mouse(trial: Trial) -> None:
     move = Side(lambda: highlight_at(bpy.context, next(targets)), edits.change_topology)
     trial.time("Mouse move, meshes just changed", move, most_rounds=3)
 
-    def click() -> None:
-        bpy.ops.view3d.raypick_select(location=next(targets))
-        bpy.context.view_layer.update()  # as the redraw after a click does
+    # Between two clicks, Blender's redraw evaluates what the first one changed.
+    select = bpy.ops.view3d.raypick_select
+    click = Side(lambda: select(location=next(targets)), bpy.context.evaluated_depsgraph_get)
 
     def check_selection(_: None) -> None:
         require(len(bpy.context.selected_objects) == 1, "a click did not select one object")
 
-    trial.time("Click to select", Side(click), check=check_selection)
+    trial.time("Click to select", click, check=check_selection)
     if trial.scene in scenes.TRIANGLES:
         clicked = bpy.data.objects["Object"]
         clicked.select_set(True)
@@ -58,7 +58,7 @@ def mouse(trial: Trial) -> None:
         bpy.ops.object.mode_set(mode="EDIT")
         trial.time(
             "Click to select in Edit Mode",
-            Side(click),
+            click,
             check=lambda _: require(clicked.data.total_face_sel == 1, "not one face is selected"),
             most_rounds=3,
         )
