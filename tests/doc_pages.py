@@ -67,6 +67,7 @@ def follow_page(page, folder, blender):
         (working_folder / name).symlink_to(ROOT / name)
     environment = (blender.environment if blender else os.environ) | {
         "PATH": f"{commands}{os.pathsep}{os.environ['PATH']}",
+        "PWD": str(working_folder),  # where Blender 4.5 looks for a relative path
         "PYTEST_ADDOPTS": FEW_TESTS,
     }
     subprocess.run(
