@@ -100,10 +100,10 @@ class Hover(Activity):
         radius = STEADY_RADIUS * bpy.context.preferences.system.ui_scale
         return self.skip is not None and math.dist(pixel_of(event), self.pixel) <= radius
 
-    def update(self, context: Context) -> None:
+    def update(self, context: Context, *, hide: bool = False) -> None:
         was_shown, self.highlight = self.highlight is not None, None
         self._picked_in = _circumstances(context)
-        if not is_busy(self.window):
+        if not hide:
             with suppress(*REFUSALS):  # a click says why; every mouse move should not
                 self.highlight = highlight_at(context, self.pixel, self.skip)
         if was_shown or self.highlight:
@@ -125,7 +125,7 @@ class Hover(Activity):
             return
         with bpy.context.temp_override(window=self.window, area=self.area, region=self.region):
             if tool.is_active(bpy.context):
-                self.update(bpy.context)
+                self.update(bpy.context, hide=is_busy(self.window))
             else:
                 self.stop()
 

@@ -48,7 +48,7 @@ def test_with_numba(blender_with_numba, topic, name):
 
 
 def test_a_saved_viewport_answers_in_the_background_as_in_the_window(blender, tmp_path):
-    script = HERE / "scenarios" / "picker_in_window.py"
+    script = HERE / "saved_views.py"
     in_window = blender.call(script, "save_views", window=WINDOW, folder=tmp_path)
     in_background = blender.call(script, "answers_in_files", paths=list(in_window))
     for path, (faces, distances) in in_window.items():

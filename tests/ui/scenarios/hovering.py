@@ -72,7 +72,8 @@ def check_hover_hides_while_an_object_is_grabbed(artist):
     yield from artist.take_tool()
     yield from artist.move(artist.middle)
     yield from artist.press("G")
-    yield from until(lambda: artist.readout() is None)
+    yield from artist.move((artist.middle[0] + 9, artist.middle[1]))
+    assert artist.readout() is None
     yield from artist.press("ESC")
     yield from until(artist.readout)
 
@@ -173,6 +174,7 @@ def check_hover_goes_on_while_an_animation_renders(artist):
     bpy.context.preferences.view.render_display_type = "NONE"
     scenes.configure(scene.render, engine="CYCLES", filepath=bpy.app.tempdir)
     scenes.configure(scene.cycles, samples=1, use_denoising=False)
+    scene.render.use_lock_interface = False
     scene.frame_end, finished = 3, []
     bpy.app.handlers.render_complete.append(lambda *_: finished.append(True))
     yield from artist.take_tool()

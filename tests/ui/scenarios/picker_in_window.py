@@ -6,12 +6,12 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from artist import Artist, addon
+from artist import addon
 
 import scenes
 
 
-def _views(artist):
+def each_view(artist):
     """Set up one kind of view after another, and name each."""
     scenes.monkey(scale=(2, 2, 2))
     camera = scenes.camera(shift_x=0.1, shift_y=-0.05)
@@ -40,7 +40,7 @@ def _views(artist):
 
 
 def check_a_pickers_view_is_the_regions_own(artist):
-    for name in _views(artist):
+    for name in each_view(artist):
         if name is None:
             yield
             continue
@@ -52,37 +52,6 @@ def check_a_pickers_view_is_the_regions_own(artist):
         np.testing.assert_allclose(
             view.projection_matrix, own.window_matrix, 1e-5, 1e-6, err_msg=name
         )
-
-
-def answers():
-    """The faces and distances on a grid of pixels in the screen's largest viewport."""
-    picker = addon().Picker.from_viewport()
-    width, height = picker.view.size
-    hits = picker.pick_many(list(itertools.product(range(5, width, 40), range(5, height, 40))))
-    return hits.face.tolist(), hits.distance.tolist()
-
-
-def save_views(folder):
-    scenes.empty_scene()
-    yield
-    artist, saved = Artist(), {}
-    for name in _views(artist):
-        if name is None:
-            yield
-        elif not name.startswith("quad") or name.endswith("3"):
-            path = str(Path(folder) / f"{name}.blend")
-            with bpy.context.temp_override(window=artist.window):
-                saved[path] = answers()
-                bpy.ops.wm.save_as_mainfile(filepath=path, copy=True)
-    return saved
-
-
-def answers_in_files(paths):
-    found = {}
-    for path in paths:
-        bpy.ops.wm.open_mainfile(filepath=path)
-        found[path] = answers()
-    return found
 
 
 def _follows_a_stroke(artist, target, prepare=None):
