@@ -18,7 +18,7 @@ from .rows import HEADINGS, Row
 from .trial import MismatchError, Settings, Trial
 
 SAMPLE_SCAN = ROOT.parent / "shared" / "samples" / "igea.ply"
-LINE = "{:<46} {:<14} {:>9}  {:<24} {:>11} {:>8}  {:<18} {}"
+LINE = "{:<46} {:<16} {:>9}  {:<24} {:>11} {:>8}  {:<18} {}"
 
 
 def main() -> None:
