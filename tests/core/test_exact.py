@@ -99,15 +99,10 @@ def test_local_ray_is_the_world_ray_at_every_t(random, scale):
         assert all(placed <= exact(world.boxes[0, 1]))
 
 
-@pytest.fixture(scope="module")
-def hierarchy(pytestconfig):
-    batches.prepare(pytestconfig.cache.mkdir("kernels"), print)
-    return lambda world, rays: batches.nearest(world, rays, 2)
-
-
+@pytest.mark.usefixtures("kernel_cache")
 @settings(max_examples=40)
 @given(random=generators, scale=scales)
-def test_searches_find_the_nearest_triangle(hierarchy, random, scale):
+def test_searches_find_the_nearest_triangle(random, scale):
     positions = random.normal(size=(9, 3)).astype(np.float32)
     triangles = random.integers(0, 9, (12, 3), np.int32)  # some have no area, some coincide
     matrices = random_matrices(random, 3, scale)
@@ -119,7 +114,7 @@ def test_searches_find_the_nearest_triangle(hierarchy, random, scale):
     rays = WorldRays(origins, targets - origins, np.zeros(8), np.full(8, inf))
 
     swept = sweep.nearest(world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays)
-    traced = hierarchy(world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays)
+    traced = batches.nearest(world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays, 2)
     np.testing.assert_array_equal(swept[:3], traced[:3])
     for row in range(8):
         ray = rays.take(row)

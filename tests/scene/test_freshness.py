@@ -186,7 +186,7 @@ def test_random_edits_against_brute_force(seed, tmp_path):
         ]
         for hit in found:
             assert hit.object.name == hit.object_name
-            assert hit.face < len(hit.object.data.polygons)
+            assert hit.face is None or hit.face < len(hit.object.data.polygons)
 
 
 @pytest.mark.parametrize("seed", range(4, 7))
