@@ -55,8 +55,11 @@ def is_busy(window: bpy.types.Window) -> bool:
     """Whether another operator, such as orbit or grab, has the mouse, or a job has the scene."""
     if bpy.context.window_manager.is_interface_locked:
         return True
-    # Add-ons' operators may run in the background all day; Blender's own have no Python class.
-    return any(type(each) is Operator for each in window.modal_operators)
+    # Renders and add-ons' operators, which have a class of their own, may run all day.
+    return any(
+        type(each) is Operator and not each.bl_idname.startswith("RENDER_OT")
+        for each in window.modal_operators
+    )
 
 
 class Hover(Activity):

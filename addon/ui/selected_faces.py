@@ -3,11 +3,14 @@
 It is a gizmo so that Blender draws it exactly while the tool is active, with no handler.
 """
 
+from itertools import islice
 from typing import Any
 
 from bpy.types import Context, Gizmo, GizmoGroup, Mesh, Object
 
 from . import tool
+
+MAX_OBJECTS = 200  # each costs a draw call from Python, at every mouse move
 
 
 def _selected_triangles(mesh: Mesh) -> Any:
@@ -46,8 +49,11 @@ class VIEW3D_GT_raypick_selection(Gizmo):
 
         color = context.preferences.themes[0].view_3d.face_select
         known, self._batches = self._batches, {}
+        targets, active = context.selected_objects, context.object
+        if active in targets:
+            targets.insert(0, targets.pop(targets.index(active)))
         with depth_tested("LESS_EQUAL"):
-            for target in filter(_has_face_selection, context.selected_objects):
+            for target in islice(filter(_has_face_selection, targets), MAX_OBJECTS):
                 evaluated = target.evaluated_get(context.view_layer.depsgraph)
                 key = evaluated.data.session_uid  # new at each evaluation
                 if key not in known:
