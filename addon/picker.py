@@ -128,11 +128,11 @@ class Picker:
 
     def visible_faces(self, area: ArrayLike | None = None) -> dict[Object, NDArray[np.int32]]:
         """The sorted base faces seen of each object, in the whole view or a polygon of pixels."""
-        return self._cover(area).faces()
+        return self._cover(area, every_face=True).faces()
 
     def visible_objects(self, area: ArrayLike | None = None) -> list[Object]:
         """The objects that have a visible face; for instances, their instancers."""
-        return self._cover(area).objects()
+        return self._cover(area, every_face=False).objects()
 
     def project(self, points: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The pixels where world points land, NaN behind the eye, and whether each is seen."""
@@ -179,8 +179,8 @@ class Picker:
         ray = clip_to(cast_ray(start, aim, near, far), sight.planes)
         return sight.hits_along(ray, None, first_only)
 
-    def _cover(self, area: ArrayLike | None) -> Coverage:
+    def _cover(self, area: ArrayLike | None, every_face: bool) -> Coverage:
         corners = None if area is None else as_rows(area, "area", 2)
         if corners is not None and len(corners) < 3:
             raise ValueError(f"area must be a polygon of 3 or more pixels, not {len(corners)}")
-        return Coverage(self._look_at_image(), corners)
+        return Coverage(self._look_at_image(), corners, every_face)

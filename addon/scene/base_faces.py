@@ -5,6 +5,7 @@ runs again. One holds index + 1, which leaves 0 for faces that have no source. T
 linear in the index, so it exposes a face whose attributes are the average of several.
 """
 
+from collections.abc import Hashable
 from typing import Any
 
 import bpy
@@ -25,13 +26,33 @@ _KEEP_FACES = {
     "SURFACE", "SURFACE_DEFORM", "UV_PROJECT", "UV_WARP", "VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX",
     "VERTEX_WEIGHT_PROXIMITY", "WARP", "WAVE", "WEIGHTED_NORMAL",
 }  # fmt: skip
+_COPY_OR_DIVIDE = {
+    "SUBSURF",
+    "MULTIRES",
+    "MIRROR",
+    "ARRAY",
+    "SOLIDIFY",
+    "TRIANGULATE",
+    "EDGE_SPLIT",
+}
 
 
-def may_renumber_faces(owner: Object, render: bool, editing: bool) -> bool:
-    modifiers = owner.modifiers
-    return bool(modifiers) and any(
-        each.type not in _KEEP_FACES and _is_on(each, render, editing) for each in modifiers
-    )
+def renumbering_modifiers(owner: Object, render: bool, editing: bool) -> list[Modifier]:
+    return [
+        each
+        for each in owner.modifiers
+        if each.type not in _KEEP_FACES and _is_on(each, render, editing)
+    ]
+
+
+def recipe_of(base: Mesh, renumbering: list[Modifier]) -> Hashable | None:
+    """Two meshes with one recipe and the same triangles have the same base faces.
+
+    None where that does not follow, as for a Mask that moves along a grid.
+    """
+    if not all(m.type in _COPY_OR_DIVIDE and not _bisects(m) for m in renumbering):
+        return None
+    return base.attributes.domain_size("FACE"), *(each.type for each in renumbering)
 
 
 def trace_in_object_mode(original: Object, depsgraph: Depsgraph, target: MeshCopy) -> None:
@@ -73,6 +94,10 @@ def add_numbered_copy(original: Object, collection: Collection, scratch: list[An
 def trace_by_numbered_copy(numbered: Object, depsgraph: Depsgraph, target: MeshCopy) -> None:
     with evaluated_mesh(numbered.evaluated_get(depsgraph)) as traced:
         target.base_faces = _read_base_faces(traced, target)
+
+
+def _bisects(modifier: Modifier) -> bool:
+    return modifier.type == "MIRROR" and any(modifier.use_bisect_axis)
 
 
 def _is_on(modifier: Modifier, render: bool, editing: bool) -> bool:

@@ -1,11 +1,11 @@
 """The one cache that all pickers share, kept in step with the scene."""
 
 import atexit
-import threading
 
 from bpy.types import Depsgraph, Object
 
 from .changes import ChangeWatcher
+from .preconditions import require_main_thread, require_no_driver
 from .reading import read_scene
 from .render import unregister_engine
 from .render_settings import UnannouncedSettings, are_plain, renders_as_shown
@@ -34,12 +34,10 @@ class SceneCache:
 
     def refresh(self) -> Depsgraph:
         """Evaluate the user's edits, and drop what they outdate."""
-        if threading.current_thread() is not threading.main_thread():
-            raise RuntimeError(
-                "picking works only on Blender's main thread, which rules out other threads "
-                "and the handlers of a render started from a window"
-            )
+        require_main_thread()
         watcher = self._watcher
+        if watcher.changed:  # as it always is during an evaluation
+            require_no_driver()
         depsgraph = watcher.flush()
         if self._unannounced is not None:
             watcher.look_outside_depsgraph(depsgraph)

@@ -22,7 +22,9 @@ Centroids = tuple[NDArray[np.intp], NDArray[np.intp], Floats]  # instance, trian
 class Coverage:
     """A face is seen if a pixel centre hits it, or the ray to a triangle's centroid does."""
 
-    def __init__(self, sight: Sight, corners: Floats | None) -> None:
+    def __init__(self, sight: Sight, corners: Floats | None, every_face: bool) -> None:
+        """Without `every_face`, one seen triangle settles a part."""
+        self._every_face = every_face
         self._sight, self._stage, self._view = sight, sight.stage, sight.view
         width, height = self._view.size
         whole_view = np.array([(0, 0), (width, 0), (width, height), (0, height)]) - 0.5
@@ -93,10 +95,15 @@ class Coverage:
         instances = self._instances[np.argsort(stage.part_index[self._instances], kind="stable")]
         parts, firsts = np.unique(stage.part_index[instances], return_index=True)
         for index, group in zip(parts.tolist(), np.split(instances, firsts[1:]), strict=False):
-            geometry, seen = stage.parts[index].mesh.geometry, self._seen_in(index)
+            part, seen = stage.parts[index], self._seen_in(index)
+            geometry, one_will_do = (
+                part.mesh.geometry,
+                not (self._every_face and part.has_base_mesh),
+            )
             waiting = group
             # What one batch of instances shows, the next need not ask about.
-            while len(waiting) and len(triangles := np.flatnonzero(~seen)):
+            while len(waiting) and not (seen.any() if one_will_do else seen.all()):
+                triangles = np.flatnonzero(~seen)
                 some, waiting = np.split(waiting, [max(BATCH // len(triangles), 1)])
                 corners = geometry.positions.take(geometry.triangles.take(triangles, 0).T, 0)
                 matrices = stage.snapshot.matrices[stage.rows[some]].astype(np.float64)

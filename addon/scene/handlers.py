@@ -6,6 +6,8 @@ from typing import Any
 
 import bpy
 
+from .preconditions import require_writable_data
+
 _PACKAGE = __name__.rsplit(".", 2)[0] + "."
 _EVENTS = ("depsgraph_update_", "frame_change_", "render_", "composite_")
 
@@ -31,6 +33,7 @@ def handlers_set_aside(*, keep_ours: bool = False) -> Iterator[None]:
 @contextmanager
 def scratch_data() -> Iterator[list[Any]]:
     """Removes the datablocks put in the list afterwards. No handler learns that they existed."""
+    require_writable_data()
     scratch: list[Any] = []
     with handlers_set_aside():
         try:

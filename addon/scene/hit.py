@@ -184,7 +184,7 @@ class Hit:
         return local_to_triangle(self.local_ray, *self._sample.searched_corners)
 
     def _interpolated(self, at_corners: Rows) -> Vector:
-        _, _, u, v, _ = self._intersection
+        u, v = self.barycentric
         components = zip(*at_corners, strict=True)
         return Vector([interpolate(a, b, c, u, v) for a, b, c in components]).freeze()
 

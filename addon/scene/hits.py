@@ -11,10 +11,9 @@ from bpy.types import Object
 from numpy.typing import DTypeLike, NDArray
 
 from ..core.packed import Packed
-from ..core.pipeline import Lens, Ray, local_to_triangle, world_to_local
+from ..core.pipeline import Lens, local_to_triangle, world_to_local
 from ..core.rays import Crossing, Crossings, Rays
 from ..core.surface import depth_at, interpolate, point_at, world_normal
-from ..core.triangle import Intersection
 from .hit import Hit
 from .parts import Part
 from .stage import Stage
@@ -117,11 +116,11 @@ class Hits:
 
     @cached_property
     def barycentric(self) -> Floats:
-        return self._by_hit(lambda rows: self._intersect(rows)[2:4], np.float32, (2,))
+        return self._shaped(np.ascontiguousarray(self._intersections[:, :2]))
 
     @cached_property
     def front_facing(self) -> NDArray[np.bool_]:
-        return self._by_hit(lambda rows: self._intersect(rows).front, np.bool_, (), False)
+        return self._shaped(self._intersections[:, 2] == 1)
 
     @cached_property
     def normal(self) -> Floats:
@@ -242,7 +241,7 @@ class Hits:
 
     def _interpolated(self, indices: Packed, values: Packed, width: int) -> Floats:
         def compute(rows: Rows) -> Any:
-            _, _, u, v, _ = self._intersect(rows)
+            u, v, _ = self._intersections.take(rows, 0).T
             a, b, c = self._at_corners(indices, values, rows)
             return interpolate(a, b, c, u, v)
 
@@ -269,12 +268,20 @@ class Hits:
         return self._at_corners(*self._searched_geometry, rows)
 
     def _inverses(self, rows: Rows) -> Any:
-        inverses = self._stage.world.inverses.take(self._crossings.instance[rows], 0)
-        return np.ascontiguousarray(inverses.transpose(1, 2, 0))
+        instances, inverses = self._crossings.instance[rows], self._stage.world.inverses
+        if (instances == instances[0]).all():
+            return inverses[instances[0]].tolist()
+        return np.ascontiguousarray(inverses.take(instances, 0).transpose(1, 2, 0))
 
-    def _intersect(self, rows: Rows) -> Intersection:
-        local: Ray = world_to_local(self._inverses(rows), self._rays.take(rows))
-        return local_to_triangle(local, *self._searched_corners(rows))
+    @cached_property
+    def _intersections(self) -> Floats:
+        """Each ray's u, v and front, which the searches do not spend time on writing."""
+
+        def compute(rows: Rows) -> Any:
+            local = world_to_local(self._inverses(rows), self._rays.take(rows))
+            return local_to_triangle(local, *self._searched_corners(rows))[2:]
+
+        return self._by_hit(compute, np.float32, (3,)).reshape(-1, 3)
 
 
 def _named_object(part: Part) -> tuple[str, Object]:

@@ -1,6 +1,6 @@
 """Copies an evaluated mesh into arrays, which outlive it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,19 @@ class MeshCopy:
 
         # Traced on the first hit, for a mesh that modifiers made; -1 where there is none.
         self.base_faces: NDArray[np.int32] | None = None
+        self._recipe: Hashable | None = None
+        self._inherited: dict[Hashable, NDArray[np.int32] | None] = {}
+        if predecessor and predecessor.geometry.triangles is self.geometry.triangles:
+            self._inherited = predecessor._bequest()
+
+    def set_recipe(self, recipe: Hashable | None) -> None:
+        """Say how modifiers made this mesh. If its predecessor was made alike, tracing is done."""
+        self._recipe = recipe
+        if self.base_faces is None:
+            self.base_faces = self._inherited.get(recipe)
+
+    def _bequest(self) -> dict[Hashable, NDArray[np.int32] | None]:
+        return {} if self._recipe is None else {self._recipe: self.base_faces}
 
     @cached_property
     def unhidden_geometry(self) -> Geometry:

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Depsgraph, Material, Object
 from numpy.typing import NDArray
 
-from .base_faces import may_renumber_faces
+from .base_faces import recipe_of, renumbering_modifiers
 from .meshes import MeshCopy
 
 NO_SURFACE = {"CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER", "ARMATURE", "LATTICE"}
@@ -52,7 +52,7 @@ class PartReader:
     """For one state of one depsgraph."""
 
     def __init__(self, depsgraph: Depsgraph) -> None:
-        self._render = depsgraph.mode == "RENDER"
+        self._depsgraph, self._render = depsgraph, depsgraph.mode == "RENDER"
         self._read_slots = cache(_read_slots)  # thousands of objects share a few materials
 
     def read(
@@ -72,6 +72,11 @@ class PartReader:
         if parent is not None:
             solid &= parent.display_type not in _OUTLINES
             seen_by_camera &= parent.visible_camera
+        renumbered = False
+        if has_base_mesh and (renumbering := renumbering_modifiers(source, self._render, editing)):
+            # Blender skips the modifiers of some particle objects.
+            renumbered = editing or shown.data != original.data.evaluated_get(self._depsgraph)
+            mesh.set_recipe(recipe_of(original.data, renumbering) if renumbered else None)
         return Part(
             mesh,
             original,
@@ -79,7 +84,7 @@ class PartReader:
             instancer,
             instancer and instancer.name,
             has_base_mesh,
-            renumbered=has_base_mesh and may_renumber_faces(source, self._render, editing),
+            renumbered,
             hides_faces=editing or (has_base_mesh and _paints_on_shown_faces(original)),
             solid=solid or editing,
             in_front=shown.show_in_front,

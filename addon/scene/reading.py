@@ -8,12 +8,13 @@ from bpy.types import Depsgraph, Object, Scene
 
 from .base_faces import (
     add_numbered_copy,
-    may_renumber_faces,
+    renumbering_modifiers,
     trace_by_numbered_copy,
     trace_in_object_mode,
 )
-from .handlers import scratch_data
+from .handlers import handlers_set_aside, scratch_data
 from .parts import Part
+from .preconditions import require_free_renderer
 from .render import render_copy_of, with_render_depsgraph
 from .sculpting import flush_strokes, sculpted_multires
 from .snapshot import Snapshot
@@ -24,6 +25,8 @@ def read_scene(
     depsgraph: Depsgraph, render: bool, hidden: Collection[Object], previous: Snapshot | None
 ) -> Snapshot:
     """The context's scene as viewports or a render evaluate it, and the `hidden` objects too."""
+    if render:
+        require_free_renderer()
     flush_strokes(depsgraph)
     replaced = set() if render else sculpted_multires(depsgraph)
     if not render and not hidden and not replaced:
@@ -31,12 +34,15 @@ def read_scene(
 
     with scratch_data() as scratch:
         scene = render_copy_of(depsgraph, scratch) if render else depsgraph.scene
-        stand_ins = StandIns({*hidden, *replaced}, scene.collection, scratch)
+        stand_ins = StandIns()
+        for original in sorted({*hidden, *replaced}, key=lambda each: each.name_full):
+            stand_ins.reveal(original, scene.collection, scratch)
         edited = [each for each in bpy.data.objects if each.type == "MESH" and _is_edited(each)]
         numbered = _add_numbered_copies(edited, scene, scratch)
+        stand_ins.ignored.update(numbered.values())
 
         def read(passing: Depsgraph) -> Snapshot:
-            snapshot = Snapshot(passing, previous, stand_ins, {*numbered.values(), *replaced})
+            snapshot = Snapshot(passing, previous, stand_ins)
             # This depsgraph is about to go, so tracing cannot wait for a hit.
             shown_as = {original: copy for copy, original in stand_ins.copies.items()}
             _trace(snapshot.parts, passing, numbered, shown_as)
@@ -51,7 +57,12 @@ def trace_base_faces(parts: Collection[Part]) -> None:
     """For parts of the current viewport snapshot that need it."""
     edited = {part.object for part in parts if _is_edited(part.object)}
     if not edited:
-        _trace(parts, bpy.context.view_layer.depsgraph, {}, {})
+        depsgraph = bpy.context.view_layer.depsgraph
+        in_a_handler = bool(depsgraph.updates)
+        _trace(parts, depsgraph, {}, {})
+        if not in_a_handler:  # tracing leaves a flag that handlers would take for an edit
+            with handlers_set_aside():
+                depsgraph.update()
         return
     with scratch_data() as scratch:
         numbered = _add_numbered_copies(edited, bpy.context.scene, scratch)
@@ -68,7 +79,7 @@ def _add_numbered_copies(
     return {
         original: add_numbered_copy(original, scene.collection, scratch)
         for original in edited
-        if may_renumber_faces(original, render=False, editing=True)
+        if renumbering_modifiers(original, render=False, editing=True)
     }
 
 

@@ -32,8 +32,6 @@ class DepsgraphEngine(RenderEngine):
 
 def render_copy_of(depsgraph: Depsgraph, scratch: list[Any]) -> Scene:
     """A scene with the same objects whose render does nothing but evaluate them."""
-    if bpy.app.is_job_running("RENDER"):
-        raise RuntimeError("render geometry cannot be read during a render; pass render=False")
     _register_engine()
     copy = depsgraph.scene.copy()
     scratch.append(copy)
@@ -67,7 +65,7 @@ def with_render_depsgraph(
     decoy = bpy.data.scenes.new("Ray Pick")
     scratch.append(decoy)
     decoy.render.engine = DepsgraphEngine.bl_idname
-    decoy.frame_current, decoy.frame_subframe = copy.frame_current, copy.frame_subframe
+    decoy.frame_set(copy.frame_current, subframe=copy.frame_subframe)
 
     # A render writes to the first Render Result by name.
     users_results = _render_results()

@@ -53,5 +53,8 @@ def _unannounced() -> Iterator[tuple[Any, str]]:
                 yield modifier, "render_levels"
             elif modifier.type == "OCEAN":
                 yield modifier, "resolution"
+    for curve in bpy.data.curves:
+        yield curve, "render_resolution_u"
+        yield curve, "render_resolution_v"
     for particles in bpy.data.particles:
         yield particles, "rendered_child_count"

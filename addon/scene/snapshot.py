@@ -1,6 +1,5 @@
 """Every surface and camera of a depsgraph, copied so that it outlives the depsgraph."""
 
-from collections.abc import Container
 from copy import copy
 from typing import Any
 
@@ -10,7 +9,6 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from .cameras import CameraCopy, read_camera
 from .changes import MOST_EDITED_OBJECTS, Edits
 from .mesh_library import MeshLibrary
-from .meshes import read
 from .parts import NO_SURFACE, Part, PartReader
 from .stand_ins import StandIns
 
@@ -26,7 +24,6 @@ class Snapshot:
         depsgraph: Depsgraph,
         previous: "Snapshot | None",
         stand_ins: StandIns | None = None,
-        ignored: Container[Object] = (),
     ) -> None:
         self.parts: list[Part] = []
         self.cameras: dict[Object, CameraCopy] = {}
@@ -34,7 +31,6 @@ class Snapshot:
         self.visibility = object()  # replaced whenever any object's visibility may have changed
         self.edited_parts: set[int] = set()  # since `visibility` was replaced
         self._stand_ins = stand_ins or StandIns()
-        self._ignored = ignored
         self._meshes = MeshLibrary()
         self._reader = PartReader(depsgraph)
         self._instancing: set[Object] = set()  # objects that make instances or are instanced
@@ -45,7 +41,7 @@ class Snapshot:
         """This snapshot with the edits applied, or None if the scene must be read again."""
         if not all(self._can_follow(each, each in edits.reshaped) for each in edits.objects):
             return None
-        if edits.scene and not np.array_equal(_shown_objects(depsgraph), self._shown_objects):
+        if edits.scene and _shown_objects(depsgraph) != self._shown_objects:
             return None
         edited = copy(self)
         edited.parts, edited.cameras = self.parts.copy(), self.cameras.copy()
@@ -125,7 +121,7 @@ class Snapshot:
             instancer = self._stand_ins.original_of(parent)
             levels = sum(level != UNUSED_LEVEL for level in instance.persistent_id)
         original = self._stand_ins.original_of(source)
-        if (instancer or original) in self._ignored:
+        if (parent or source).original in self._stand_ins.ignored:
             return -1
         if instancer is not None:
             if instancer in self._stand_ins.instancers:
@@ -154,5 +150,5 @@ class Snapshot:
             self.cameras[camera.original] = read_camera(camera, camera.name)
 
 
-def _shown_objects(depsgraph: Depsgraph) -> Any:
-    return read(depsgraph.objects, "session_uid", np.int32)
+def _shown_objects(depsgraph: Depsgraph) -> list[int]:
+    return [each.as_pointer() for each in depsgraph.objects]

@@ -1,6 +1,5 @@
 """Short-lived objects that make a depsgraph evaluate what the user has hidden."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -10,33 +9,33 @@ from .sculpting import show_as_sculpted
 
 
 class StandIns:
-    """Each hidden object goes into a collection of its own, which a new empty instances.
+    """An object that is only hidden by its eye is instanced, which keeps its simulations.
 
-    That gets past the eye, excluded and disabled collections, and other scenes. An object that is
-    itself disabled needs a copy as well. So does one that viewports do not evaluate, because
-    evaluating it would overwrite its animated values.
+    Any other is copied. Making Blender evaluate the object itself would overwrite its animated
+    values, if its own settings allowed it at all.
     """
 
-    def __init__(
-        self, hidden: Iterable[Object] = (), into: Collection = None, scratch: Any = None
-    ) -> None:
-        self.instancers: dict[Object, Object] = {}  # empty -> the object that it reveals
+    def __init__(self) -> None:
+        self.instancers: dict[Object, Object] = {}  # empty -> the object that it instances
         self.copies: dict[Object, Object] = {}  # copy -> the object that it copies
-        for original in hidden:
-            shown = original
-            disabled = original.hide_viewport or original.hide_render
-            if disabled or original.mode == "SCULPT" or not _is_evaluated(original):
-                shown = visible_copy(original, scratch)
-                if original.mode == "SCULPT":
-                    show_as_sculpted(shown)
-                self.copies[shown] = original
+        self.ignored: set[Object] = set()  # in the depsgraph, but not to be picked
+
+    def reveal(self, original: Object, into: Collection, scratch: list[Any]) -> None:
+        disabled = original.hide_viewport or original.hide_render or not _is_evaluated(original)
+        if disabled or original.mode == "SCULPT" or original.type == "META":
+            stand_in = visible_copy(original, scratch)
+            self.copies[stand_in] = original
+            if original.mode == "SCULPT":
+                show_as_sculpted(stand_in)
+                self.ignored.add(original)
+        else:
+            stand_in = bpy.data.objects.new("Ray Pick", None)
             collection = bpy.data.collections.new("Ray Pick")
-            empty = bpy.data.objects.new("Ray Pick", None)
-            scratch += (collection, empty)
-            collection.objects.link(shown)
-            empty.instance_type, empty.instance_collection = "COLLECTION", collection
-            into.objects.link(empty)
-            self.instancers[empty] = original
+            scratch += (stand_in, collection)
+            collection.objects.link(original)
+            stand_in.instance_type, stand_in.instance_collection = "COLLECTION", collection
+            self.instancers[stand_in] = original
+        into.objects.link(stand_in)
 
     def original_of(self, evaluated: Object) -> Object:
         original = evaluated.original
@@ -48,10 +47,12 @@ def visible_copy(original: Object, scratch: list[Any]) -> Object:
         return _lookalike(original, scratch)
     copy = original.copy()
     scratch.append(copy)
+    copy.name = f"Ray Pick {copy.session_uid}"  # a metaball would join its namesakes
     copy.hide_viewport = copy.hide_render = False
     if copy.animation_data:
-        for path in ("hide_viewport", "hide_render"):
+        for path in ("hide_viewport", "hide_render"):  # a driver overrules keyframes
             copy.driver_remove(path)
+            copy.driver_add(path).driver.expression = "0"
     return copy
 
 

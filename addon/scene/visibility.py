@@ -33,14 +33,14 @@ class SceneRule(NamedTuple):
     objects: frozenset[Object] | None
 
     def judge(self) -> Callable[[Part], int]:
-        layer = bpy.context.view_layer
+        layer, backdrop = bpy.context.view_layer, _backdrop()
 
         def is_shown(part: Part) -> bool:
             holder = part.holder
             if self.objects is not None:
                 return holder in self.objects
             if not self.render:
-                return part.solid and holder.visible_get(view_layer=layer)
+                return part.solid and (holder.visible_get(view_layer=layer) or holder in backdrop)
             indirect = holder.indirect_only_get(view_layer=layer)
             return part.seen_by_camera and (not indirect or holder.holdout_get(view_layer=layer))
 
@@ -69,26 +69,31 @@ class ViewportRule(NamedTuple):
 
     def judge(self) -> Callable[[Part], int]:
         selectable = self._selectable()
+        backdrop = set() if self.local_view else _backdrop()
 
         def treatment(part: Part) -> int:
-            shown = self._draws(part) if self.objects is None else part.holder in self.objects
+            if self.objects is None:
+                shown = part.solid and self._draws(part, backdrop)
+            else:
+                shown = part.holder in self.objects
             if not shown or (selectable is not None and part.holder not in selectable):
                 return 0
             return SHOWN + IN_FRONT * part.in_front + HIDES_FACES * part.hides_faces + self.culling
 
         return treatment
 
-    def _draws(self, part: Part) -> bool:
-        if not part.solid:
-            return False
-        holder = part.holder
-        if holder.visible_get(viewport=self.space):
-            return part.instancer is None or self.shown_types[0]
+    def _draws(self, part: Part, backdrop: set[Object]) -> bool:
+        holder, space = part.holder, self.space
         # Instances are meshes to the type filter, whatever the type of their instancer.
-        filtered = not getattr(self.space, f"show_object_viewport_{_filter_name(holder)}", True)
-        if part.instancer is None or not filtered or not self.shown_types[0]:
+        if part.instancer is not None and not space.show_object_viewport_mesh:
             return False
-        return holder.visible_get() and (not self.local_view or holder.local_view_get(self.space))
+        if holder.visible_get(viewport=space):
+            return True
+        if getattr(space, f"show_object_viewport_{_filter_name(holder)}", True):
+            return holder in backdrop
+        if part.instancer is None:
+            return False
+        return holder.visible_get() and (not self.local_view or holder.local_view_get(space))
 
     def _selectable(self) -> set[Object] | None:
         if self.selecting is None:
@@ -103,6 +108,15 @@ class ViewportRule(NamedTuple):
 
 
 Rule = SceneRule | ViewportRule
+
+
+def _backdrop() -> set[Object]:
+    """The objects of background scenes, which are drawn although no view layer of ours has them."""
+    scene = bpy.context.scene
+    objects: set[Object] = set()
+    while (scene := scene.background_set) is not None:
+        objects.update(scene.objects)
+    return objects.difference(bpy.context.view_layer.objects) if objects else objects
 
 
 def _filter_name(holder: Object) -> str:
