@@ -21,6 +21,7 @@ Indices = NDArray[np.intp]
 
 BUNDLE = 8192  # few enough that a bundle's arrays stay in the processor's cache
 CHILDREN = 4
+LONG = 0.125  # of its group's width
 MARGIN = 1e-12  # relative, and far above the rounding of the triangle test
 
 
@@ -29,7 +30,7 @@ class _BoxTrees:
 
     def __init__(self, low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> None:
         """The corners have shape (3, N), one group after another. No group is empty."""
-        self._order = _order_by_place(low / 2 + high / 2, sizes)
+        self._order = _order_by_place(low, high, sizes)
         margin = MARGIN * np.maximum(abs(low), abs(high)).max(axis=0)
         level = np.concatenate([low - margin, -high - margin]).take(self._order, axis=1)
         self._roots = np.empty(len(sizes), np.intp)
@@ -86,12 +87,16 @@ def _expand(counts: Indices) -> tuple[Indices, Indices]:
     return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
 
 
-def _order_by_place(centres: NDArray[Any], sizes: Indices) -> Indices:
+def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> Indices:
+    """Long boxes are kept apart from short ones, whose parents they would swell."""
     starts, groups = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    centres = low / 2 + high / 2
     offsets = centres - np.minimum.reduceat(centres, starts, axis=1).astype(np.float64)[:, groups]
     widths = np.maximum.reduceat(offsets.max(axis=0), starts)
-    codes = morton_codes(offsets / np.where(widths > 0, widths, 1.0)[groups])
-    return np.argsort(groups << 32 | codes, kind="stable")
+    widths = np.where(widths > 0, widths, 1.0)[groups]
+    long = high - low > LONG * widths
+    shapes = long[0] + 2 * long[1] + 4 * long[2]
+    return np.argsort((8 * groups + shapes) << 32 | morton_codes(offsets / widths), kind="stable")
 
 
 class _Soup:

@@ -21,6 +21,10 @@ def select(condition: Mask, if_true: Number, if_false: Number) -> Number:
     return np.where(condition, if_true, if_false)
 
 
+def any_of(mask: Mask) -> bool:
+    return mask if type(mask) is bool else bool(mask.any())
+
+
 def sqrt(value: Number) -> Number:
     return math.sqrt(value) if type(value) is float else np.sqrt(value)
 

@@ -27,8 +27,12 @@ def clip_to(ray: Ray, planes: Planes) -> Ray:
     return ray
 
 
-def _components(array: NDArray[np.float64], rows: Selection) -> Any:
-    return array[rows].tolist() if isinstance(rows, int) else array.take(rows, axis=0).T
+def _components(array: NDArray[np.floating], rows: Selection) -> Any:
+    if isinstance(rows, int):
+        return array[rows].tolist()
+    # Indexing is slower, but `take` would first spell out all of a broadcast view.
+    taken = array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
+    return taken.astype(np.float64, copy=False).T
 
 
 @dataclass(frozen=True)
@@ -68,11 +72,11 @@ class PixelRays:
 class WorldRays:
     """A ray for each row of `origins` and `directions`, (N, 3), and `near` and `far`, (N,).
 
-    Any of the four may be a broadcast view.
+    Any of the four may be a broadcast view, and the first two may be float32.
     """
 
-    origins: NDArray[np.float64]
-    directions: NDArray[np.float64]
+    origins: NDArray[np.floating]
+    directions: NDArray[np.floating]
     near: NDArray[np.float64]
     far: NDArray[np.float64]
     planes: Planes = ()

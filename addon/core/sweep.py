@@ -23,8 +23,9 @@ from .world import World
 # Culling only has to be cautious, so it rounds freely and leaves these relative margins.
 FLOAT32_MARGIN = 2e-6
 FLOAT64_MARGIN = 1e-12
-# Up to here, Python's floats test triangles sooner than NumPy can start.
+# Up to here, Python's floats test triangles and boxes sooner than NumPy can start.
 MOST_TESTED_SINGLY = 32
+MOST_BOXES_SINGLY = 4
 # Slices stay in the processor's cache, and keep BLAS from waking threads that then spin.
 SLICE = 16384
 
@@ -73,10 +74,26 @@ def _side_normals(shear: Vec3, axis: int) -> tuple[Vec3, Vec3]:
 
 def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
     """Instances whose box the ray may meet, each with a `t` that no hit on it comes before."""
+    if len(world) <= MOST_BOXES_SINGLY:
+        return _instances_singly(world, ray)
     if world.box_index is None:
         rows = np.flatnonzero(world.geometry_index >= 0)
         world.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
     return world.box_index.within(_planes_around(ray.origin, ray.direction, ray.near))
+
+
+def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
+    origin, direction, met = ray.origin, ray.direction, []
+    margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    for instance, box in enumerate(world.boxes.tolist()):
+        first, last = ray.near, ray.far
+        for low, high, start, step in zip(*box, origin, direction, strict=True):
+            per_unit = 1.0 / (step or 1e-300)
+            to_low, to_high = (low - margin - start) * per_unit, (high + margin - start) * per_unit
+            first, last = max(first, min(to_low, to_high)), min(last, max(to_low, to_high))
+        if first <= last and world.geometry_index.item(instance) >= 0:
+            met.append((first, instance))
+    return sorted(met)
 
 
 def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.float64]:

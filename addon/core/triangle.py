@@ -7,7 +7,10 @@ for it, so no ray passes between them. That holds only while nothing fuses or re
 
 from typing import NamedTuple
 
-from .elementwise import Mask, Number, Vec3, cross, select, subtract
+from .elementwise import Mask, Number, Vec3, any_of, cross, select, subtract
+
+EDGE_ON = 2.0**-10
+SPLITTER = 2.0**27 + 1.0
 
 
 class Intersection(NamedTuple):
@@ -57,8 +60,30 @@ def same_sign(weights: Vec3) -> Mask:
     return ((a >= 0.0) & (b >= 0.0) & (c >= 0.0)) | ((a <= 0.0) & (b <= 0.0) & (c <= 0.0))
 
 
-def straddles(a: Number, b: Number, c: Number) -> Mask:
-    return ((a <= 0.0) | (b <= 0.0) | (c <= 0.0)) & ((a >= 0.0) | (b >= 0.0) | (c >= 0.0))
+def rounding_of_product(x: Number, y: Number) -> Number:
+    """What `x * y` loses to rounding, exactly, by splitting each factor in two (Dekker, 1971)."""
+    big_x, big_y = x * SPLITTER, y * SPLITTER
+    high_x, high_y = big_x - (big_x - x), big_y - (big_y - y)
+    low_x, low_y = x - high_x, y - high_y
+    return high_x * high_y - x * y + high_x * low_y + low_x * high_y + low_x * low_y
+
+
+def rounding_of_weight(b: Vec3, c: Vec3) -> Number:
+    return rounding_of_product(b[0], c[1]) - rounding_of_product(b[1], c[0])
+
+
+def trusted_weights(a: Vec3, b: Vec3, c: Vec3) -> Vec3:
+    """Seen edge-on, plain weights are mostly rounding, and would put a hit off its triangle."""
+    x, y, z = weights = edge_weights(a, b, c)
+    products = abs(b[0] * c[1]) + abs(c[0] * a[1]) + abs(a[0] * b[1])
+    edge_on = same_sign(weights) & (abs(x + y + z) < EDGE_ON * products)
+    if not any_of(edge_on):
+        return weights
+    return (
+        select(edge_on, x + rounding_of_weight(b, c), x),
+        select(edge_on, y + rounding_of_weight(c, a), y),
+        select(edge_on, z + rounding_of_weight(a, b), z),
+    )
 
 
 def has_area(a: Vec3, b: Vec3, c: Vec3) -> Mask:
@@ -75,11 +100,9 @@ def intersect(
     a = to_ray_frame(origin, shear, a)
     b = to_ray_frame(origin, shear, b)
     c = to_ray_frame(origin, shear, c)
-    weights = edge_weights(a, b, c)
+    weights = trusted_weights(a, b, c)
     area = weights[0] + weights[1] + weights[2]
-    # Seen edge-on, weights can round to zero far from the triangle, so check its box too.
     inside = same_sign(weights) & (area != 0.0)
-    inside = inside & straddles(a[0], b[0], c[0]) & straddles(a[1], b[1], c[1])
 
     inverse_area = 1.0 / select(area == 0.0, area + 1.0, area)
     u, v = weights[1] * inverse_area, weights[2] * inverse_area

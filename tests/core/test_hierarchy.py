@@ -7,7 +7,7 @@ from raypick.core import sweep
 from raypick.core.hierarchy import batches, forest
 from raypick.core.hierarchy.layout import MAX_DEPTH
 from raypick.core.hierarchy.trees import parts_of
-from raypick.core.rays import ImageRays, PixelRays
+from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from search_scenes import (
     PLACES,
     assert_same,
@@ -107,6 +107,33 @@ def test_rays_along_the_faces_of_boxes():
     for direction in [(0, 0, -1), (-0.0, 1e-300, -1), (1e-17, 0, -1), (1, 0, 0), (1, 1, -1)]:
         check(world, world_rays(origins, direction))
     assert (check(world, world_rays(origins, (0, 0, -1), -2.0)).instance == 0).all()
+
+
+def test_rays_in_the_plane_of_slanting_triangles_hit_on_them_or_not_at_all():
+    rng = np.random.default_rng(0)
+    corners, starts, aims = (np.c_[each, -each.sum(1)] for each in rng.uniform(-9, 9, (3, 1500, 2)))
+    corners = corners[:150].round()
+    corners[:, 2] = -corners[:, :2].sum(1)
+    rays = world_rays(starts, aims)
+    found = check(world_of([geometry_of(corners)]), rays)
+    hit = found.instance == 0
+    points = (
+        starts + aims / np.linalg.norm(aims, axis=1)[:, None] * np.where(hit, found.t, 0)[:, None]
+    )
+    triangles = corners.reshape(-1, 3, 3)[found.triangle[hit]]
+    assert hit.any()
+    assert (points[hit] >= triangles.min(axis=1) - 1e-9).all()
+    assert (points[hit] <= triangles.max(axis=1) + 1e-9).all()
+
+
+@pytest.mark.parametrize("kinds", [("f4", "f4"), ("f4", "f8"), ("f8", "f4")])
+def test_rays_may_be_float32_and_broadcast(kinds):
+    rng = np.random.default_rng(0)
+    origins = np.broadcast_to(np.array([0.1, 0.2, 0.3], kinds[0]), (300, 3))
+    limits = np.broadcast_to(0.0, 300), np.broadcast_to(np.inf, 300)
+    rays = WorldRays(origins, rng.normal(size=(300, 3)).astype(kinds[1]), *limits)
+    world = random_world(rng)
+    assert_same(sweep.nearest(world, rays), check(world, rays))
 
 
 def test_the_range_includes_both_ends():

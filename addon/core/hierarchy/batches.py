@@ -51,7 +51,14 @@ def nearest(world: World, rays: Rays, threads: int) -> Crossings:
 def first_crossing(world: World, ray: Ray) -> list[Crossing]:
     """For one ray, in a world whose trees are built."""
     vectors, limits = np.array([ray.origin, ray.direction]), np.array([ray.near, ray.far])
-    parts = (vectors, vectors, vectors[1:], limits, limits[1:], np.empty((0, 4)))
+    parts = (
+        vectors,
+        _vectors(vectors),
+        _vectors(vectors[1:]),
+        limits,
+        limits[1:],
+        np.empty((0, 4)),
+    )
     source, found = flights.Source(flights.FINISHED, NO_LENS, *parts), _room_for(1, world)
     streams.trace_rays.run(world.tree.scene, source, found, new_scratch(), 0, 1)
     crossing = Crossing(found.t.item(), found.instance.item(), found.triangle.item())
@@ -85,6 +92,12 @@ def _aligned(array: Any) -> NDArray[np.float64]:
     return np.require(array, np.float64, ["ALIGNED"])
 
 
+def _vectors(table: NDArray[Any]) -> flights.Vectors:
+    if table.dtype == np.float32:
+        return flights.Vectors(np.empty((0, 3)), table)
+    return flights.Vectors(table.astype(np.float64, copy=False), np.empty((0, 3), np.float32))
+
+
 def _planes(rays: Rays) -> NDArray[np.float64]:
     return np.array(rays.planes, np.float64).reshape(-1, 4)
 
@@ -93,8 +106,9 @@ def _source(rays: PixelRays | WorldRays) -> flights.Source:
     table, column, planes = np.empty((0, 3)), np.empty(0), _planes(rays)
     if isinstance(rays, PixelRays):
         lens, pixels = _typed(rays.lens), _aligned(rays.pixels)
-        return flights.Source(flights.PIXELS, lens, pixels, table, table, column, column, planes)
-    origins, directions = _aligned(rays.origins), _aligned(rays.directions)
+        none = _vectors(table)
+        return flights.Source(flights.PIXELS, lens, pixels, none, none, column, column, planes)
+    origins, directions = _vectors(rays.origins), _vectors(rays.directions)
     near, far = _aligned(rays.near), _aligned(rays.far)
     return flights.Source(flights.CAST, NO_LENS, table, origins, directions, near, far, planes)
 

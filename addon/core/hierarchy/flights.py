@@ -37,21 +37,31 @@ LANDED = LINK_BITS  # the link at the bottom of each stack
 PIXELS, CAST, FINISHED = range(3)  # kinds of source; finished rays are taken as they are
 
 
+class Vectors(NamedTuple):
+    """A table of vectors in either precision. The other is empty."""
+
+    wide: Any
+    narrow: Any
+
+
 class Source(NamedTuple):
     """Where rays come from: pixels through a lens, or else origins and directions."""
 
     kind: int
     lens: Lens
     pixels: Any
-    origins: Any
-    directions: Any
+    origins: Vectors
+    directions: Vectors
     near: Any
     far: Any
     planes: Any
 
 
 _TABLE, _COLUMN = array_of(float64, 2, "A"), array_of(float64, 1, "A")
-SOURCE = types.NamedTuple((int64, LENS, _TABLE, _TABLE, _TABLE, _COLUMN, _COLUMN, PLANES), Source)
+_VECTORS = types.NamedTuple((_TABLE, array_of(float32, 2, "A")), Vectors)
+SOURCE = types.NamedTuple(
+    (int64, LENS, _TABLE, _VECTORS, _VECTORS, _COLUMN, _COLUMN, PLANES), Source
+)
 
 
 class Visit(NamedTuple):
@@ -133,9 +143,14 @@ def _aim(flights: Flights, levels: Number, rays: Ray, box: Any) -> Mask:
 
 
 @inline
-def _vector_at(table: Any, row: int) -> Vec3:
+def _row_at(table: Any, row: int) -> Vec3:
     prefetch(span_at(table.ctypes.data + (row + FLIGHTS) * table.strides[0], 0, float64), 0)
-    return table[row, 0], table[row, 1], table[row, 2]
+    return float64(table[row, 0]), float64(table[row, 1]), float64(table[row, 2])
+
+
+@inline
+def _vector_at(vectors: Vectors, row: int) -> Vec3:
+    return _row_at(vectors.narrow, row) if len(vectors.narrow) else _row_at(vectors.wide, row)
 
 
 @inline

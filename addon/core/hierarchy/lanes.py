@@ -11,9 +11,16 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    register_model,
+    type_callable,
+)
 
-from ..elementwise import select, sqrt
+from ..elementwise import any_of, select, sqrt
 
 WIDTH = 8
 INT32 = ir.IntType(32)
@@ -333,6 +340,14 @@ def bits(typing: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
 
     return types.int64(mask), emit
+
+
+@overload(any_of, jit_options={"forceinline": True, "_nrt": False})
+def _any_lane(mask: Any) -> Any:
+    def has_any(mask: Any) -> Any:
+        return bits(mask) != 0
+
+    return has_any
 
 
 @intrinsic
