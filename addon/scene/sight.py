@@ -42,7 +42,7 @@ class Sight(NamedTuple):
             found = search.crossings(stage.front_world, ray, first_only)
         if not (found and first_only):
             found += search.crossings(stage.world, ray, first_only)
-        trace(stage.part_of(crossing.instance) for crossing in found)
+        trace([stage.part_of(crossing.instance) for crossing in found])
         if len(found) > 1:
             found = _each_face_once(stage, found)
         return [Hit.at(stage, ray, lens, crossing) for crossing in found]

@@ -36,7 +36,7 @@ class Stage:
         return self.world.only(in_front) if in_front.any() else None
 
     def part_of(self, instance: int) -> Part:
-        return self.parts[self.part_index[instance]]
+        return self.parts[self.part_index.item(instance)]
 
     def parts_among(self, instances: NDArray[np.bool_]) -> dict[int, Part]:
         indices = np.flatnonzero(np.bincount(self.part_index[instances]))

@@ -28,34 +28,37 @@ class ViewportLocator:
     """Finds the same region again and again. Once it is gone, the largest one takes its place."""
 
     def __init__(self, context: Context) -> None:
-        area, region = context.area, context.region
-        self._screen = context.screen
-        if area is None or area.type != "VIEW_3D":
-            area, region = _largest_area(self._screen), None
-        elif self._screen is None or area.id_data != self._screen:
-            self._screen = area.id_data
-        if region is None or region.type != "WINDOW":
-            region = _main_regions(area)[-1]
-        self._area, self._region = area, region  # only ever compared, never read
+        area = context.area
+        self._settle(area.id_data if area else context.screen, area, context.region)
 
     def find(self) -> Viewport:
+        # Blender may have freed the area or the region, so they are compared before they are read.
         try:
-            areas = self._screen.areas[:]
-        except ReferenceError:
-            areas = []
-        area = areas[areas.index(self._area)] if self._area in areas else None
-        if area is None or area.type != "VIEW_3D":
-            self._screen = bpy.context.screen
-            area = self._area = _largest_area(self._screen)
-        regions = area.regions[:]
-        region = regions[regions.index(self._region)] if self._region in regions else None
-        if region is None or region.type != "WINDOW":
-            region = self._region = _main_regions(area)[-1]
+            area = self._screen.areas[self._area_index]
+            is_there = area == self._area and area.regions[self._region_index] == self._region
+        except (IndexError, ReferenceError):
+            is_there = False
+        if not is_there or self._area.type != "VIEW_3D":
+            screen = self._screen if self._screen in bpy.data.screens[:] else bpy.context.screen
+            self._settle(screen, self._area, self._region)
 
-        space = area.spaces.active
+        space, region = self._area.spaces.active, self._region
         if quad_views := space.region_quadviews:  # `region.data` is None under --background
-            return Viewport(space, region, quad_views[_main_regions(area).index(region)])
+            return Viewport(space, region, quad_views[_main_regions(self._area).index(region)])
         return Viewport(space, region, space.region_3d)
+
+    def _settle(self, screen: Screen | None, area: Area | None, region: Region | None) -> None:
+        areas = _viewport_areas(screen)
+        if area not in areas:
+            if not (areas := _viewport_areas(bpy.context.screen)):
+                raise RuntimeError("there is no 3D viewport on the current screen")
+            area = max(areas, key=lambda each: each.width * each.height)
+        self._area: Area = areas[areas.index(area)]
+        self._screen: Screen = self._area.id_data
+        regions = _main_regions(self._area)
+        self._region: Region = regions[regions.index(region) if region in regions else -1]
+        self._area_index = self._screen.areas[:].index(self._area)
+        self._region_index = self._area.regions[:].index(self._region)
 
 
 def viewport_view(viewport: Viewport, depsgraph: Depsgraph) -> View:
@@ -130,11 +133,8 @@ def _orbit_view(
     return View(np.linalg.inv(pose), projection(optics, size), size, origin="bottom-left")
 
 
-def _largest_area(screen: Screen | None) -> Area:
-    areas = [area for area in screen.areas if area.type == "VIEW_3D"] if screen else []
-    if not areas:
-        raise RuntimeError("there is no 3D viewport on the current screen")
-    return max(areas, key=lambda area: area.width * area.height)
+def _viewport_areas(screen: Screen | None) -> list[Area]:
+    return [area for area in screen.areas if area.type == "VIEW_3D"] if screen else []
 
 
 def _main_regions(area: Area) -> list[Region]:
