@@ -86,8 +86,19 @@ def test_instances_add_to_their_source_and_faceless_surfaces_only_hide():
     modify(scenes.cube("Remeshed", scale=(0.5,) * 3), "REMESH")
     scenes.plane("Covered", size=0.2, location=(0, 0, -1))
     scenes.camera_above(type="ORTHO")
-    visible = by_name(Picker.from_camera().visible_faces())
+    picker = Picker.from_camera()
+    assert [each.name for each in picker.visible_objects()] == ["Empty", "Empty.001", "Remeshed"]
+    visible = by_name(picker.visible_faces())
     assert {name: faces for name, faces in visible.items() if faces} == {"Cube": [4, 5]}
+
+
+def test_object_seen_only_between_pixel_centres_is_visible():
+    speck = scenes.cube("Speck", scale=(1e-4,) * 3, location=(0.1, 0.2, 1))
+    floor, _ = scenes.plane("Floor"), scenes.camera_above()
+    scenes.add("Covered", speck.data, scale=speck.scale, location=(0.1, 0.2, -1))
+    picker = Picker.from_camera()
+    assert scenes.names(picker.pick_image()) == {"Floor"}
+    assert picker.visible_objects() == list(picker.visible_faces()) == [floor, speck]
 
 
 def test_viewport_s_culling_and_clipping_apply_to_small_faces():

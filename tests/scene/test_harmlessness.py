@@ -53,8 +53,18 @@ def test_snapshot_is_equal_and_no_handler_fires(mode):
     before = snapshot()
     with record_handlers() as fired:
         pick_in_every_way()
-    assert changes(before) == []
-    assert [name for name in fired if not name.startswith("depsgraph")] == []
+        assert changes(before) == []
+    assert fired == []
+
+
+@pytest.mark.parametrize("mode", ["OBJECT", "EDIT"])
+def test_tracing_faces_leaves_no_update_pending(mode):
+    modify(cube := scenes.cube(), "SUBSURF")
+    scenes.enter(mode, cube)
+    with record_handlers() as fired:
+        assert scenes.down(Picker()).face == scenes.TOP
+        bpy.context.view_layer.update()
+    assert fired == []
 
 
 def test_edit_mode_references_and_pending_edits_survive():
