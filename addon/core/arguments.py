@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def as_numbers(value: Any, name: str) -> NDArray[np.float64]:
+def as_numbers(value: Any, name: str, keep_float32: bool = False) -> NDArray[Any]:
     """A float64 copy, so that the caller's array stays the caller's."""
     try:
         array = np.asarray(value)
@@ -15,7 +15,8 @@ def as_numbers(value: Any, name: str) -> NDArray[np.float64]:
         raise ValueError(f"{name} has rows of different lengths") from None
     if array.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be made of numbers, not {value!r:.60}")
-    return np.array(array, np.float64, order="C")
+    narrow = keep_float32 and array.dtype == np.float32
+    return np.array(array, np.float32 if narrow else np.float64, order="C")
 
 
 def as_array(value: Any, name: str, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
@@ -39,9 +40,11 @@ def as_vector(value: Any, name: str, length: int) -> Any:
     return tuple(as_array(value, name, (length,)).tolist())
 
 
-def as_rows(value: Any, name: str, width: int, *, or_one: bool = False) -> NDArray[np.float64]:
+def as_rows(
+    value: Any, name: str, width: int, *, or_one: bool = False, keep_float32: bool = False
+) -> NDArray[Any]:
     """Finite numbers of shape (N, width). With `or_one`, a lone vector counts as one row."""
-    array = as_numbers(value, name)
+    array = as_numbers(value, name, keep_float32)
     if array.shape == (0,) or (or_one and array.shape == (width,)):
         array = array.reshape(-1, width)
     if array.ndim != 2 or array.shape[1] != width:
@@ -73,10 +76,10 @@ def as_range(near: Any, far: Any, count: int) -> tuple[NDArray[np.float64], NDAr
     return np.broadcast_to(near, count), np.broadcast_to(far, count)
 
 
-def as_ray_rows(origins: Any, directions: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def as_ray_rows(origins: Any, directions: Any) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """Two arrays of shape (N, 3), from that or from one vector for all rays."""
-    starts = as_rows(origins, "origins", 3, or_one=True)
-    aims = as_rows(directions, "directions", 3, or_one=True)
+    starts = as_rows(origins, "origins", 3, or_one=True, keep_float32=True)
+    aims = as_rows(directions, "directions", 3, or_one=True, keep_float32=True)
     if len(starts) != len(aims) and 1 not in (len(starts), len(aims)):
         raise ValueError(f"origins has {len(starts)} rows, but directions has {len(aims)}")
     if not aims.all():  # rarely true of scattered rays, and far quicker than asking by row

@@ -21,7 +21,7 @@ Indices = NDArray[np.intp]
 
 BUNDLE = 8192  # few enough that a bundle's arrays stay in the processor's cache
 CHILDREN = 4
-LONG = 0.125  # of its group's width
+LONG = 4.0  # times the usual length of a box in its group
 MARGIN = 1e-12  # relative, and far above the rounding of the triangle test
 
 
@@ -94,7 +94,8 @@ def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> In
     offsets = centres - np.minimum.reduceat(centres, starts, axis=1).astype(np.float64)[:, groups]
     widths = np.maximum.reduceat(offsets.max(axis=0), starts)
     widths = np.where(widths > 0, widths, 1.0)[groups]
-    long = high - low > LONG * widths
+    sides = high - low
+    long = sides > LONG * (np.add.reduceat(sides.max(axis=0), starts) / sizes)[groups]
     shapes = long[0] + 2 * long[1] + 4 * long[2]
     return np.argsort((8 * groups + shapes) << 32 | morton_codes(offsets / widths), kind="stable")
 

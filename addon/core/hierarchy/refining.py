@@ -131,7 +131,8 @@ def _slice_counts(
     areas = _half_areas(-whole[:, 0] - whole[:, 1])
     kept = sum(_half_areas(-halves[:, side, 0] - halves[:, side, 1]) for side in (0, 1)) / areas
     thin = kept < THIN
-    usual = np.minimum(areas, np.quantile(areas, 0.99))  # so that a vast floor has no say
+    rank = len(areas) * 99 // 100
+    usual = np.minimum(areas, np.partition(areas, rank)[rank])  # so that a vast floor has no say
     if not usual[thin].sum() > WORTHWHILE * usual.sum():
         return counts
     # A leaf in n slices has about 1 / n of its area, so the best n goes as the area's root.
