@@ -5,6 +5,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from checkout import ROOT
@@ -35,7 +36,7 @@ def draw(rows: list[Row]) -> None:
         if "scene.ray_cast" in row.peer and not DWARFING.search(f"{row.peer} {row.scene}")
     ]
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(10.5, 4.6), layout="constrained")
+        figure = Figure(figsize=(10.5, 4.6), layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.1))
         left, right = figure.subplots(1, 2)
         _draw_bars(left, against_embree, "Times as fast as Embree (Open3D)", "linear")
         _draw_bars(right, against_blender, "Times as fast as scene.ray_cast", "log")
@@ -64,6 +65,7 @@ def _draw_bars(axes: Any, rows: list[Row], title: str, scale: str) -> None:
     axes.set_yticks(list(ticks), list(ticks.values()))
     axes.invert_yaxis()
     axes.set_xscale(scale)
+    axes.set_xlabel(f"{scale} scale", loc="right", color=FAINT, size=8)
     longest = max(row.ratio or 1 for row in rows)
     axes.set_xlim((1, 5 * longest) if scale == "log" else (0, 1.15 * longest))
     axes.axvline(1, color=INK, linewidth=0.8)

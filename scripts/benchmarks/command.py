@@ -51,7 +51,7 @@ def _parse_options() -> Namespace:
     parser = ArgumentParser(description=sys.modules["__main__"].__doc__)
     add = parser.add_argument
     add("groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)} (default: the first 7)")
-    add("--all", action="store_true", help="every group; scaling needs 6 GB of memory")
+    add("--all", action="store_true", help="every group; scaling needs several GB of memory")
     add("--scenes", nargs="+", choices=SCENES, metavar="SCENE", help=", ".join(SCENES))
     add("--rows", default="", metavar="REGEX", help="only rows whose work matches")
     add("--model", action="append", type=Path, metavar="FILE", help="time this mesh or .blend")

@@ -1,6 +1,7 @@
 """Changes to the scene. Blender has evaluated each by the time that it returns."""
 
-import bpy
+import bpy  # isort: skip  # bmesh exists only once bpy is imported
+import bmesh
 import numpy as np
 
 
@@ -14,7 +15,10 @@ def renew_meshes() -> None:
 def change_topology() -> None:
     """Reverse one face of every mesh. Its triangles differ then, so no tree can be refitted."""
     for mesh in bpy.data.meshes:
-        if mesh.polygons:
+        if mesh.is_editmode:
+            next(iter(bmesh.from_edit_mesh(mesh).faces)).normal_flip()
+            bmesh.update_edit_mesh(mesh)
+        elif mesh.polygons:
             mesh.polygons[0].flip()
     renew_meshes()
 

@@ -1,5 +1,6 @@
 """Calls that have no peer. Most stand beside the work of ours or Blender's that they build on."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -77,7 +78,7 @@ def fields(trial: Trial) -> None:
 
 
 def modifiers(trial: Trial) -> None:
-    subject = scenes.build(trial, 20_000)
+    subject = scenes.build(trial, 10_000)
     trial.label += f" to {count(subject.triangles * 2 * QUADS_PER_TRIANGLE)}"
     shown = bpy.data.objects["Object"]
     subdivision = shown.modifiers.new("Subdivision", "SUBSURF")
@@ -86,8 +87,8 @@ def modifiers(trial: Trial) -> None:
     pixels = np.argwhere(picker.pick_image().hit)[:, ::-1]
     pixel = pixels[len(pixels) // 2]
 
-    def evaluate() -> None:
-        shown.data.update_tag()
+    def evaluate(edit: Callable[[], None]) -> None:
+        edit()
         # Blender puts off a last Subdivision until someone asks for its result.
         evaluated = shown.evaluated_get(bpy.context.evaluated_depsgraph_get())
         len(evaluated.data.polygons)
@@ -101,12 +102,14 @@ def modifiers(trial: Trial) -> None:
     bpy.context.view_layer.objects.active = shown
     for mode in ("Edit", "Object"):
         bpy.ops.object.mode_set(mode=mode.upper())
-        trial.time(
-            f"First base face under Subdivision, {mode} Mode",
-            Side(lambda: picker.pick(pixel).face, evaluate),
-            Peer(evaluate, name="Blender's evaluation", compare=check_faces),
-            most_rounds=2,
-        )
+        for faces, edit in (("new", edits.change_topology), ("same", edits.renew_meshes)):
+            evaluation = partial(evaluate, edit)
+            trial.time(
+                f"Subdivided base face, {mode} Mode, {faces} faces",
+                Side(lambda: picker.pick(pixel).face, evaluation),
+                Peer(evaluation, name="Blender's evaluation", compare=check_faces),
+                most_rounds=2,
+            )
 
     expected = picker.pick(pixel).location
     subdivision.levels = 0

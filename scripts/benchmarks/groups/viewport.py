@@ -43,9 +43,7 @@ def mouse(trial: Trial) -> None:
     move = Side(lambda: highlight_at(bpy.context, next(targets)), edits.change_topology)
     trial.time("Mouse move, meshes just changed", move, most_rounds=3)
 
-    # Between two clicks, Blender's redraw evaluates what the first one changed.
-    select = bpy.ops.view3d.raypick_select
-    click = Side(lambda: select(location=next(targets)), bpy.context.evaluated_depsgraph_get)
+    click = Side(lambda: bpy.ops.view3d.raypick_select(location=next(targets)))
 
     def check_selection(_: None) -> None:
         require(len(bpy.context.selected_objects) == 1, "a click did not select one object")
