@@ -55,7 +55,7 @@ def _parse_options() -> Namespace:
     add("--scenes", nargs="+", choices=SCENES, metavar="SCENE", help=", ".join(SCENES))
     add("--rows", default="", metavar="REGEX", help="only rows whose work matches")
     add("--model", action="append", type=Path, metavar="FILE", help="time this mesh or .blend")
-    add("--rounds", type=int, default=5, metavar="N", help="take the best of N (default: 5)")
+    add("--rounds", type=int, default=3, metavar="N", help="take the best of N (default: 3)")
     add("--quick", action="store_true", help="small scenes and no targets, to see that it runs")
     add("--cpu-time", action="store_true", help="all threads' CPU time, for a busy machine")
     add("--profile", action="store_true", help="print a profile of Ray Pick's side of each row")
