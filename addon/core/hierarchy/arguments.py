@@ -44,5 +44,5 @@ def clip_to_planes(ray: Ray, planes: Any) -> Ray:
 @inline
 def mark_touched(found: Crossings, instance: int) -> None:
     # Reading first keeps threads from fighting over the cache line.
-    if (instance >= 0) > span_of(found.touched)[maximum(instance, 0)]:
+    if len(found.touched) and (instance >= 0) > span_of(found.touched)[maximum(instance, 0)]:
         span_of(found.touched)[instance] = True

@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 from ..pipeline import Lens, Ray
 from ..rays import Crossing, Crossings, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
-from . import compiler, fitting, flights, forest, growing, placement, slicing, streams, tiles
+from . import (
+    blocks,
+    compiler,
+    fitting,
+    flights,
+    forest,
+    growing,
+    placement,
+    slicing,
+    streams,
+    tiles,
+)
 from .footprints import TILE_HEIGHT, TILE_WIDTH
 from .threads import new_scratch, share
 
@@ -37,28 +48,21 @@ def nearest(world: World, rays: Rays, threads: int) -> Crossings:
     """The first crossing of each ray. Call `prepare` first."""
     count = len(rays)
     found = _room_for(count, world)
-    if not isinstance(rays, ImageRays):
-        forest.refine(world, count, threads)
-    scene = forest.forest_of(world, threads).scene
     if isinstance(rays, ImageRays):
+        scene = forest.forest_of(world, threads).scene
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
-        share(partial(tiles.trace_tiles.run, scene, _image(rays), found), tile_count, 8, threads)
+        share(partial(tiles.trace_tiles.run, scene, _image(rays), found), tile_count, 2, threads)
     else:
+        forest.refine(world, count, threads)
+        scene = world.tree.scene
         share(partial(streams.trace_rays.run, scene, _source(rays), found), count, 1024, threads)
     return found
 
 
 def first_crossing(world: World, ray: Ray) -> list[Crossing]:
     """For one ray, in a world whose trees are built."""
-    vectors, limits = np.array([ray.origin, ray.direction]), np.array([ray.near, ray.far])
-    parts = (
-        vectors,
-        _vectors(vectors),
-        _vectors(vectors[1:]),
-        limits,
-        limits[1:],
-        np.empty((0, 4)),
-    )
+    table, limits = np.array([ray.origin, ray.direction]), np.array([ray.near, ray.far])
+    parts = (table, _vectors(table), _vectors(table[1:]), limits, limits[1:], np.empty((0, 4)))
     source, found = flights.Source(flights.FINISHED, NO_LENS, *parts), _room_for(1, world)
     streams.trace_rays.run(world.tree.scene, source, found, new_scratch(), 0, 1)
     crossing = Crossing(found.t.item(), found.instance.item(), found.triangle.item())
@@ -113,13 +117,11 @@ def _source(rays: PixelRays | WorldRays) -> flights.Source:
     return flights.Source(flights.CAST, NO_LENS, table, origins, directions, near, far, planes)
 
 
-def _image(rays: ImageRays) -> tiles.Image:
+def _image(rays: ImageRays) -> blocks.Image:
     """Run the pipeline's first three steps backwards, as one matrix."""
     lens = _typed(rays.lens)
-    inverse_projection, inverse_view = (
-        np.array(lens.inverse_projection),
-        np.array(lens.inverse_view),
-    )
+    inverse_projection = np.array(lens.inverse_projection)
+    inverse_view = np.array(lens.inverse_view)
     pixel_to_near_plane = np.array(
         [
             [2 / lens.width, 0, 1 / lens.width - 1],
@@ -140,4 +142,4 @@ def _image(rays: ImageRays) -> tiles.Image:
         extent = abs(pixel_to_view[:2]) @ [lens.width + TILE_WIDTH, lens.height + TILE_HEIGHT, 1]
         eye_distance += (abs(inverse_view[:3, :2]) @ extent).sum()
     rows = _as_rows([to_pixels[0], to_pixels[1], w, depth])
-    return tiles.Image(lens, _planes(rays), rays.corner, rays.size, rows, float(eye_distance))
+    return blocks.Image(lens, _planes(rays), rays.corner, rays.size, rows, float(eye_distance))

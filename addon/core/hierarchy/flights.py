@@ -119,12 +119,6 @@ def carve_flights(scratch: Any, scene: Scene) -> tuple[Flights, Any]:
 
 
 @inline
-def take_first(waiting: int) -> tuple[int, int]:
-    """The lowest member of a set, and the rest."""
-    return first_bit(waiting), waiting & waiting - 1
-
-
-@inline
 def take_group(waiting: int) -> tuple[Number, int]:
     """Eight flights as lanes, and the rest. If there are fewer, the first one fills up."""
     group = repeat(first_bit(waiting))

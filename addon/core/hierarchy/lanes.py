@@ -21,6 +21,7 @@ from numba.extending import (
 )
 
 from ..elementwise import any_of, select, sqrt
+from .compiler import inline
 
 WIDTH = 8
 INT32 = ir.IntType(32)
@@ -374,3 +375,9 @@ def _bit_counter(name: str, *flags: Any) -> Any:
 count_bits = _bit_counter("ctpop")
 leading_zeros = _bit_counter("ctlz", cgutils.false_bit)
 first_bit = _bit_counter("cttz", cgutils.false_bit)
+
+
+@inline
+def take_first(members: int) -> tuple[int, int]:
+    """The lowest member of a set of bits, and the rest."""
+    return first_bit(members), members & members - 1

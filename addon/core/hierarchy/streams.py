@@ -5,15 +5,14 @@ be predicted. So each round sorts the flights by what they need next and does li
 with next to no branches. The processor overlaps them, and memory has a round to answer.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numba import float32, float64, int32, int64, uint8
+from numba import int32, int64, uint8
 
-from ..elementwise import Vec3, select
-from ..rays import Crossing, Crossings
-from ..triangle import edge_weights, intersect, same_sign, to_ray_frame
+from ..elementwise import select
+from ..rays import Crossings
 from .arguments import CROSSINGS, SCENE, Scene
+from .candidates import carve_candidates, test_leaves
 from .compiler import inline, kernel
 from .flights import (
     FLIGHTS,
@@ -26,7 +25,6 @@ from .flights import (
     carve_flights,
     enter_instances,
     land,
-    take_first,
     take_group,
     take_off,
 )
@@ -35,11 +33,11 @@ from .lanes import (
     bits,
     convert,
     count_bits,
-    lane_numbers,
     leading_zeros,
     mask_of,
     permute,
     reinterpret,
+    take_first,
 )
 from .layout import (
     INSTANCE,
@@ -50,35 +48,13 @@ from .layout import (
     TRIANGLE_WORDS,
     WORLD_NODE,
     farthest_first,
-    leaf_extent,
     load_links,
     node_start,
 )
-from .probes import meet_children, reach
-from .spans import carve, load, prefetch, span_of, store
+from .probes import meet_children
+from .spans import load, prefetch, span_of, store
 
 MATRIX_WORDS = 24
-MOST_CANDIDATES = FLIGHTS * WIDTH
-
-
-class Candidates(NamedTuple):
-    """Triangles that a flight's line passes through. Each field has an entry for each."""
-
-    flights: Any
-    triangles: Any
-    corners: Any  # nine rows, with the axes rotated
-    t: Any  # NaN if it is no hit after all
-    back_facing: Any
-
-
-@inline
-def _carve_candidates(scratch: Any) -> tuple[Candidates, Any]:
-    flights, scratch = carve(scratch, 0, MOST_CANDIDATES)
-    triangles, scratch = carve(scratch, int32(0), MOST_CANDIDATES)
-    corners, scratch = carve(scratch, float32(0), 9 * MOST_CANDIDATES)
-    t, scratch = carve(scratch, 0.0, MOST_CANDIDATES)
-    back_facing, scratch = carve(scratch, 0, MOST_CANDIDATES)
-    return Candidates(flights, triangles, corners, t, back_facing), scratch
 
 
 @inline
@@ -144,110 +120,6 @@ def _pop(flights: Flights, popping: int) -> None:
 
 
 @inline
-def _rotated_rows(axis: int, size: int) -> tuple[int, int, int]:
-    """Where a corner's x, y and z in the ray's frame lie within a leaf's three rows for it."""
-    return (9 >> 2 * axis & 3) * size, (18 >> 2 * axis & 3) * size, axis * size
-
-
-@inline
-def _load_corner(words: Any, start: int, rows: tuple[int, int, int]) -> Vec3:
-    return (
-        convert(load(words, start + rows[0]), float64),
-        convert(load(words, start + rows[1]), float64),
-        convert(load(words, start + rows[2]), float64),
-    )
-
-
-@inline
-def _screen_leaf(flights: Flights, flight: int) -> int:
-    """The first half of the triangle test: a bit for each triangle that the line goes through."""
-    visit, leaves = flights.visits[flight], flights.targets[4 * flight + LEAF]
-    start, size = leaf_extent(flights.links[flight] & LINK_BITS)
-    rows = _rotated_rows(visit.axis, size)
-    a = to_ray_frame(visit.origin, visit.shear, _load_corner(leaves, start + size, rows))
-    b = to_ray_frame(visit.origin, visit.shear, _load_corner(leaves, start + 4 * size, rows))
-    c = to_ray_frame(visit.origin, visit.shear, _load_corner(leaves, start + 7 * size, rows))
-    return bits(same_sign(edge_weights(a, b, c))) & (1 << size) - 1
-
-
-@inline
-def _nominate(
-    flights: Flights, flight: int, column: int, candidates: Candidates, slot: int
-) -> None:
-    leaves = flights.targets[4 * flight + LEAF]
-    start, size = leaf_extent(flights.links[flight] & LINK_BITS)
-    rows = _rotated_rows(flights.visits[flight].axis, size)
-    candidates.flights[slot] = flight
-    candidates.triangles[slot] = reinterpret(leaves[start + column], int32)
-    for corner in range(3):
-        word = start + column + (1 + 3 * corner) * size
-        for axis in range(3):
-            candidates.corners[_corner_word(slot, corner) + axis * WIDTH] = leaves[
-                word + rows[axis]
-            ]
-
-
-@inline
-def _corner_word(slot: int, corner: int) -> int:
-    """Candidates lie in groups of eight, each group as nine rows."""
-    return (slot & -WIDTH) * 9 + (slot & WIDTH - 1) + corner * 3 * WIDTH
-
-
-@inline
-def _test_candidates(flights: Flights, candidates: Candidates, first: int, count: int) -> None:
-    group = select(lane_numbers() < count - first, load(candidates.flights, first), 0)
-    visits, rays = flights.visits[group], flights.rays[group]
-    rows = (0, WIDTH, 2 * WIDTH)
-    a = _load_corner(candidates.corners, _corner_word(first, 0), rows)
-    b = _load_corner(candidates.corners, _corner_word(first, 1), rows)
-    c = _load_corner(candidates.corners, _corner_word(first, 2), rows)
-    met = intersect(visits.origin, visits.shear, rays.near, np.inf, a, b, c)
-    store(candidates.t, first, select(met.hit, met.t, np.nan))
-    store(candidates.back_facing, first, select(met.front, 0, 1))
-
-
-@inline
-def _keep_if_best(flights: Flights, candidates: Candidates, slot: int, scene: Scene) -> bool:
-    flight, t, triangle = candidates.flights[slot], candidates.t[slot], candidates.triangles[slot]
-    best, instance = flights.best[flight], flights.visits[flight].instance
-    wins_tie = instance << 32 | triangle < best.instance << 32 | best.triangle
-    culled = candidates.back_facing[slot] & span_of(scene.one_sided)[instance]
-    better = ((t < best.t) | ((t == best.t) & wins_tie)) & (culled == 0)
-    t = select(better, t, best.t)
-    flights.best[flight] = Crossing(
-        t, select(better, instance, best.instance), select(better, triangle, best.triangle)
-    )
-    for level in range(2):
-        flights.limits[2 * flight + level] = reach(flights.gauges[2 * flight + level], t)
-    return better
-
-
-@inline
-def _test_leaves(
-    flights: Flights, waiting: int, screened: Any, candidates: Candidates, scene: Scene
-) -> int:
-    """Gives the flights that found a better crossing."""
-    promising = count = improved = 0
-    while waiting:
-        flight, waiting = take_first(waiting)
-        screened[flight] = _screen_leaf(flights, flight)
-        promising |= (screened[flight] != 0) << flight
-    while promising:
-        waiting, promising = promising, 0
-        while waiting:
-            flight, waiting = take_first(waiting)
-            column, screened[flight] = take_first(screened[flight])
-            _nominate(flights, flight, column, candidates, count)
-            promising |= (screened[flight] != 0) << flight
-            count += 1
-    for first in range(0, count, WIDTH):
-        _test_candidates(flights, candidates, first, count)
-    for slot in range(count):
-        improved |= _keep_if_best(flights, candidates, slot, scene) << candidates.flights[slot]
-    return improved
-
-
-@inline
 def _whole_groups(waiting: int, can_wait: bool) -> int:
     """Leave out the flights that would not fill a group, if there is other work meanwhile."""
     for _ in range(count_bits(waiting) % WIDTH if can_wait else 0):
@@ -260,8 +132,7 @@ def trace_rays(
     scene: Scene, source: Source, found: Crossings, scratch: Any, row: int, end: int
 ) -> None:
     flights, room = carve_flights(span_of(scratch), scene)
-    candidates, room = _carve_candidates(room)
-    screened, room = carve(room, 0, FLIGHTS)
+    candidates = carve_candidates(room)
     airborne = have_hit = 0
     while airborne or row < end:
         at_node, at_leaf, landed = _sort_flights(flights)
@@ -290,7 +161,7 @@ def trace_rays(
             flight, at_node = take_first(at_node)
             _open_node(flights, flight)
         have_hit &= ~landed
-        have_hit |= _test_leaves(flights, at_leaf, screened, candidates, scene)
+        have_hit |= test_leaves(flights, at_leaf, candidates, scene)
         waiting = (busy | at_instance) & have_hit
         while waiting:
             flight, waiting = take_first(waiting)

@@ -4,20 +4,30 @@ Boxes and triangles are projected onto the tile, and only the blocks of pixels t
 and are not hidden in, go on. What is left meets the exact triangle test, eight rays at a time.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numba import float32, float64, int32, int64, types, uint8
+from numba import float32, float64, int32, int64, uint8
 
-from ..elementwise import Number, Rows, Vec3, dot, select
-from ..pipeline import Lens, Ray, pixel_to_world, world_to_local
+from ..elementwise import Number, Rows, Vec3, select
 from ..rays import Crossings
-from ..triangle import dominant_axis, intersect, rotate_axes, shear_of
-from .arguments import CROSSINGS, LENS, NOTHING, PLANES, SCENE, Scene, clip_to_planes, mark_touched
+from .arguments import CROSSINGS, SCENE, Scene
+from .blocks import (
+    IMAGE,
+    Entry,
+    Image,
+    Tile,
+    Visit,
+    carve_tile,
+    lower_horizon,
+    make_ready,
+    mark_tile,
+    not_hidden,
+    test_block,
+    write_tile,
+)
 from .compiler import inline, kernel
 from .footprints import (
-    BLOCK_HEIGHT,
-    BLOCK_WIDTH,
     BLOCKS,
     HALF_HEIGHT,
     HALF_WIDTH,
@@ -39,15 +49,11 @@ from .lanes import (
     bits,
     convert,
     count_bits,
-    first_bit,
-    highest,
     lane,
     lane_numbers,
     maximum,
-    minimum,
     reinterpret,
-    repeat,
-    shuffler,
+    take_first,
 )
 from .layout import (
     HIGH_ROWS,
@@ -55,7 +61,6 @@ from .layout import (
     LEAF,
     MESH_NODE,
     NO_CHILD,
-    STACK_SIZE,
     WORLD_NODE,
     child_link,
     farthest_first,
@@ -69,75 +74,9 @@ from .layout import (
     nodes_of,
 )
 from .placement import ROUNDING, size_of
-from .spans import carve, load, span_of, store_first
+from .spans import span_of
 
 FEW_BLOCKS = 3  # testing this many costs less than ruling any of them out
-
-_upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
-_lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
-
-
-class Image(NamedTuple):
-    lens: Lens
-    planes: Any
-    corner: tuple[int, int]
-    size: tuple[int, int]
-    to_pixels: Rows  # four rows, which take a world point to x, y, w and depth
-    eye_distance: float  # no ray starts farther than this from the world's origin
-
-
-_PAIR = types.UniTuple(int64, 2)
-_ROWS = types.UniTuple(types.UniTuple(float64, 4), 4)
-IMAGE = types.NamedTuple((LENS, PLANES, _PAIR, _PAIR, _ROWS, float64), Image)
-
-
-class Entry(NamedTuple):
-    """Something still to be opened, and the blocks that it may cover."""
-
-    link: int
-    blocks: int
-    depth: float
-    blur: float
-
-
-class Best(NamedTuple):
-    """The nearest crossings of a block's rays so far."""
-
-    t: Number
-    instance: Number
-    triangle: Number
-
-
-class LocalRays(NamedTuple):
-    """A block's rays inside an instance, ready for the triangle test."""
-
-    origin: Vec3
-    shear: Vec3
-    axis: Number
-
-
-class Tile(NamedTuple):
-    """The first four fields have an entry for each block."""
-
-    rays: Any
-    local_rays: Any
-    best: Any
-    horizons: Any  # the depth beyond which nothing can matter to the block
-    projections: Any  # for the mesh being visited, and for the world
-    stack: Any
-
-
-@inline
-def _carve_tile(scratch: Any, projection: Projection) -> Tile:
-    number, index = repeat(0.0), repeat(int32(0))
-    vector = (number, number, number)
-    rays, scratch = carve(scratch, Ray(vector, vector, number, number), BLOCKS)
-    local_rays, scratch = carve(scratch, LocalRays(vector, vector, repeat(0)), BLOCKS)
-    best, scratch = carve(scratch, Best(number, index, index), BLOCKS)
-    horizons, scratch = carve(scratch, float32(0.0), BLOCKS)
-    projections, scratch = carve(scratch, projection, 2)
-    stack, scratch = carve(scratch, Entry(0, 0, 0.0, 0.0), STACK_SIZE)
-    return Tile(rays, local_rays, best, horizons, projections, stack)
 
 
 @inline
@@ -162,38 +101,6 @@ def _project_tile(image: Image, left: int, top: int) -> Projection:
 
 
 @inline
-def _pixels_of(block: int, left: int, top: int) -> tuple[Number, Number]:
-    x, y = left + (block & 7) * BLOCK_WIDTH, top + (block >> 3) * BLOCK_HEIGHT
-    return (lane_numbers() & 3) + x, (lane_numbers() >> 2) + y
-
-
-@inline
-def _start_block(tile: Tile, block: int, image: Image, left: int, top: int) -> None:
-    x, y = _pixels_of(block, image.corner[0] + left, image.corner[1] + top)
-    ray = pixel_to_world(image.lens, convert(x, float64), convert(y, float64))
-    ray = clip_to_planes(ray, image.planes)
-    tile.rays[block] = ray
-    tile.best[block] = Best(ray.far, repeat(int32(NOTHING)), repeat(int32(NOTHING)))
-
-
-@inline
-def _localise_block(tile: Tile, block: int, inverse: Rows) -> None:
-    ray = world_to_local(inverse, tile.rays[block])
-    axis = dominant_axis(ray.direction)
-    shear = shear_of(rotate_axes(ray.direction, axis))
-    tile.local_rays[block] = LocalRays(rotate_axes(ray.origin, axis), shear, axis)
-
-
-@inline
-def _not_hidden(tile: Tile, depth: float) -> int:
-    """The blocks in which something at this depth could still be the nearest."""
-    blocks = 0
-    for first in range(0, BLOCKS, WIDTH):
-        blocks |= bits(load(tile.horizons, first) >= depth) << first
-    return blocks
-
-
-@inline
 def _open_node(tile: Tile, nodes: Any, entry: Entry, frustum: Frustum, top: int) -> int:
     """Push the children that may show in the entry's blocks, nearest on top. Gives the new top."""
     start = node_start(entry.link)
@@ -210,31 +117,6 @@ def _open_node(tile: Tile, nodes: Any, entry: Entry, frustum: Frustum, top: int)
             link, lane(blocks, child), lane(depths, child), lane(blurs, child)
         )
     return top + count
-
-
-@inline
-def _test_block(
-    tile: Tile, block: int, corners: Any, instance: int, triangle: int, two_sided: bool
-) -> None:
-    local, best = tile.local_rays[block], tile.best[block]
-    a = rotate_axes(corners[0], local.axis)
-    b = rotate_axes(corners[1], local.axis)
-    c = rotate_axes(corners[2], local.axis)
-    met = intersect(local.origin, local.shear, tile.rays[block].near, best.t, a, b, c)
-    same_instance = best.instance == instance
-    wins_tie = (best.instance > instance) | (same_instance & (best.triangle > triangle))
-    better = met.hit & (met.front | two_sided) & ((met.t < best.t) | wins_tie)
-    tile.best[block] = Best(
-        select(better, met.t, best.t),
-        select(better, instance, best.instance),
-        select(better, triangle, best.triangle),
-    )
-
-
-@inline
-def _lower_horizon(tile: Tile, block: int) -> None:
-    depth_per_t = dot(tile.projections[WORLD_NODE].depth, tile.rays[block].direction)
-    tile.horizons[block] = highest(tile.best[block].t * depth_per_t)
 
 
 @inline
@@ -256,115 +138,68 @@ def _project_leaf(tile: Tile, leaves: Any, entry: Entry) -> tuple[int, Number, A
 
 
 @inline
-def _walk(tile: Tile, scene: Scene, image: Image, left: int, top: int) -> int:
-    """Find the best crossings of a tile. Gives the blocks that have any chance of one."""
-    lens = image.lens
+def _test_leaf(tile: Tile, leaves: Any, entry: Entry, visit: Visit, image: Image) -> None:
+    start, size = leaf_extent(entry.link)
+    showing, footprints, outlines = _project_leaf(tile, leaves, entry)
+    tested = 0
+    while showing:
+        column, showing = take_first(showing)
+        blocks = lane(footprints, column)
+        if count_bits(blocks) > FEW_BLOCKS:
+            blocks &= blocks_under(outline_in_lane(outlines, column))
+        make_ready(tile, blocks, visit, image)
+        tested |= blocks
+        word = start + column
+        corners = (
+            _corner_at(leaves, word + size, size),
+            _corner_at(leaves, word + 4 * size, size),
+            _corner_at(leaves, word + 7 * size, size),
+        )
+        while blocks:
+            block, blocks = take_first(blocks)
+            test_block(tile, block, corners, reinterpret(leaves[word], int32), visit)
+    while tested:
+        block, tested = take_first(tested)
+        lower_horizon(tile, block)
+
+
+@inline
+def _walk(tile: Tile, scene: Scene, image: Image, left: int, top: int) -> None:
+    lens, inverses = image.lens, matrices_of(scene.inverses)
     frustum = Frustum(lens.near, lens.far, lens.near if lens.perspective else 1.0)
-    world_tree = tree = scene.trees[len(scene.trees) - 1]
-    tile.stack[0], height = Entry(WORLD_NODE, -1, -np.inf, 0.0), 1
-    instance = started = localised = 0
+    world_tree = tree = scene.trees[-1]
+    tile.stack[0], height, instance = Entry(WORLD_NODE, -1, -np.inf, 0.0), 1, 0
     while height:
         height -= 1
         link, blocks, depth, blur = tile.stack[height]
-        entry = Entry(link, blocks & _not_hidden(tile, depth), depth, blur)
-        if not entry.blocks:
+        blocks &= not_hidden(tile, depth)
+        if not blocks:
             continue
         if link & 3 == INSTANCE:
-            instance, localised = link >> 2, 0
+            instance, link = link >> 2, MESH_NODE
             tree = scene.trees[span_of(scene.geometry_index)[instance]]
-            inverse = matrices_of(scene.inverses)[instance]
-            tile.projections[MESH_NODE] = project_instance(tile.projections[WORLD_NODE], inverse)
-            entry = Entry(MESH_NODE, entry.blocks, depth, blur)
-        if link & 3 != LEAF:
-            nodes = select(entry.link & 1 == WORLD_NODE, nodes_of(world_tree), nodes_of(tree))
+            projection = project_instance(tile.projections[WORLD_NODE], inverses[instance])
+            tile.projections[MESH_NODE], tile.ready[MESH_NODE] = projection, 0
+        entry = Entry(link, blocks, depth, blur)
+        if link & 3 == LEAF:
+            visit = Visit(left, top, inverses, instance, not span_of(scene.one_sided)[instance])
+            _test_leaf(tile, leaves_of(tree), entry, visit, image)
+        else:
+            nodes = select(link & 1 == WORLD_NODE, nodes_of(world_tree), nodes_of(tree))
             height = _open_node(tile, nodes, entry, frustum, height)
-            continue
-
-        leaves = leaves_of(tree)
-        start, size = leaf_extent(link)
-        showing, footprints, outlines = _project_leaf(tile, leaves, entry)
-        two_sided = not span_of(scene.one_sided)[instance]
-        tested = 0
-        while showing:
-            column, showing = first_bit(showing), showing & showing - 1
-            blocks = lane(footprints, column)
-            if count_bits(blocks) > FEW_BLOCKS:
-                blocks &= blocks_under(outline_in_lane(outlines, column))
-            fresh = blocks & ~localised
-            while fresh:
-                block, fresh = first_bit(fresh), fresh & fresh - 1
-                if not started >> block & 1:
-                    _start_block(tile, block, image, left, top)
-                _localise_block(tile, block, matrices_of(scene.inverses)[instance])
-            started, localised, tested = started | blocks, localised | blocks, tested | blocks
-            word = start + column
-            triangle = reinterpret(leaves[word], int32)
-            corners = (
-                _corner_at(leaves, word + size, size),
-                _corner_at(leaves, word + 4 * size, size),
-                _corner_at(leaves, word + 7 * size, size),
-            )
-            while blocks:
-                block, blocks = first_bit(blocks), blocks & blocks - 1
-                _test_block(tile, block, corners, instance, triangle, two_sided)
-        while tested:
-            block, tested = first_bit(tested), tested & tested - 1
-            _lower_horizon(tile, block)
-    return started
-
-
-@inline
-def _result_of(tile: Tile, block: int, started: int) -> Best:
-    best = tile.best[block]
-    hit = (best.instance != NOTHING) & (started >> block & 1 != 0)
-    return Best(
-        select(hit, best.t, np.inf), select(hit, best.instance, -1), select(hit, best.triangle, -1)
-    )
-
-
-@inline
-def _write_pair(array: Any, image: Image, x: int, y: int, first: Number, second: Number) -> None:
-    """Write two blocks that lie side by side, as far as they are within the image."""
-    width, height = image.size
-    count = minimum(width - x, WIDTH)
-    if count > 0 and y < height:
-        store_first(span_of(array), y * width + x, count, _upper_rows(first, second))
-    if count > 0 and y + 1 < height:
-        store_first(span_of(array), (y + 1) * width + x, count, _lower_rows(first, second))
-
-
-@inline
-def _write_tile(
-    tile: Tile, started: int, found: Crossings, image: Image, left: int, top: int
-) -> None:
-    for block in range(0, BLOCKS, 2):
-        x, y = left + (block & 7) * BLOCK_WIDTH, top + (block >> 3) * BLOCK_HEIGHT
-        first, second = _result_of(tile, block, started), _result_of(tile, block + 1, started)
-        _write_pair(found.t, image, x, y, first.t, second.t)
-        _write_pair(found.instance, image, x, y, first.instance, second.instance)
-        _write_pair(found.triangle, image, x, y, first.triangle, second.triangle)
-    marked = -1
-    while started:
-        block, started = first_bit(started), started & started - 1
-        x, y = _pixels_of(block, left, top)
-        instances = tile.best[block].instance
-        hit = (instances != NOTHING) & (x < image.size[0]) & (y < image.size[1])
-        unmarked = bits(hit & (instances != marked))
-        while unmarked:
-            marked = lane(instances, first_bit(unmarked))
-            mark_touched(found, marked)
-            unmarked &= bits(instances != marked)
 
 
 @kernel(SCENE, IMAGE, CROSSINGS, uint8[::1], int64, int64)
 def trace_tiles(
     scene: Scene, image: Image, found: Crossings, scratch: Any, start: int, end: int
 ) -> None:
-    tile = _carve_tile(span_of(scratch), _project_tile(image, 0, 0))
+    tile = carve_tile(span_of(scratch), _project_tile(image, 0, 0))
     across = (image.size[0] + TILE_WIDTH - 1) // TILE_WIDTH
     for index in range(start, end):
         left, top = index % across * TILE_WIDTH, index // across * TILE_HEIGHT
-        tile.projections[WORLD_NODE] = _project_tile(image, left, top)
+        tile.projections[WORLD_NODE], tile.ready[WORLD_NODE] = _project_tile(image, left, top), 0
         for block in range(BLOCKS):
             tile.horizons[block] = np.inf
-        _write_tile(tile, _walk(tile, scene, image, left, top), found, image, left, top)
+        _walk(tile, scene, image, left, top)
+        write_tile(tile, found, image, left, top)
+        mark_tile(tile, found, image, left, top)
