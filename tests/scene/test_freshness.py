@@ -63,7 +63,10 @@ class Artist:
         scenes.instance(bpy.data.collections["Props"], location=self._point())
 
     def delete(self, target):
-        bpy.data.objects.remove(target)
+        # Blender itself goes on instancing the freed mesh of an object that nodes copied.
+        users = bpy.data.user_map(subset=[target])[target]
+        if not any(isinstance(each, bpy.types.NodeTree) for each in users):
+            bpy.data.objects.remove(target)
 
     def rename(self, target):
         target.name = f"Renamed {self.random.random()}"
@@ -368,6 +371,33 @@ def test_uvs_and_materials_follow_edits(render):
     after = down(picker)
     assert tuple(after.uv) == pytest.approx(tuple(2 * before.uv))
     assert (before.material_index, after.material_index) == (0, 1)
+
+
+def test_one_eye_opens_as_another_closes():
+    upper, lower = scenes.plane("Upper", location=(0, 0, 1)), scenes.plane("Lower")
+    picker = Picker()
+    for shown, hidden in (lower, upper), (upper, lower), (lower, upper):
+        shown.hide_set(False), hidden.hide_set(True)
+        assert down(picker).object == shown
+
+
+@pytest.mark.parametrize("render", [False, True])
+def test_faces_follow_edits_that_keep_the_number_of_triangles(render):
+    """Faces that were traced before an edit may be used again only if they still hold."""
+    sphere, _ = scenes.sphere(), scenes.camera((2.6, -4.1, 2.3))
+    cycles.paint_faces(sphere)
+    shell, array = modify(sphere, "SOLIDIFY", thickness=0.2), modify(sphere, "ARRAY", count=2)
+    modify(sphere, "SUBSURF", render_levels=1)
+    picker = Picker.from_camera(render=render)
+    for edit in [
+        lambda: configure(sphere.data.vertices[0], co=(0, 0, -2)),
+        lambda: configure(shell, use_flip_normals=True, offset=1),
+        lambda: sphere.modifiers.move(1, 0),
+        lambda: configure(array, relative_offset_displace=(0, 1, 0)),
+    ]:
+        picker.pick(CENTRE)
+        edit()
+        cycles.assert_matches(picker.pick_image(), faces=True)
 
 
 def test_edit_mode_changes_are_followed():
