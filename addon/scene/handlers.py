@@ -40,9 +40,10 @@ def scratch_data() -> Iterator[list[Any]]:
             yield scratch
         finally:
             linked = bpy.context.scene.collection.objects
-            for each in set(scratch).intersection(linked):
-                linked.unlink(each)
-            # Removing an object that the depsgraph still holds outdates a rigid-body cache.
-            bpy.context.evaluated_depsgraph_get()
+            if in_scene := set(scratch).intersection(linked):
+                for each in in_scene:
+                    linked.unlink(each)
+                # Removing an object that the depsgraph still holds outdates a rigid-body cache.
+                bpy.context.evaluated_depsgraph_get()
             bpy.data.batch_remove(scratch)
             bpy.context.evaluated_depsgraph_get().update()
