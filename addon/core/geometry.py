@@ -1,10 +1,13 @@
 """One mesh's triangles, shared by all of its instances."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+MOST_VERTICES_POOLED = 2048
 
 
 class Geometry:
@@ -56,3 +59,17 @@ class Geometry:
         with np.errstate(invalid="ignore"):
             positions = self.positions - np.outer(self.positions @ axis, axis)
         return Geometry(positions.astype(np.float32), self.triangles)
+
+
+def bounds_of(geometries: Sequence[Geometry]) -> NDArray[np.float64]:
+    """Each one's `bounds`, shape (N, 2, 3). Small meshes are measured together, for speed."""
+    unmeasured = (each for each in geometries if "bounds" not in vars(each))
+    small = [each for each in unmeasured if 0 < len(each.positions) <= MOST_VERTICES_POOLED]
+    if len(small) > 1:
+        columns = np.ascontiguousarray(np.concatenate([each.positions for each in small]).T)
+        starts = np.cumsum([0] + [len(each.positions) for each in small[:-1]])
+        ends = [extreme.reduceat(columns, starts, axis=1).T for extreme in (np.minimum, np.maximum)]
+        pooled = np.stack(ends, axis=1)
+        for index in np.flatnonzero(np.isfinite(pooled).all(axis=(1, 2))).tolist():
+            small[index].bounds = pooled[index]
+    return np.array([each.bounds for each in geometries], np.float64).reshape(-1, 2, 3)

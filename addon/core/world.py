@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .elementwise import cross, dot
-from .geometry import Geometry
+from .geometry import Geometry, bounds_of
 
 # Far above float64's rounding in the way from world to local space, far below float32's.
 BOX_MARGIN = 1e-9
@@ -46,7 +46,7 @@ class World:
         self.geometry_index[broken] = -1
         affine[broken] = np.eye(3, 4)
         self._flatten_singular(affine)
-        self._bounds = np.array([each.bounds for each in self.geometries] + [np.zeros((2, 3))])
+        self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
         self.inverses = _invert(affine)
         self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
 

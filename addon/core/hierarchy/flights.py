@@ -113,6 +113,7 @@ def carve_flights(scratch: Any, scene: Scene) -> tuple[Flights, Any]:
     for flight in range(FLIGHTS):
         links[flight], tops[flight] = LANDED, flight * STACK_SIZE + WIDTH
         stacks[tops[flight] - 1], keys[tops[flight] - 1] = LANDED, 0
+        gauges[2 * flight + WORLD_NODE], limits[2 * flight + WORLD_NODE] = Gauge(0.0, 0.0), 0.0
         targets[4 * flight + WORLD_NODE], targets[4 * flight + INSTANCE] = world_nodes, inverses
     walk = (links, starts, tops, stacks, keys, targets)
     return Flights(rows, rays, best, visits, *walk, probes, gauges, limits), scratch
@@ -172,10 +173,12 @@ def take_off(flights: Flights, group: Number, source: Source, scene: Scene) -> N
     flights.best[group] = Crossing(rays.far, repeat(NOTHING), repeat(NOTHING))
 
     tree = scene.trees[-1]
-    box = corners_of(scene.bounds)[len(scene.trees) - 1]
-    meets = _aim(flights, 2 * group + WORLD_NODE, rays, box)
-    first = child_link(nodes_of(tree), 0, 0) if tree.item_count == 1 else WORLD_NODE
-    flights.links[group] = select(meets, int32(first), int32(LANDED))
+    if tree.item_count == 1:  # then the mesh's own box is test enough
+        flights.links[group] = repeat(int32(child_link(nodes_of(tree), 0, 0)))
+    else:
+        box = corners_of(scene.bounds)[len(scene.trees) - 1]
+        meets = _aim(flights, 2 * group + WORLD_NODE, rays, box)
+        flights.links[group] = select(meets, int32(WORLD_NODE), int32(LANDED))
 
 
 @inline

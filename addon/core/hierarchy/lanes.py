@@ -54,7 +54,7 @@ def _common(*kinds: Any) -> Any:
     return found.pop() if len(found) == 1 else None
 
 
-def _indices(order: Sequence[int]) -> Any:
+def lane_order(order: Sequence[int]) -> Any:
     return ir.Constant(ir.VectorType(INT32, len(order)), list(order))
 
 
@@ -65,7 +65,7 @@ def _coerce(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> A
     if not isinstance(wanted, Lanes):
         return value
     first = builder.insert_element(context.get_value_type(wanted)(None), value, INT32(0))
-    return builder.shuffle_vector(first, first, _indices([0] * WIDTH))
+    return builder.shuffle_vector(first, first, lane_order([0] * WIDTH))
 
 
 def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -223,7 +223,7 @@ def repeat(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def lane_numbers(typing: Any) -> Any:
-    return Lanes(types.int32)(), lambda *_: _indices(range(WIDTH))
+    return Lanes(types.int32)(), lambda *_: lane_order(range(WIDTH))
 
 
 @intrinsic
@@ -267,7 +267,7 @@ def shuffler(*order: int) -> Any:
 
     def shuffle(typing: Any, first: Any, second: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.shuffle_vector(*values, _indices(order))
+            return builder.shuffle_vector(*values, lane_order(order))
 
         return first(first, second), emit
 
@@ -279,7 +279,7 @@ def permute(typing: Any, lanes: Any, order: Any) -> Any:
     """The lanes that the low three bits of `order` name."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result, sources = values[0], builder.and_(values[1], _indices([WIDTH - 1] * WIDTH))
+        result, sources = values[0], builder.and_(values[1], lane_order([WIDTH - 1] * WIDTH))
         for index in map(INT32, range(WIDTH)):
             number = builder.extract_element(values[0], builder.extract_element(sources, index))
             result = builder.insert_element(result, number, index)
@@ -289,7 +289,9 @@ def permute(typing: Any, lanes: Any, order: Any) -> Any:
 
 
 def _exchange(builder: Any, value: Any, partner_bits: int) -> Any:
-    return builder.shuffle_vector(value, value, _indices([i ^ partner_bits for i in range(WIDTH)]))
+    return builder.shuffle_vector(
+        value, value, lane_order([i ^ partner_bits for i in range(WIDTH)])
+    )
 
 
 def _reducer(combine: Callable[..., Any]) -> Any:
@@ -327,7 +329,7 @@ def sort_descending(typing: Any, lanes: Any) -> Any:
         for partner_bits in (1, 3, 1, 7, 2, 1):
             pair = (builder, lanes, value, _exchange(builder, value, partner_bits))
             order = [i if i < i ^ partner_bits else i + WIDTH for i in range(WIDTH)]
-            value = builder.shuffle_vector(_greater(*pair), _lesser(*pair), _indices(order))
+            value = builder.shuffle_vector(_greater(*pair), _lesser(*pair), lane_order(order))
         return value
 
     return lanes(lanes), emit

@@ -7,7 +7,7 @@ is checked against the length.
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any
 
@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .lanes import INT32, WIDTH, Lanes, call_llvm, suffix_of
+from .lanes import INT32, WIDTH, Lanes, call_llvm, lane_order, suffix_of
 
 CACHE_LINE = 64
 INT64 = ir.IntType(64)
@@ -72,23 +72,54 @@ def _in_lanes(kind: Any) -> Any:
     return Lanes(kind)
 
 
-def _paths(kind: Any) -> list[list[int]]:
-    """The way to each number in nested tuples."""
+def _numbers_in(kind: Any) -> list[tuple[list[int], Any]]:
+    """The way to each number in nested tuples, and its type."""
     if not isinstance(kind, types.BaseTuple):
-        return [[]]
-    return [[index, *path] for index, member in enumerate(kind) for path in _paths(member)]
+        return [([], kind)]
+    return [([i, *way], end) for i, member in enumerate(kind) for way, end in _numbers_in(member)]
 
 
-def _lane_pointers(context: Any, builder: Any, signature: Any, values: Any) -> Iterator[Any]:
-    """For each number in a span's values, the way to it, and its address for each lane."""
+def _runs(context: Any, builder: Any, signature: Any, values: Any) -> Iterator[Any]:
+    """Runs of a value's numbers that are moved as one: the ways to them, and each lane's pointer.
+
+    All the numbers must be of one size.
+    """
     kind, indices = signature.args[:2]
+    ways, kinds = zip(*_numbers_in(kind.dtype), strict=True)
+    (size,) = {each.bitwidth for each in kinds}
     starts = []
     for lane in range(WIDTH):
         index = builder.extract_element(values[1], INT32(lane))
         index = context.cast(builder, index, indices.dtype, types.int64)
-        starts.append(_pointer(context, builder, kind, values[0], index, INT64(1)))
-    for path in _paths(kind.dtype):
-        yield path, [builder.gep(start, [INT32(step) for step in [0, *path]]) for start in starts]
+        start = _pointer(context, builder, kind, values[0], index, INT64(1))
+        starts.append(builder.bitcast(start, ir.IntType(size).as_pointer()))
+    step = WIDTH if len(ways) >= WIDTH // 2 else 1  # transposing does not pay for fewer
+    for first in range(0, len(ways), step):
+        run = ways[first : first + step]
+        row = ir.VectorType(ir.IntType(size), len(run)).as_pointer()
+        yield run, [builder.bitcast(builder.gep(start, [INT32(first)]), row) for start in starts]
+
+
+def _member(builder: Any, value: Any, way: list[int]) -> Any:
+    return builder.extract_value(value, way) if way else value
+
+
+def _transpose(builder: Any, rows: list[Any]) -> list[Any]:
+    """Up to eight vectors of up to eight numbers, with rows and columns exchanged."""
+
+    def pick(first: Any, second: Any, order: Iterable[int]) -> Any:
+        return builder.shuffle_vector(first, second, lane_order(list(order)))
+
+    height, width = len(rows), rows[0].type.count
+    rows = [
+        pick(row, row.type(ir.Undefined), (min(i, width) for i in range(WIDTH))) for row in rows
+    ]
+    rows += [rows[0].type(ir.Undefined)] * (WIDTH - height)
+    for bit in (1, 2, 4):
+        low = [i + WIDTH - bit if i & bit else i for i in range(WIDTH)]
+        high = [i + bit for i in low]
+        rows = [pick(rows[i & ~bit], rows[i | bit], high if i & bit else low) for i in range(WIDTH)]
+    return [pick(row, row, range(height)) for row in rows[:width]]
 
 
 @type_callable(operator.getitem)
@@ -104,12 +135,11 @@ def _getitem_type(context: Any) -> Any:
 @lower_builtin(operator.getitem, Span, Lanes)
 def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     result = context.get_constant_undef(signature.return_type)
-    for path, pointers in _lane_pointers(context, builder, signature, values):
-        numbers = [builder.load(pointer) for pointer in pointers]
-        lanes = ir.VectorType(numbers[0].type, WIDTH)(ir.Undefined)
-        for lane, number in enumerate(numbers):
-            lanes = builder.insert_element(lanes, number, INT32(lane))
-        result = builder.insert_value(result, lanes, path) if path else lanes
+    for ways, pointers in _runs(context, builder, signature, values):
+        columns = _transpose(builder, [builder.load(pointer, align=4) for pointer in pointers])
+        for way, column in zip(ways, columns, strict=True):
+            lanes = builder.bitcast(column, _member(builder, result, way).type)
+            result = builder.insert_value(result, lanes, way) if way else lanes
     return result
 
 
@@ -138,10 +168,14 @@ def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @lower_builtin(operator.setitem, Span, Lanes, types.Any)
 def _scatter(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     value = context.cast(builder, values[2], signature.args[2], _in_lanes(signature.args[0].dtype))
-    for path, pointers in _lane_pointers(context, builder, signature, values):
-        lanes = builder.extract_value(value, path) if path else value
-        for lane, pointer in enumerate(pointers):
-            builder.store(builder.extract_element(lanes, INT32(lane)), pointer)
+    for ways, pointers in _runs(context, builder, signature, values):
+        members = [_member(builder, value, way) for way in ways]
+        size = 8 * context.get_abi_sizeof(members[0].type.element)
+        columns = [
+            builder.bitcast(each, ir.VectorType(ir.IntType(size), WIDTH)) for each in members
+        ]
+        for row, pointer in zip(_transpose(builder, columns), pointers, strict=True):
+            builder.store(row, pointer, align=4)
     return context.get_dummy_value()
 
 

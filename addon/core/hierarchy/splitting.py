@@ -17,6 +17,8 @@ from .lanes import WIDTH, bits, convert, lane, lane_numbers, maximum, minimum, r
 from .spans import carve, load, store
 
 LABEL_LANE = 3
+SIZE_LANE = 7  # holds minus the size, so that a union has that of its largest member
+GIANT = 2.0
 AXES = 4
 MAX_BINS = 16
 SAMPLE_SIZE = 128
@@ -59,7 +61,7 @@ def _place(box: Box) -> Any:
 def with_size(box: Box) -> Box:
     """Put into the second spare lane what `_place` reads as the fourth axis."""
     sides = box + swap_corners(box, box)
-    return with_lane(box, 7, lane(sides, 0) + lane(sides, 1) + lane(sides, 2))
+    return with_lane(box, SIZE_LANE, lane(sides, 0) + lane(sides, 1) + lane(sides, 2))
 
 
 @inline
@@ -162,6 +164,9 @@ def split(items: Any, run: Run, bins: Bins, leaf_shift: int) -> tuple[Run, Run]:
     stride = count // SAMPLE_SIZE | 1
     bin_count = MAX_BINS if count > SAMPLE_SIZE else MAX_BINS // 2
     low, scale = _bin_range(items, run, stride, bin_count)
+    if stride > 1 and lane(run.box, SIZE_LANE) < GIANT * lane(low, SIZE_LANE):
+        stride = 1  # the sample missed a giant, such as a wall among furniture
+        low, scale = _bin_range(items, run, stride, bin_count)
     _fill_bins(items, run, stride, bins, low, scale, bin_count)
     axis, cut = _cheapest_cut(bins, bin_count, leaf_shift)
     return _partition(items, run, low, scale, axis, cut)
