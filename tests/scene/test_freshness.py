@@ -400,6 +400,16 @@ def test_faces_follow_edits_that_keep_the_number_of_triangles(render):
         cycles.assert_matches(picker.pick_image(), faces=True)
 
 
+def test_faces_follow_an_edge_that_moves_between_the_same_triangles():
+    corners = [(0, 0, 0), (2, 0, 0), (3, 1, 0), (1, 3, 0), (-1, 1, 0)]
+    modify(fan := scenes.mesh(corners, [(0, 1, 2, 3), (0, 3, 4)]), "ARRAY", count=2)
+    picker = Picker()
+    assert down(picker, 1.2, 1.2).face == 0
+    fan.data.clear_geometry()
+    fan.data.from_pydata(corners, [], [(0, 1, 2), (0, 2, 3, 4)])
+    assert down(picker, 1.2, 1.2).face == 1
+
+
 def test_edit_mode_changes_are_followed():
     scenes.enter("EDIT", cube := scenes.cube())
     picker = Picker()

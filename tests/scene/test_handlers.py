@@ -56,6 +56,7 @@ def drive(folder):
     scenes.add("Driven").driver_add("location", 0).driver.expression = "pick() * frame"
     animate(folder)
     bpy.data.objects.remove(bpy.data.objects["Driven"])
+    del bpy.app.driver_namespace["pick"]  # or the bpy 4.5 module hangs at exit
 
 
 def run(trigger, folder):
