@@ -74,7 +74,7 @@ def _run(options: Namespace) -> None:
 
 
 def _read_table(options: Namespace, outputs: Outputs) -> "Table":
-    from .cells import TableError
+    from .grid import TableError
     from .table import PIXELS, RAYS, read_table
 
     if options.at:

@@ -1,6 +1,14 @@
 """The arrays of `Hits` that a result can hold, and what each format calls them."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:  # --help does not wait for NumPy
+    from numpy.typing import NDArray
+
+Arrays: TypeAlias = dict[str, "NDArray[Any]"]
+
+FORMAT_VERSION = 1
 
 # Every result has these. Rows and EXR files have more that they always hold.
 ALWAYS = ("hit", "object_index", "instancer_index", "face")

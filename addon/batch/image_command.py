@@ -1,8 +1,9 @@
 """`image`: a file of every pixel's hit for each frame."""
 
-from .array_files import import_openimageio, write_exr, write_npz
 from .console import STDERR, diverted
+from .exr_file import import_openimageio, write_exr
 from .job import Job
+from .npz_file import write_npz
 from .preview import write_preview
 
 

@@ -10,9 +10,9 @@ from bpy.types import Object
 
 from ..picker import Picker
 from ..scene.hits import Hits
-from .array_files import Arrays
 from .camera_file import read_camera
 from .console import STDERR, diverted, say
+from .fields import Arrays
 from .object_ids import ObjectIds, by_name
 from .outputs import Delivery, Outputs
 from .progress import Progress

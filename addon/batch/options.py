@@ -1,15 +1,15 @@
 """The command line's grammar and help, and every check that needs no file."""
 
-import codecs
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
 from .fields import choose_fields
-from .frames import is_per_frame, parse_frames
+from .frames import is_per_frame
+from .option_values import as_encoding, as_frames, as_pixel, as_size
 
 SUFFIXES = {
     "pick": (".csv", ".json", ".npz"),
@@ -39,7 +39,6 @@ EXAMPLES = {
         "visible shot.blend --camera Left --camera Right -o faces.csv",
     ),
 }
-_DECIMAL = r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?\s*"
 
 
 class UsageError(ValueError):
@@ -135,7 +134,7 @@ def _add_table_options(group: Any, command: str) -> None:
             "--at",
             nargs="+",
             action="extend",
-            type=_pixel,
+            type=as_pixel,
             metavar="X,Y",
             help="pixels; 0,0 is the centre of the top left one",
         )
@@ -151,7 +150,7 @@ def _add_table_options(group: Any, command: str) -> None:
     )
     group.add_argument(
         "--encoding",
-        type=_encoding,
+        type=as_encoding,
         metavar="NAME",
         help="if not UTF-8, UTF-16 or Windows-1252, such as cp932",
     )
@@ -203,10 +202,10 @@ def _add_scene_options(group: Any, command: str) -> None:
         )
         if command == "visible":
             group.add_argument("--all-cameras", action="store_true", help="the scene's cameras")
-        group.add_argument("--size", type=_size, metavar="WxH", help="default: the render's")
+        group.add_argument("--size", type=as_size, metavar="WxH", help="default: the render's")
     group.add_argument(
         "--frames",
-        type=_frames,
+        type=as_frames,
         metavar="LIST",
         help="such as 7 or 1-250 or 1-250x2 or 1,5,10-20 (default: the current frame)",
     )
@@ -227,36 +226,3 @@ def _add_scene_options(group: Any, command: str) -> None:
 
 def _examples(commands: Sequence[str]) -> str:
     return "examples:" + "".join(f"\n  raypick {each}" for each in commands)
-
-
-def _pixel(text: str) -> str:
-    if not re.fullmatch(f"{_DECIMAL},{_DECIMAL}", text, re.ASCII):
-        hint = "; SCENE goes before --at" if Path(text).suffix[1:].isalpha() else ""
-        raise ArgumentTypeError(f"{text.strip()!r} is not a pixel such as 960,540{hint}")
-    return text
-
-
-def _size(text: str) -> tuple[int, int]:
-    from ..core.view import MAX_PIXELS
-
-    match = re.fullmatch(r"0*([1-9]\d{0,19})[xX,\N{MULTIPLICATION SIGN}]0*([1-9]\d{0,19})", text)
-    if not match:
-        raise ArgumentTypeError(f"{text.strip()!r} is not a size such as 1920x1080")
-    width, height = int(match[1]), int(match[2])
-    if width * height > MAX_PIXELS:
-        raise ArgumentTypeError(f"{text} is over the limit of {MAX_PIXELS:,} pixels")
-    return width, height
-
-
-def _encoding(text: str) -> str:
-    try:
-        return codecs.lookup(text).name.removesuffix("-sig")
-    except LookupError:
-        raise ArgumentTypeError(f"{text!r} is not an encoding such as cp932") from None
-
-
-def _frames(text: str) -> list[int]:
-    try:
-        return parse_frames(text.strip())
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from None

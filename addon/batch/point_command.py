@@ -2,30 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..scene.hits import Hits
-from .array_files import NPZ_EXTRAS, Arrays, write_npz
-from .cells import Cells, Rows
-from .fields import COLUMNS
+from .cells import Rows
+from .fields import Arrays
 from .job import Job
-from .row_files import Sheet, write_rows
-from .table import MAX_BYTES, MAX_LINES, PIXELS, RAYS, Numbers, Table
+from .npz_file import write_npz
+from .point_results import Block, as_arrays, as_sheet
+from .row_files import write_rows
+from .table import PIXELS, RAYS, Table
+from .table_text import MAX_LINES
 
 Indices: TypeAlias = NDArray[np.intp]
+Search: TypeAlias = Callable[[Rows], Arrays]
 
 BLOCK_ROWS = 1 << 18  # picked at a time, which bounds memory
-
-
-class Block(NamedTuple):
-    """Results for some rows of the table."""
-
-    rows: Rows
-    frames: NDArray[np.int32]
-    arrays: Arrays
 
 
 def run(job: Job, table: Table) -> None:
@@ -51,13 +46,10 @@ def run(job: Job, table: Table) -> None:
             blocks = _at_each_frame(job, search, len(table), delivery.frames)
         with job.outputs.file(delivery.path) as file:
             if is_npz:
-                write_npz(file, _as_arrays(job, table, list(blocks)), job.object_ids.names)
+                write_npz(file, as_arrays(job, table, list(blocks)), job.object_ids.names)
             else:
-                sheets = (_as_sheet(job, table, block) for block in blocks)
+                sheets = (as_sheet(job, table, block) for block in blocks)
                 write_rows(file, job.options.suffix, sheets, min(job.scene.render.threads, 4))
-
-
-Search: TypeAlias = Callable[[Rows], Arrays]
 
 
 def _ray_search(job: Job, table: Table) -> Search:
@@ -89,7 +81,7 @@ def _pixel_search(job: Job, table: Table) -> Search:
     def search(rows: Rows) -> Arrays:
         if len(pickers) == 1:
             return job.read(pick(0, rows))
-        rows = _listed(rows)
+        rows = np.r_[rows]
         groups = _groups(camera_of[rows])
         return _scatter(((some, job.read(pick(at, rows[some]))) for at, some in groups), len(rows))
 
@@ -119,10 +111,6 @@ def _at_own_frames(job: Job, search: Search, rows_at: dict[int, Indices]) -> Ite
     yield Block(rows, arrays.pop("frame"), arrays)
 
 
-def _listed(rows: Rows) -> Indices:
-    return np.r_[rows]
-
-
 def _groups(keys: NDArray[np.generic]) -> Iterable[tuple[int, Indices]]:
     order = keys.argsort(kind="stable")
     distinct, starts = np.unique(keys[order], return_index=True)
@@ -137,49 +125,3 @@ def _scatter(groups: Iterable[tuple[Indices, Arrays]], count: int) -> Arrays:
                 whole[field] = np.empty((count, *values.shape[1:]), values.dtype)
             whole[field][rows] = values
     return whole
-
-
-def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Sheet:
-    """The table's own columns, under names that the results do not use."""
-    columns: Sheet = {}
-    reserved = set(taken)
-    for name in table.names:
-        unused = name
-        while unused in reserved or (unused != name and unused in table.names):
-            unused = f"input_{unused}"
-        reserved.add(unused)
-        columns[unused] = table.column(name)[block.rows]
-    if job.options.frames and "frame" not in table.numbers:
-        frames, places = np.unique(block.frames, return_inverse=True)
-        columns["frame"] = Numbers(block.frames, np.array(list(map(str, frames)), "S")[places])
-    return columns
-
-
-def _as_sheet(job: Job, table: Table, block: Block) -> Sheet:
-    arrays = block.arrays
-    results: Sheet = {"hit": arrays["hit"]}
-    for kind in ("object", "instancer"):
-        results[kind] = job.object_ids.cells(arrays[f"{kind}_index"])
-    results["face"] = arrays["face"]
-    for field in filter(COLUMNS.__contains__, arrays):
-        columns = arrays[field].reshape(len(block.frames), len(COLUMNS[field])).T
-        results.update(zip(COLUMNS[field], columns, strict=True))
-    return _inputs(job, table, block, results) | results
-
-
-def _as_arrays(job: Job, table: Table, blocks: list[Block]) -> Arrays:
-    arrays = {
-        field: np.concatenate([block.arrays[field] for block in blocks])
-        for field in blocks[0].arrays
-    }
-    rows = np.concatenate([_listed(block.rows) for block in blocks])
-    whole = Block(rows, np.concatenate([block.frames for block in blocks]), arrays)
-    inputs: Arrays = {}
-    for name, column in _inputs(job, table, whole, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():
-        if isinstance(column, Numbers):
-            inputs[name] = column.values
-        elif isinstance(column, Cells):
-            if 4 * len(column) * int(column.lengths.max(initial=0)) > MAX_BYTES:
-                raise ValueError(f"column {name} has text too long for .npz; write .csv or .json")
-            inputs[name] = np.array(column.strings(), str)
-    return inputs | arrays

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from .array_files import FORMAT_VERSION, Arrays
+from .fields import FORMAT_VERSION, Arrays
 
 GOLDEN_RATIO = 0.6180339887  # steps of it keep any number of hues or shades far apart
 LIGHT = np.array([-0.35, 0.45, 0.82])  # in view space: over the viewer's left shoulder

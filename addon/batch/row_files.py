@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from .cells import Cells, Texts, bytes_of, holds_any
 from .number_parsing import looks_like_number
 from .number_printing import print_numbers, print_signed
-from .table import Numbers
+from .table_numbers import Numbers
 
 Column: TypeAlias = NDArray[Any] | Numbers | Cells
 Sheet: TypeAlias = dict[str, Column]

@@ -9,9 +9,10 @@ from typing import Any
 import bpy
 from bpy.types import ID, FCurve, Object
 
+from ..scene.parts import NO_SURFACE
+
 # Data that only colours a surface. What it depends on is of no interest either.
 _APPEARANCE = {"MATERIAL", "WORLD", "LIGHT", "LIGHT_PROBE", "IMAGE", "SOUND", "SPEAKER", "PALETTE"}
-_WITHOUT_SURFACE = {"LIGHT", "LIGHT_PROBE", "SPEAKER", "EMPTY", "ARMATURE", "LATTICE"}
 _APPEARANCE_PATHS = ("color", "pass_index", "dof.", "eevee.", "cycles.", "view_settings.")
 
 
@@ -97,5 +98,5 @@ def _shapes(used: ID, user: ID) -> bool:
         return False
     if isinstance(used, Object) and user.id_type in ("SCENE", "COLLECTION"):
         # A light or a rig matters only if something with a surface follows it.
-        return used.is_missing or used.is_instancer or used.type not in _WITHOUT_SURFACE
+        return used.is_missing or used.is_instancer or used.type not in NO_SURFACE - {"CAMERA"}
     return True

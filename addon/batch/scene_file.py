@@ -4,6 +4,8 @@ from pathlib import Path
 
 import bpy
 
+from ..scene.parts import NO_SURFACE
+
 IMPORTERS = {
     ".obj": ("wm", "obj_import"),
     ".ply": ("wm", "ply_import"),
@@ -49,4 +51,4 @@ def _import(path: Path, group: str, operator: str) -> None:
 def _has_content(imported: bpy.types.Object) -> bool:
     if imported.type == "MESH":
         return bool(imported.data.polygons or imported.modifiers)
-    return imported.type not in ("EMPTY", "CAMERA", "LIGHT") or imported.is_instancer
+    return imported.type not in NO_SURFACE or imported.is_instancer

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from .cells import TableError, split_rows
+from .grid import TableError, split_rows
 from .number_parsing import looks_like_number
 
 SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma last, since it can be a decimal mark

@@ -1,5 +1,6 @@
 """`visible`: the faces that any of the cameras sees in any of the frames."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,11 +10,12 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ..scene.selection import select
+from ..scene.selection.targets import union_of
 from .console import STDERR, diverted
 from .job import Job, scene_cameras
 from .row_files import Sheet, write_rows
 
-Faces: TypeAlias = dict[Object, NDArray[np.int32]]
+Faces: TypeAlias = dict[Object, NDArray[np.integer]]
 
 
 def run(job: Job) -> None:
@@ -44,13 +46,9 @@ def run(job: Job) -> None:
             write_rows(file, options.suffix, [_as_sheet(job, seen)])
 
 
-def _unite(union: Faces, more: Faces) -> None:
+def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:
     for target, faces in more.items():
-        if target in union:
-            counts = np.bincount(np.concatenate([union[target], faces]))
-            union[target] = np.flatnonzero(counts).astype(np.int32)
-        else:
-            union[target] = faces
+        union[target] = union_of([union[target], faces]) if target in union else faces
 
 
 def _as_sheet(job: Job, seen: Faces) -> Sheet:

@@ -9,9 +9,9 @@ from . import last_pick, status_bar, tool
 from .activity import Activity
 from .click import VIEW3D_OT_raypick_select
 from .drag import VIEW3D_OT_raypick_select_area
-from .hover import VIEW3D_OT_raypick_hover, VIEW3D_OT_raypick_step
+from .hit_buttons import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_cursor
+from .hover_keys import VIEW3D_OT_raypick_hover, VIEW3D_OT_raypick_step
 from .inspector import VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_release
-from .last_pick import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_cursor
 from .modal import VIEW3D_OT_raypick
 from .panels import VIEW3D_PT_raypick_hit, VIEW3D_PT_raypick_inspector
 from .preferences import RayPickPreferences

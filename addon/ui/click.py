@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _why_no_face_is_selected(hit: "Hit") -> str | None:
-    from ..scene.selection import is_read_only
+    from ..scene.selection.targets import is_read_only
 
     if hit.instancer_name is not None:
         return f"This is an instance, so its instancer {hit.instancer_name} stands for it"
@@ -26,7 +26,7 @@ def _why_no_face_is_selected(hit: "Hit") -> str | None:
     return None
 
 
-class VIEW3D_OT_raypick_select(Operator):
+class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
     """Select the face under the cursor"""
 
     bl_idname = "view3d.raypick_select"
@@ -46,10 +46,6 @@ class VIEW3D_OT_raypick_select(Operator):
         min=0,
         options={"HIDDEN", "SKIP_SAVE"},
     )
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return tool.can_select(cls, context)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         if not self.properties.is_property_set("location"):

@@ -13,7 +13,7 @@ from .hover import Hover
 from .picking import REFUSALS, Pixel, mode_property, pixel_of, viewport_picker
 
 if TYPE_CHECKING:
-    from ..scene.selection import Picked
+    from ..scene.selection.targets import Picked
 
 SHAPES = (
     ("BOX", "Box", "Drag a rectangle"),
@@ -67,7 +67,7 @@ class Outline(Activity):
             screen_drawing.draw_marquee(polygon_of(self.shape, self.path))
 
 
-class VIEW3D_OT_raypick_select_area(Operator):
+class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
     """Select the faces seen inside a box or a lasso"""
 
     bl_idname = "view3d.raypick_select_area"
@@ -82,10 +82,6 @@ class VIEW3D_OT_raypick_select_area(Operator):
     )
     shape: EnumProperty(name="Drag", items=SHAPES, options={"SKIP_SAVE"})
     mode: mode_property()
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return tool.can_select(cls, context)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         region = context.region

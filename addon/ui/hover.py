@@ -1,54 +1,20 @@
-"""The face under the cursor: keeping track of it, and stepping to those behind it."""
+"""Keeps the highlight on the face under the cursor while the scene and the view change."""
 
 import math
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
-from bpy.props import BoolProperty
 from bpy.types import Context, Event, Operator
 
 from . import tool
 from .activity import Activity
-from .picking import REFUSALS, Pixel, pixel_of, viewport_picker
-from .readout import Rows, rows_of
-
-if TYPE_CHECKING:
-    from mathutils import Vector
+from .highlight import Highlight, highlight_at
+from .picking import REFUSALS, Pixel, pixel_of
 
 # A hand may shake this many pixels between picking through and clicking.
 STEADY_RADIUS = 6
-
-
-@dataclass(frozen=True)
-class Highlight:
-    """All that is drawn for a hit, as values: drawing must not touch the scene."""
-
-    triangles: Any
-    edges: Any
-    location: "Vector"
-    normal: "Vector"
-    rows: Rows
-    skip: int
-
-
-def highlight_at(context: Context, pixel: Pixel, skip: int | None = None) -> Highlight | None:
-    """The work of one mouse move. `skip` counts faces to pick through, and wraps around."""
-    picker = viewport_picker(context)
-    rows: Rows = []
-    if skip is None:
-        hit = picker.pick(pixel)
-    elif hits := picker.pick_all(pixel):
-        skip %= len(hits)
-        hit, rows = hits[skip], [("Pick Through", f"{skip + 1} of {len(hits)}")]
-    else:
-        hit = None
-    if hit is None:
-        return None
-    triangles, edges = hit.outline()
-    return Highlight(triangles, edges, hit.location, hit.normal, rows + rows_of(hit), skip or 0)
 
 
 def is_busy(window: bpy.types.Window) -> bool:
@@ -188,39 +154,3 @@ def aim_of(context: Context, event: Event) -> tuple[Pixel, int]:
     if hover and hover.region == context.region and hover.highlight and hover.holds(event):
         return hover.pixel, hover.highlight.skip
     return pixel_of(event), 0
-
-
-class InViewport:
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return context.region_data is not None and tool.is_active(context)
-
-
-class VIEW3D_OT_raypick_hover(InViewport, Operator):
-    """Highlight the face under the cursor"""
-
-    bl_idname = "view3d.raypick_hover"
-    bl_label = "Highlight Face"
-    bl_options = {"INTERNAL"}
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        Hover.at_cursor(context, event).update(context)
-        return {"PASS_THROUGH"}
-
-
-class VIEW3D_OT_raypick_step(InViewport, Operator):
-    """Highlight the next face behind the one under the cursor"""
-
-    bl_idname = "view3d.raypick_step"
-    bl_label = "Pick Through"
-    bl_options = {"INTERNAL"}
-
-    backwards: BoolProperty(
-        name="Backwards", description="Step towards the viewer", options={"SKIP_SAVE"}
-    )
-
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        hover = Hover.at_cursor(context, event)
-        hover.skip = (hover.skip or 0) + (-1 if self.backwards else 1)
-        hover.update(context)
-        return {"FINISHED"}

@@ -56,7 +56,7 @@ def _ends_picking(context: Context, event: Event) -> bool:
     return event.type == "ESC" or (is_right_click and _is_over_viewport(context, event))
 
 
-class VIEW3D_OT_raypick(Operator):
+class VIEW3D_OT_raypick(tool.Selecting, Operator):
     """Click faces to select and inspect them, until Esc or a right-click"""
 
     bl_idname = "view3d.raypick"
@@ -67,7 +67,7 @@ class VIEW3D_OT_raypick(Operator):
         if bpy.app.background or context.area is None or context.area.type != "VIEW_3D":
             cls.poll_message_set("Needs a 3D viewport in a window; scripts use raypick_select")
             return False
-        return tool.can_select(cls, context)
+        return super().poll(context)
 
     def invoke(self, context: Context, _event: Event) -> set[str]:
         self._borrowed = BorrowedTool(context)

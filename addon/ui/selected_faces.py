@@ -13,11 +13,12 @@ from . import tool
 MAX_OBJECTS = 200  # each costs a draw call from Python, at every mouse move
 
 
-def _selected_triangles(mesh: Mesh) -> Any:
+def _selected_triangles(mesh: Mesh, planes: Any) -> Any:
     """A batch in the mesh's own space, or None. Modifiers hand the selection on to their faces."""
     import numpy as np
 
     from ..scene.meshes import read, read_face_attribute, read_triangles
+    from .clipping import cut_triangles
     from .primitives import batch_of
 
     selected = read_face_attribute(mesh, ".select_poly", "BOOLEAN")
@@ -26,11 +27,11 @@ def _selected_triangles(mesh: Mesh) -> Any:
     triangles, _ = read_triangles(mesh)
     triangles = triangles[selected[read(mesh.loop_triangle_polygons, "value", np.int32)]]
     positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
-    return batch_of("TRIS", positions.take(triangles, axis=0))
+    return batch_of("TRIS", cut_triangles(positions.take(triangles, axis=0), planes))
 
 
 def _has_face_selection(target: Object) -> bool:
-    from ..scene.selection import is_read_only
+    from ..scene.selection.targets import is_read_only
 
     return target.type == "MESH" and not is_read_only(target.data)
 
@@ -39,15 +40,17 @@ class VIEW3D_GT_raypick_selection(Gizmo):
     bl_idname = "VIEW3D_GT_raypick_selection"
 
     def setup(self) -> None:
-        self._batches: dict[int, Any] = {}
+        self._batches: dict[tuple[int, bytes], Any] = {}
 
     def draw(self, context: Context) -> None:
         import gpu
 
+        from .clipping import planes_of
         from .primitives import draw_triangles
         from .scene_drawing import depth_tested
 
         color = context.preferences.themes[0].view_3d.face_select
+        world_planes = planes_of(context)
         known, self._batches = self._batches, {}
         targets, active = context.selected_objects, context.object
         if active in targets:
@@ -55,9 +58,10 @@ class VIEW3D_GT_raypick_selection(Gizmo):
         with depth_tested("LESS_EQUAL"):
             for target in islice(filter(_has_face_selection, targets), MAX_OBJECTS):
                 evaluated = target.evaluated_get(context.view_layer.depsgraph)
-                key = evaluated.data.session_uid  # new at each evaluation
+                planes = world_planes @ evaluated.matrix_world
+                key = evaluated.data.session_uid, planes.tobytes()  # each evaluation has a new uid
                 if key not in known:
-                    known[key] = _selected_triangles(evaluated.data)
+                    known[key] = _selected_triangles(evaluated.data, planes)
                 self._batches[key] = known[key]
                 if known[key]:
                     with gpu.matrix.push_pop():

@@ -4,7 +4,8 @@ from bpy.types import Context, Header
 
 from . import tool
 from .drag import VIEW3D_OT_raypick_select_area
-from .hover import VIEW3D_OT_raypick_step, is_busy
+from .hover import is_busy
+from .hover_keys import VIEW3D_OT_raypick_step
 from .inspector import VIEW3D_OT_raypick_freeze
 from .modal import BorrowedTool
 

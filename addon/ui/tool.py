@@ -57,9 +57,13 @@ class EditModeTool(ObjectModeTool):
     bl_widget = None
 
 
-def can_select(operator: type[bpy.types.Operator], context: Context) -> bool:
-    operator.poll_message_set("Ray Pick selects in Object Mode and in a mesh's Edit Mode")
-    return context.mode in KEYMAP_NAMES
+class Selecting:
+    """For the operators that select."""
+
+    @classmethod
+    def poll(cls: Any, context: Context) -> bool:
+        cls.poll_message_set("Ray Pick selects in Object Mode and in a mesh's Edit Mode")
+        return context.mode in KEYMAP_NAMES
 
 
 def active_tool(workspace: WorkSpace, mode: str) -> str:

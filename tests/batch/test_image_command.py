@@ -9,7 +9,7 @@ from PIL import Image
 
 import scenes
 from raypick import Hits, Picker
-from raypick.batch.array_files import import_openimageio, write_exr
+from raypick.batch.exr_file import import_openimageio, write_exr
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raypick.batch import table as tables
-from raypick.batch.cells import TableError
+from raypick.batch import table_text
+from raypick.batch.grid import TableError
 from raypick.batch.table import PIXELS, RAYS, read_table
 
 
@@ -150,11 +150,11 @@ def test_unnamed_repeated_and_short_columns():
 
 def test_limits(monkeypatch, tmp_path):
     with (tmp_path / "huge.csv").open("w+b") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(table_text.MAX_BYTES + 1)
         with pytest.raises(TableError, match="the limit is"):
             read_table(file, PIXELS)
     with pytest.raises(TableError, match="the limit is 50,000,000 lines"):
-        read(b"\n" * (tables.MAX_LINES + 1))
+        read(b"\n" * (table_text.MAX_LINES + 1))
     with pytest.raises(TableError, match="line 2 has a cell of more than"):
         read("x,y,a\n1,2," + "a" * 200_000)
 

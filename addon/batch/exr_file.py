@@ -1,41 +1,21 @@
-"""Arrays of results as NumPy's .npz and as multilayer OpenEXR."""
+"""A picked image as multilayer OpenEXR."""
 
 import json
-import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO, TypeAlias
 
+import bpy
 import numpy as np
-from numpy.typing import NDArray
 
-from .fields import PASSES
+from .fields import FORMAT_VERSION, PASSES, Arrays
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
-
-FORMAT_VERSION = 1
 LARGEST_EXACT_ID = 2**24  # in float32, which is what Blender reads
 EXR_LAYER = "RayPick"
-NPZ_EXTRAS = ("object_names", "instancer_names", "format_version")
-
-
-def write_npz(file: BinaryIO, arrays: Mapping[str, Any], names: Sequence[str]) -> None:
-    """Only what repeats is compressed. Measured floats hardly shrink, and take long over it."""
-    listed = np.array(names, str)
-    extras = dict(zip(NPZ_EXTRAS, (listed, listed, FORMAT_VERSION), strict=True))
-    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
-        for name, values in {**arrays, **extras}.items():
-            array = np.asarray(values)
-            repeats = array.dtype.kind != "f" or name == "matrix_world"
-            archive.compression = zipfile.ZIP_DEFLATED if repeats else zipfile.ZIP_STORED
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+BAND_ROWS = 256
 
 
 def import_openimageio() -> ModuleType:
-    import bpy
-
     if not bpy.app.binary_path:  # the bpy module keeps its libraries to itself until asked
         bpy.utils.expose_bundled_modules()
     try:
@@ -61,9 +41,9 @@ def write_exr(path: Path, arrays: Arrays, names: Sequence[str], frame: int) -> N
     spec.attribute("raypick:frame", frame)
     output = oiio.ImageOutput.create("exr")
     written = output.open(str(path), spec)
-    band = 256
-    for top in range(0, height, band):
-        pixels = np.stack([each[top : top + band] for each in channels.values()], 2, dtype="f4")
+    for top in range(0, height, BAND_ROWS):
+        band = [each[top : top + BAND_ROWS] for each in channels.values()]
+        pixels = np.stack(band, 2, dtype=np.float32)
         written = written and output.write_scanlines(top, top + len(pixels), 0, pixels)
     if not (output.close() and written):
         raise OSError(output.geterror())

@@ -1,0 +1,66 @@
+"""A table's columns of numbers, and which decimal mark they use."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .cells import Cells, Rows, Texts, holds_any
+from .grid import Grid
+from .number_parsing import MAX_NUMBER_BYTES, parse_numbers, respell, shown_decimal_marks
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of numbers, and their digits as the table gave them."""
+
+    values: NDArray[Any]  # float64, or int32 for frames
+    texts: Texts
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Rows) -> "Numbers":
+        return Numbers(self.values[rows], self.texts[rows])
+
+
+def read_numbers(
+    grid: Grid, cells: dict[str, Cells], names: list[str], separator: str, decimal: str | None
+) -> dict[str, Numbers]:
+    texts = {}
+    for name in filter(cells.__contains__, names):
+        grid.refuse(name, cells[name], cells[name].lengths > MAX_NUMBER_BYTES, "is not a number")
+        texts[name] = cells[name].texts()
+    decimal = decimal or _decimal_mark(grid, cells, texts, separator)
+    with ThreadPoolExecutor(2) as pool:
+        values = pool.map(lambda column: parse_numbers(respell(column, decimal)), texts.values())
+        numbers = dict(zip(texts, map(Numbers, values, texts.values()), strict=True))
+    wrong = {name: ~np.isfinite(column.values) for name, column in numbers.items()}
+    if faulty := [name for name in numbers if wrong[name].any()]:
+        name = min(faulty, key=lambda each: wrong[each].argmax())
+        style = " with a decimal comma" if decimal == "," else ""
+        grid.refuse(name, cells[name], wrong[name], f"is not a number{style}")
+    return numbers
+
+
+def _decimal_mark(
+    grid: Grid, cells: dict[str, Cells], texts: dict[str, Texts], separator: str
+) -> str:
+    """1,234 and 1.234 mean either of two numbers, unless the rest of the table settles it."""
+    commas = {name: holds_any(column, b",") for name, column in texts.items()}
+    has_commas = any(rows.any() for rows in commas.values())
+    if not has_commas and separator != ";":
+        return "."
+    if shown := shown_decimal_marks(texts.values()):
+        return "." if "." in shown else ","
+    if has_commas and separator == ";":
+        return ","
+    for name, column in texts.items():
+        # Numbers that all have three decimals were formatted so; grouping spares the small ones.
+        marked = commas[name] if has_commas else holds_any(column, b".")
+        if has_commas or not marked.all():
+            doubt = "has a decimal mark or a thousands mark; name the decimal mark with --decimal"
+            grid.refuse(name, cells[name], marked, doubt)
+    return "."
