@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MOST_VERTICES_POOLED = 2048
+FOLD = 512
 
 
 class Geometry:
@@ -36,13 +37,10 @@ class Geometry:
     @cached_property
     def bounds(self) -> NDArray[np.float32]:
         """The lowest and highest finite coordinates, shape (2, 3)."""
-        columns = np.ascontiguousarray(self.positions.T)
-        finite = np.isfinite(columns)
-        if not finite.all():
-            columns = columns[:, finite.all(axis=0)]
-        if not columns.size:
-            return np.zeros((2, 3), np.float32)
-        return np.array([columns.min(axis=1), columns.max(axis=1)])
+        bounds = _extremes(self.positions)
+        if not np.isfinite(bounds).all():
+            bounds = _extremes(self.positions[np.isfinite(self.positions).all(axis=1)])
+        return bounds
 
     @cached_property
     def reach(self) -> float:
@@ -59,6 +57,18 @@ class Geometry:
         with np.errstate(invalid="ignore"):
             positions = self.positions - np.outer(self.positions @ axis, axis)
         return Geometry(positions.astype(np.float32), self.triangles)
+
+
+def _extremes(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    if not len(points):
+        return np.zeros((2, 3), np.float32)
+    if len(points) > 4 * FOLD:  # NumPy is slow along short rows, so fold many into each
+        whole = len(points) // FOLD * FOLD
+        folded = points[:whole].reshape(-1, 3 * FOLD)
+        ends = np.reshape([folded.min(axis=0), folded.max(axis=0)], (-1, 3))
+        points = np.concatenate([ends, points[whole:]])
+    columns = np.ascontiguousarray(points.T)
+    return np.array([columns.min(axis=1), columns.max(axis=1)])
 
 
 def bounds_of(geometries: Sequence[Geometry]) -> NDArray[np.float64]:

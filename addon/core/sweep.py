@@ -28,8 +28,9 @@ MOST_TESTED_SINGLY = 32
 MOST_BOXES_SINGLY = 4
 # Slices stay in the processor's cache, and keep BLAS from waking threads that then spin.
 SLICE = 16384
+SHORT = 128  # up to this length, one slow NumPy call beats two quick ones
 
-_SIDE_BITS = np.array([[1], [2], [4], [8]], np.uint8)
+_SIDE_BITS = np.array([1, 2, 4, 8], np.uint8)
 _ROTATE = [itemgetter(*rotate_axes((0, 1, 2), axis)) for axis in range(3)]
 _ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
 
@@ -155,7 +156,9 @@ def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDA
         starts = range(0, len(points), SLICE)
         return np.concatenate([_side_codes(planes, points[i : i + SLICE]) for i in starts])
     beyond = planes[:, :3].dot(points.T) > planes[:, 3:]
-    return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS, 0, np.uint8)
+    if len(points) <= SHORT:
+        return _SIDE_BITS.dot(beyond)
+    return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS[:, None], 0, np.uint8)
 
 
 def _rows_around(vertex_codes: NDArray[np.uint8], triangles: NDArray[np.int32]) -> NDArray[np.intp]:

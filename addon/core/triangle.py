@@ -46,7 +46,7 @@ def shear_of(direction: Vec3) -> Vec3:
 
 
 def to_ray_frame(origin: Vec3, shear: Vec3, point: Vec3) -> Vec3:
-    x, y, z = subtract(point, origin)
+    x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
     return x - shear[0] * z, y - shear[1] * z, shear[2] * z
 
 

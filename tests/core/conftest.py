@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from raypick.core.hierarchy import batches
@@ -6,6 +8,11 @@ from raypick.core.hierarchy import batches
 @pytest.fixture(scope="session")
 def kernel_cache(tmp_path_factory):
     """Have the kernels ready in this process, and give a folder that others may cache them in."""
-    folder = tmp_path_factory.mktemp("kernels")
+    if "bpy" in sys.modules:  # then other tests may have compiled them already
+        from raypick.scene.host import blender_host
+
+        folder = blender_host().cache_folder
+    else:
+        folder = tmp_path_factory.mktemp("kernels")
     batches.prepare(folder, print)
     return folder
