@@ -436,6 +436,7 @@ def evaluations():
     trusted, paths.use_scripts_auto_execute = paths.use_scripts_auto_execute, True
     yield calls
     paths.use_scripts_auto_execute = trusted
+    scenes.empty_scene()  # the bpy 4.5 module hangs at exit after a Python driver has run
 
 
 def test_render_geometry_is_read_once_per_change(evaluations):

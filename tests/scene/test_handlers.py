@@ -56,7 +56,6 @@ def drive(folder):
     scenes.add("Driven").driver_add("location", 0).driver.expression = "pick() * frame"
     animate(folder)
     bpy.data.objects.remove(bpy.data.objects["Driven"])
-    del bpy.app.driver_namespace["pick"]  # or the bpy 4.5 module hangs at exit
 
 
 def run(trigger, folder):
@@ -93,6 +92,7 @@ def run(trigger, folder):
     for each in lists.values():
         each[:] = [function for function in each if function.__module__ != __name__]
     pick_in("after")
+    scenes.empty_scene()  # the bpy 4.5 module hangs at exit after a Python driver has run
     Path(folder, "outcomes.json").write_text(json.dumps(outcomes))
 
 
