@@ -34,8 +34,8 @@ class MeshCopy:
         self.base_faces: NDArray[np.int32] | None = None
         self._recipe: Hashable | None = None
         self._inherited: dict[Hashable, NDArray[np.int32] | None] = {}
-        if predecessor and predecessor.geometry.triangles is self.geometry.triangles:
-            self._inherited = predecessor._bequest()
+        if predecessor and predecessor._recipe is not None and self._has_faces_of(predecessor):
+            self._inherited[predecessor._recipe] = predecessor.base_faces
 
     def set_recipe(self, recipe: Hashable | None) -> None:
         """Say how modifiers made this mesh. If its predecessor was made alike, tracing is done."""
@@ -43,8 +43,9 @@ class MeshCopy:
         if self.base_faces is None:
             self.base_faces = self._inherited.get(recipe)
 
-    def _bequest(self) -> dict[Hashable, NDArray[np.int32] | None]:
-        return {} if self._recipe is None else {self._recipe: self.base_faces}
+    def _has_faces_of(self, other: "MeshCopy") -> bool:
+        same_triangles = other.geometry.triangles is self.geometry.triangles
+        return same_triangles and np.array_equal(other.faces, self.faces)
 
     @cached_property
     def unhidden_geometry(self) -> Geometry:
