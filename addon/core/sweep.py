@@ -45,10 +45,8 @@ def crossings(world: World, ray: Ray, first_only: bool) -> list[Crossing]:
         if entry > far:
             break
         local = world_to_local(world.inverses[instance].tolist(), ray)
-        geometry = world.geometries[world.geometry_index[instance]]
-        with np.errstate(all="ignore"):  # vertices may be NaN or infinite
-            hits = _triangles_hit(geometry, local)
-        for t, triangle, front in hits:
+        geometry = world.geometries[world.geometry_index.item(instance)]
+        for t, triangle, front in _triangles_hit(geometry, local):
             if t <= far and (front or not world.one_sided[instance]):
                 found.append(Crossing(t, instance, triangle))
                 far = t if first_only else far
@@ -86,12 +84,16 @@ def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
 def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
     origin, direction, met = ray.origin, ray.direction, []
     margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
-    for instance, box in enumerate(world.boxes.tolist()):
+    for instance, (low, high) in enumerate(world.boxes.tolist()):
         first, last = ray.near, ray.far
-        for low, high, start, step in zip(*box, origin, direction, strict=True):
-            per_unit = 1.0 / (step or 1e-300)
-            to_low, to_high = (low - margin - start) * per_unit, (high + margin - start) * per_unit
-            first, last = max(first, min(to_low, to_high)), min(last, max(to_low, to_high))
+        for axis in (0, 1, 2):
+            step = direction[axis] or 1e-300
+            enter = (low[axis] - margin - origin[axis]) / step
+            leave = (high[axis] + margin - origin[axis]) / step
+            if step < 0.0:
+                enter, leave = leave, enter
+            first = enter if enter > first else first
+            last = leave if leave < last else last
         if first <= last and world.geometry_index.item(instance) >= 0:
             met.append((first, instance))
     return sorted(met)
@@ -112,6 +114,7 @@ def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.flo
     return np.array(planes).reshape(6, 7)
 
 
+@np.errstate(all="ignore")  # vertices may be NaN or infinite
 def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, bool]]:
     axis = dominant_axis(ray.direction)
     rotate = _ROTATE[axis]
@@ -126,10 +129,10 @@ def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, b
         return zip(t[hit].tolist(), rows[hit].tolist(), front[hit].tolist(), strict=True)
 
     hits = []
-    for row, (a, b, c) in zip(rows.tolist(), corners.tolist(), strict=True):
+    for index, (a, b, c) in enumerate(corners.tolist()):
         met = intersect(origin, shear, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
         if met.hit and has_area(a, b, c):
-            hits.append((met.t, row, met.front))
+            hits.append((met.t, rows.item(index), met.front))
     return hits
 
 
