@@ -88,7 +88,7 @@ def install_project(environment: Path, extra: str) -> None:
     print(f"Installing into {environment}. This takes about a minute, once.", file=sys.stderr)
     project = f".[{extra}]" if extra else "."
     pip: list[str | Path] = [python_of(environment), "-m", "pip", "--disable-pip-version-check"]
-    run_or_exit([*pip, "install", "--quiet", "--editable", project], NO_PACKAGES)
+    run_or_exit([*pip, "install", "-qq", "--editable", project], NO_PACKAGES)
     record.touch()
 
 

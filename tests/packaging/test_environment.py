@@ -43,6 +43,7 @@ def test_a_failed_install_says_so_and_is_not_taken_for_done(fresh_checkout):
     offline = run(sys.executable, *PICK, cwd=fresh_checkout, PIP_NO_INDEX="1")
     assert (offline.returncode, offline.stdout) == (1, "")
     assert "pip could not install" in offline.stderr
+    assert "ERROR" in offline.stderr  # pip's own reason
     assert list(fresh_checkout.glob(".venv/*/installed-*")) == []
 
 
