@@ -39,5 +39,5 @@ def highlight_at(context: Context, pixel: Pixel, skip: int | None = None) -> Hig
         return None
     triangles, edges = hit.outline()
     planes = planes_of(context)
-    triangles, edges = cut_triangles(triangles, planes), cut_edges(edges, planes)
-    return Highlight(triangles, edges, hit.location, hit.normal, rows + rows_of(hit), skip or 0)
+    shown = cut_triangles(triangles, planes), cut_edges(edges, planes)
+    return Highlight(*shown, hit.location, hit.normal, rows + rows_of(hit), skip or 0)

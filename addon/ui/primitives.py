@@ -16,17 +16,19 @@ def ui_scale() -> float:
     return float(bpy.context.preferences.system.ui_scale)
 
 
-def batch_of(kind: str, points: Any) -> GPUBatch:
-    """`points` is any nesting of 3D points."""
+def batch_of(kind: str, points: Any) -> GPUBatch | None:
+    """`points` is any nesting of 3D points. Blender refuses to make a batch of none."""
     positions = np.ascontiguousarray(points, np.float32).reshape(-1, 3)
+    if not len(positions):
+        return None
     return batch_for_shader(gpu.shader.from_builtin("UNIFORM_COLOR"), kind, {"pos": positions})
 
 
-def draw_triangles(batch: GPUBatch, color: Color) -> None:
+def draw_triangles(batch: GPUBatch | None, color: Color) -> None:
     _draw(batch, gpu.shader.from_builtin("UNIFORM_COLOR"), color)
 
 
-def draw_lines(batch: GPUBatch, color: Color, width: float) -> None:
+def draw_lines(batch: GPUBatch | None, color: Color, width: float) -> None:
     shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     shader.bind()
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
@@ -34,7 +36,9 @@ def draw_lines(batch: GPUBatch, color: Color, width: float) -> None:
     _draw(batch, shader, color)
 
 
-def _draw(batch: GPUBatch, shader: gpu.types.GPUShader, color: Color) -> None:
+def _draw(batch: GPUBatch | None, shader: gpu.types.GPUShader, color: Color) -> None:
+    if batch is None:
+        return
     previous = gpu.state.blend_get()
     gpu.state.blend_set("ALPHA")
     shader.bind()

@@ -72,8 +72,8 @@ def _draw_polygon(
     polygon: Sequence[Pixel], fill: Color, strokes: Sequence[tuple[Color, float]]
 ) -> None:
     points = [(x, y, 0.0) for x, y in polygon]
-    if corners := [points[index] for each in tessellate_polygon([points]) for index in each]:
-        draw_triangles(batch_of("TRIS", corners), fill)
+    corners = [points[index] for each in tessellate_polygon([points]) for index in each]
+    draw_triangles(batch_of("TRIS", corners), fill)
     border = batch_of("LINE_STRIP", [*points, points[0]])
     for color, width in strokes:
         draw_lines(border, color, width)

@@ -70,3 +70,14 @@ def test_the_highlight_and_the_frozen_ray_are_drawn(blender, tmp_path):
     red, green, blue = viewport.transpose(2, 0, 1)
     assert ((green > red + 60) & (blue > red + 60)).sum() > 500  # the hover's cyan
     assert ((red > 200) & (green > 200) & (blue < 120)).sum() > 200  # the ray's yellow
+
+
+def test_the_highlight_and_the_tint_end_at_the_clipping_region(blender, tmp_path):
+    kept, cut = blender.call(HERE / "clipped_face.py", window=WINDOW, folder=tmp_path)
+
+    def colours_at(x, y):
+        pictures = (Image.open(tmp_path / f"{name}.png") for name in ("plain", "lit", "tinted"))
+        return {each.getpixel((x, each.height - 1 - y)) for each in pictures}
+
+    assert len(colours_at(*kept)) == 3
+    assert len(colours_at(*cut)) == 1

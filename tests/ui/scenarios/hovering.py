@@ -27,6 +27,14 @@ def check_hover_reads_out_the_base_face(artist):
     assert not selected_faces(cube)
 
 
+def check_a_face_with_no_border_lights_up(artist):
+    scenes.modify(scenes.plane("Slab"), "SOLIDIFY")
+    yield from artist.take_tool()
+    yield from artist.move(artist.middle)
+    lit = addon("ui.hover").Hover.current.highlight
+    assert (len(lit.triangles), len(lit.edges)) == (12, 0)
+
+
 def check_hover_follows_edits_undo_and_zoom(artist):
     def distance():
         return round(float(artist.readout()["Distance"]), 1)
