@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from .cells import Cells, Places
 
 CELL_END, ROW_END = "\1", "\2"
+QUOTE = ord('"')
 MAX_CELL_BYTES = 131_072
 SCAN_BYTES = 1 << 18
 
 _TAIL = ROW_END.encode() + bytes(MAX_CELL_BYTES)
+_MAY_TOUCH_QUOTE = np.isin(np.arange(256), [ord(CELL_END), ord(ROW_END), QUOTE])
 
 
 class TableError(ValueError):
@@ -91,18 +93,40 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def _mark_ends(text: str, separator: str, first_line: int) -> bytes:
-    if '"' not in text:
-        separators = b" \t" if separator == " " else separator.encode()
-        marks = ROW_END + CELL_END * len(separators)
-        table = bytes.maketrans(b"\n" + separators, marks.encode())
-        return text.encode().translate(table) + _TAIL
+    """The text without its quoting, and with a mark in place of each separator and line end."""
+    separators = b" \t" if separator == " " else separator.encode()
+    marks = (ROW_END + CELL_END * len(separators)).encode()
+    plain = text.encode()
+    marked = plain.translate(bytes.maketrans(b"\n" + separators, marks))
+    if b'"' not in marked:
+        return marked + _TAIL
+    unquoted = _unquote(marked, plain)
+    return (_mark_row_by_row(text, separator, first_line) if unquoted is None else unquoted) + _TAIL
+
+
+def _unquote(marked: bytes, plain: bytes) -> bytes | None:
+    """For quotes that enclose whole cells, as programs write them. None if any stands elsewhere."""
+    data = np.frombuffer(bytearray(marked + ROW_END.encode()), np.uint8)
+    is_quote = data == QUOTE
+    quotes = np.flatnonzero(is_quote)
+    opening, closing = quotes[::2], quotes[1::2]
+    before, after = data[opening - 1], data[closing + 1]
+    if len(quotes) % 2 or not _MAY_TOUCH_QUOTE[np.concatenate([before, after])].all():
+        return None
+    enclosed = np.flatnonzero(np.logical_xor.accumulate(is_quote) & (data <= ord(ROW_END)))
+    data[enclosed] = np.frombuffer(plain, np.uint8)[enclosed]
+    data[opening[before == QUOTE]] = 0  # a doubled quote leaves one, which hides as a zero byte
+    return data[:-1].tobytes().translate(bytes.maketrans(b"\0", b'"'), delete=b'"')
+
+
+def _mark_row_by_row(text: str, separator: str, first_line: int) -> bytes:
     rows: list[str] = []
     try:
         rows.extend(map(CELL_END.join, split_rows(io.StringIO(text), separator)))
     except csv.Error as error:
         line = first_line + sum(row.count("\n") + 1 for row in rows)
         raise TableError(f"line {line} has a quoted cell that does not end well: {error}") from None
-    return ROW_END.join(rows).encode() + _TAIL
+    return ROW_END.join(rows).encode()
 
 
 def _find_ends(data: NDArray[np.uint8]) -> tuple[Places, NDArray[np.bool_]]:

@@ -29,6 +29,10 @@ def as_size(text: str) -> tuple[int, int]:
     return width, height
 
 
+def as_output(text: str) -> Path | None:
+    return None if text == "-" else Path(text)
+
+
 def as_encoding(text: str) -> str:
     try:
         return codecs.lookup(text).name.removesuffix("-sig")

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from .fields import choose_fields
 from .frames import is_per_frame
-from .option_values import as_encoding, as_frames, as_pixel, as_size
+from .option_values import as_encoding, as_frames, as_output, as_pixel, as_size
 
 SUFFIXES = {
     "pick": (".csv", ".json", ".npz"),
@@ -161,7 +161,7 @@ def _add_output_options(group: Any, command: str) -> None:
     group.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=Path if is_image else as_output,
         required=is_image,
         metavar="FILE",
         help=f"{', '.join(SUFFIXES[command])}; #### in the name makes a file for each frame"

@@ -5,7 +5,6 @@ bytes; the pieces are laid side by side, and dropping the padding leaves the fil
 """
 
 import json
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -130,7 +129,7 @@ def _csv_text(text: bytes) -> bytes:
         and not looks_like_number(text.decode())
     ):
         text = b"'" + text
-    if re.search(b"[%s]" % _NEEDS_QUOTES, text):
+    if text.translate(None, _NEEDS_QUOTES) != text:
         text = b'"' + text.replace(b'"', b'""') + b'"'
     return text
 

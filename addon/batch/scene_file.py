@@ -39,7 +39,10 @@ def linked_files() -> list[Path]:
 
 def _import(path: Path, group: str, operator: str) -> None:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    outcome = getattr(getattr(bpy.ops, group), operator)(filepath=str(path.absolute()))
+    operators = getattr(bpy.ops, group)
+    if operator not in dir(operators):  # Debian builds without USD, and glTF can be switched off
+        raise RuntimeError(f"this Blender has no importer for {path.suffix}")
+    outcome = getattr(operators, operator)(filepath=str(path.absolute()))
     scene = bpy.context.scene
     if "FINISHED" not in outcome or not any(map(_has_content, scene.objects)):
         raise RuntimeError("Blender's importer found no surface in it")

@@ -64,7 +64,7 @@ def _save_selected(job: Job, seen: Faces, path: Path) -> None:
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     # A mesh remembers its selection, which would pass for visible faces where it has none.
-    meshes = (each for each in bpy.context.view_layer.objects if each.type == "MESH")
+    meshes = (each for each in job.scene.objects if each.type == "MESH")
     one_face = {each: [0] for each in meshes if each.data.polygons}
     select(one_face)
     select(one_face, "SUB")

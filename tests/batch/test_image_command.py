@@ -96,7 +96,7 @@ def test_memory_is_flat_over_a_thousand_frames(run):
     held = {}
 
     def measure(scene, _):
-        if scene.frame_current in (200, 1000):
+        if scene.frame_current in (200, 600, 1000):
             held[scene.frame_current] = tracemalloc.get_traced_memory()[0], len(bpy.data.scenes)
 
     assert wave.speed
@@ -108,5 +108,7 @@ def test_memory_is_flat_over_a_thousand_frames(run):
         tracemalloc.stop()
         bpy.app.handlers.frame_change_post.remove(measure)
     assert len(list(Path("ids").iterdir())) == 1000
-    assert held[1000][0] - held[200][0] < 1e6  # keeping each frame's mesh would be 30 MB
+    # A leak shows in both halves; Python regrowing its table of interned strings, only in one.
+    growth = np.diff([held[frame][0] for frame in (200, 600, 1000)])
+    assert growth.min() < 0.5e6  # keeping each frame's mesh would be 15 MB
     assert held[1000][1] == held[200][1]

@@ -137,6 +137,9 @@ def test_rows_have_their_own_cameras(run, cube):
         ("[]", "with K, world_to_camera, size"),
         (json.dumps(ABOVE | {"K": [1, 2]}), "K must"),
         (json.dumps(ABOVE | {"dist_coeffs": [0.1, 0, 0, 0]}), "undistort"),
+        (json.dumps(ABOVE | {"D": [[0, 0.1, 0, 0]]}), "undistort"),
+        (json.dumps(ABOVE | {"k1": 0.1}), "undistort"),
+        (json.dumps(ABOVE | {"distortion_coefficients": {"data": [0.1]}}), "undistort"),
     ],
 )
 def test_bad_camera_files(run, cube, text, cause):
@@ -144,6 +147,16 @@ def test_bad_camera_files(run, cube, text, cause):
     error = run("pick --at 1,1 --camera camera.json").error
     assert "camera.json: " in error
     assert cause in error
+
+
+def test_a_camera_file_may_say_that_it_has_no_distortion(run, cube):
+    more = {"distortion_model": "plumb_bob", "D": [0, 0, 0, 0], "k1": 0, "distance": 6}
+    Path("camera.json").write_text(json.dumps(ABOVE | more))
+    assert len(run("pick --at 1,1 --camera camera.json").rows) == 1
+
+
+def test_a_dash_is_standard_output(run, cube):
+    assert run("pick --at 48,32 -o -").rows[0]["object"] == "Cube"
 
 
 def test_choosing_the_geometry(run, cube):

@@ -1,6 +1,7 @@
 from pathlib import Path
 
-import bpy
+import bpy  # isort: skip
+import addon_utils
 import pytest
 
 import scenes
@@ -30,6 +31,16 @@ def test_a_model_comes_back_where_blender_had_it(run, suffix):
     outcome = run(f"cast model.{suffix} --rays rays.csv")
     assert float(outcome.rows[0]["world_z"]) == pytest.approx(4, abs=1e-5)
     assert outcome.stderr == ""
+
+
+def test_an_importer_that_is_switched_off(run):
+    scenes.cube()
+    export("glb")
+    addon_utils.disable("io_scene_gltf2")
+    try:
+        assert "no importer for .glb" in run("visible model.glb").error
+    finally:
+        addon_utils.enable("io_scene_gltf2")
 
 
 def test_the_axes_of_an_obj_file(run):

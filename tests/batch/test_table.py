@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raypick.batch import table_text
-from raypick.batch.grid import TableError
+from raypick.batch.grid import Grid, TableError
 from raypick.batch.table import PIXELS, RAYS, read_table
 
 
@@ -184,6 +184,21 @@ def test_what_a_spreadsheet_writes_is_read_back(
     table = read((title + text.getvalue()).encode(encoding))
     assert table.vectors("xy", slice(None)).tolist() == [[row["x"], row["Y"]] for row in rows]
     assert table.others["a"].strings() == [row["a"] for row in rows]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*'a,,"""\n', '","', '"\n"']), max_size=14).map("".join))
+def test_quotes_are_read_as_the_csv_module_reads_them(text):
+    try:
+        rows = list(csv.reader(io.StringIO(text), strict=True))
+    except csv.Error:
+        with pytest.raises(TableError, match="quoted cell"):
+            Grid(text, ",", 1)
+        return
+    grid = Grid(text, ",", 1)
+    for index in range(max(map(len, rows), default=0)):
+        expected = ["".join(row[index : index + 1]) for row in rows if any(row)]
+        assert grid.column(index).strings() == expected
 
 
 WORDS = st.sampled_from([*'xy,,;;\t |"\n\n\r#.-e0123', "frame", "x,y\n", "1,2\n", "px", "é", "\1"])

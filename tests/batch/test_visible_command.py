@@ -59,3 +59,14 @@ def test_save_selects_exactly_those_faces(run, save, cube, mode):
     assert (selected_faces("Cube"), selected_faces("Hidden")) == ([5], [])
     assert [each.name for each in bpy.context.view_layer.objects.selected] == ["Cube"]
     assert (bpy.context.scene.frame_current, len(bpy.data.scenes)) == (1, 1)
+
+
+def test_a_mesh_in_an_excluded_collection_is_saved_with_nothing_selected(run):
+    scenes.camera()
+    spare = scenes.cube("Spare", into=scenes.collection("Spares"))
+    for face in spare.data.polygons:
+        face.select = True
+    bpy.context.view_layer.layer_collection.children["Spares"].exclude = True
+    assert run("visible --save seen.blend").rows == []
+    bpy.ops.wm.open_mainfile(filepath=str(Path("seen.blend").absolute()))
+    assert not any(face.select for face in bpy.data.objects["Spare"].data.polygons)
