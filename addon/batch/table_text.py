@@ -2,14 +2,11 @@
 
 from typing import BinaryIO
 
-import numpy as np
-
 from .grid import CELL_END, ROW_END, TableError
 
 MAX_LINES = 50_000_000
 MAX_BYTES = 4 << 30
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-MAX_CHAOS = 0.5  # of Windows-1252 text; more means that it is another code page
 
 
 def read_text(file: BinaryIO, encoding: str | None) -> str:
@@ -20,10 +17,11 @@ def read_text(file: BinaryIO, encoding: str | None) -> str:
         raise _too_large()
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise TableError("this is a workbook or an archive; save the sheet as CSV")
-    matches = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=np.inf)
-    # Not `best()`, which goes by language and so takes some UTF-8 tables for Windows-1252.
-    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
-    if match is None or (not encoding and match.encoding == "cp1252" and match.chaos > MAX_CHAOS):
+    # Judged on one byte, the first encoding that fits wins. Judged by language, which a table of
+    # numbers hardly has, some UTF-8 would pass for Windows-1252.
+    encodings = [encoding] if encoding else ENCODINGS
+    match = from_bytes(data, cp_isolation=encodings, steps=1, chunk_size=1).best()
+    if match is None:
         known = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise TableError(f"this is not {known} text; name its encoding with --encoding")
     text = str(match).removeprefix("\ufeff")

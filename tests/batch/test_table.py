@@ -71,9 +71,12 @@ def test_encodings(encoding, label):
 )
 def test_other_encodings_are_named(encoding, label):
     data = f"x,y,label\n1,2,{label}\n".encode(encoding)
-    with pytest.raises(TableError, match="--encoding"):
-        read(data)
     assert read(data, encoding=encoding).others["label"].strings() == [label]
+
+
+def test_text_that_fits_no_encoding_is_refused():
+    with pytest.raises(TableError, match="--encoding"):
+        read("x,y,label\n1,2,窓の左上\n".encode("cp932"))
 
 
 @pytest.mark.parametrize(
