@@ -13,10 +13,11 @@ from .core.arguments import as_range, as_ray_rows, as_rows, as_size, as_vector
 from .core.pipeline import ndc_to_view, pixel_to_ndc
 from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
 from .core.view import MAX_PIXELS, View
-from .scene.coverage import Coverage, project
+from .scene.coverage import Coverage
 from .scene.explanation import Explanation
 from .scene.hit import Hit
 from .scene.hits import Hits
+from .scene.projection import project
 from .scene.references import References
 from .scene.sight import Sight
 from .scene.standpoints import CameraStandpoint, FixedStandpoint, Standpoint, ViewportStandpoint

@@ -9,8 +9,8 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
+from ..scene.meshes import union_of
 from ..scene.selection import select
-from ..scene.selection.targets import union_of
 from .console import STDERR, diverted
 from .job import Job, scene_cameras
 from .row_files import Sheet, write_rows

@@ -6,6 +6,7 @@ Every step is elementwise, so it serves one ray or a million, interpreted or com
 from typing import NamedTuple
 
 from .elementwise import (
+    Mask,
     Number,
     Rows,
     Vec3,
@@ -87,8 +88,12 @@ def pixel_to_world(lens: Lens, x: Number, y: Number) -> Ray:
     tame = abs(x) + abs(y) < 1e30  # a pixel much farther out would overflow
     ndc_x, ndc_y = pixel_to_ndc(lens, select(tame, x, 0.0), select(tame, y, 0.0))
     ray = view_to_world(lens, ndc_to_view(lens, ndc_x, ndc_y))
-    inside = (x >= -0.5) & (x < lens.width - 0.5) & (y >= -0.5) & (y < lens.height - 0.5)
-    return Ray(ray.origin, ray.direction, ray.near, select(inside, ray.far, ray.near - 1.0))
+    far = select(is_in_view(lens, x, y), ray.far, ray.near - 1.0)
+    return Ray(ray.origin, ray.direction, ray.near, far)
+
+
+def is_in_view(lens: Lens, x: Number, y: Number) -> Mask:
+    return (x >= -0.5) & (x < lens.width - 0.5) & (y >= -0.5) & (y < lens.height - 0.5)
 
 
 def clip(ray: Ray, plane: Rows) -> Ray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arguments import as_array, as_range, as_size
-from .pipeline import Lens
+from .pipeline import Lens, is_in_view
 
 MAX_PIXELS = 16384 * 16384
 
@@ -101,6 +101,9 @@ class View:
         width, height = self._size
         columns = ((x / w + 1) * width - 1) / 2, ((y / w * self.lens.y_sign + 1) * height - 1) / 2
         return np.stack(columns, axis=1)
+
+    def contains(self, pixels: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return is_in_view(self.lens, *pixels.T)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self.lens == other.lens

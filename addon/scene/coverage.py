@@ -1,4 +1,4 @@
-"""Which faces and which points a view sees."""
+"""Which faces a view sees."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,9 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
-from ..core.elementwise import dot, subtract
 from ..core.polygon import Polygon
 from ..core.rays import ImageRays, PixelRays
-from ..core.view import View
-from .hits import Hits
+from .meshes import union_of
 from .sight import Sight, trace
 
 BATCH = 1 << 20  # rays at a time, which bounds memory
@@ -51,7 +49,7 @@ class Coverage:
             faces = part.base_faces[self._seen_in(index)]
             by_object.setdefault(part.object, []).append(faces[faces >= 0])
         return {
-            each: np.flatnonzero(np.bincount(np.concatenate(pieces))).astype(np.int32)
+            each: union_of(pieces).astype(np.int32)
             for each, pieces in sorted(by_object.items(), key=lambda item: item[0].name)
         }
 
@@ -117,35 +115,13 @@ class Coverage:
         self, instances: NDArray[np.intp], triangles: NDArray[np.intp], points: Floats
     ) -> None:
         pixels = self._view.to_pixels(points)
-        inside = _in_view(self._view, pixels)
+        inside = self._view.contains(pixels)
         if not self._whole_view:
             inside &= self._area.contains(*pixels.T)
         instances, triangles = instances[inside], triangles[inside]
         met = self._sight.nearest(PixelRays(self._view.lens, pixels[inside], self._sight.planes))
         reached = (met.instance == instances) & (met.triangle == triangles)
         self._mark(instances[reached], triangles[reached])
-
-
-def project(sight: Sight, points: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-    """Where the points land, and whether nothing hides them."""
-    pixels = sight.view.to_pixels(points)
-    visible = _in_view(sight.view, pixels)
-    points = points[visible]
-    rays = PixelRays(sight.view.lens, pixels[visible], sight.planes)
-    hits = Hits(sight.stage, rays, sight.nearest(rays), (len(rays),))
-    ray = rays.take(np.arange(len(rays)))
-    t = dot(subtract(tuple(points.T), ray.origin), ray.direction)
-
-    # A point on a surface has been through float32, so it may lie just under it.
-    tolerance = 2.0**-22 * abs(points).max(axis=1) + 1e-6 * abs(t)
-    depth_under_surface = (t - hits.distance) * abs(dot(tuple(hits.normal.T), ray.direction))
-    visible[visible] = (ray.near <= t) & (t <= ray.far) & ~(depth_under_surface > tolerance)
-    return pixels, visible
-
-
-def _in_view(view: View, pixels: Floats) -> NDArray[np.bool_]:
-    (x, y), (width, height) = pixels.T, view.size
-    return (x >= -0.5) & (x < width - 0.5) & (y >= -0.5) & (y < height - 0.5)
 
 
 def _in_batches(pieces: Iterator[Centroids]) -> Iterator[Centroids]:

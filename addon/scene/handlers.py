@@ -6,14 +6,14 @@ from typing import Any
 
 import bpy
 
+from . import ADDON
 from .preconditions import require_writable_data
 
-_PACKAGE = __name__.rsplit(".", 2)[0] + "."
 _EVENTS = ("depsgraph_update_", "frame_change_", "render_", "composite_")
 
 
 def is_ours(handler: Any) -> bool:
-    return str(getattr(handler, "__module__", "")).startswith(_PACKAGE)
+    return str(getattr(handler, "__module__", "")).startswith(f"{ADDON}.")
 
 
 @contextmanager

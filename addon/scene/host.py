@@ -6,15 +6,14 @@ from pathlib import Path
 import bpy
 
 from ..core.search import Host
-
-_PACKAGE = __name__.rsplit(".", 2)[0]
+from . import ADDON
 
 
 def blender_host() -> Host:
-    if _PACKAGE.startswith("bl_ext."):
-        folder = bpy.utils.extension_path_user(_PACKAGE)
+    if ADDON.startswith("bl_ext."):
+        folder = bpy.utils.extension_path_user(ADDON)
     else:
-        folder = bpy.utils.user_resource("DATAFILES", path=_PACKAGE)
+        folder = bpy.utils.user_resource("DATAFILES", path=ADDON)
     # This is the number of cores, unless the scene or `--threads` says otherwise.
     return Host(bpy.context.scene.render.threads, Path(folder, "kernels"), _notify)
 

@@ -1,6 +1,6 @@
 """Copies an evaluated mesh into arrays, which outlive it."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -83,6 +83,11 @@ def read_face_attribute(mesh: Mesh, name: str, data_type: str) -> NDArray[Any] |
     if attribute is None or attribute.domain != "FACE" or attribute.data_type != data_type:
         return None
     return read(attribute.data, "value", np.int32 if data_type == "INT" else np.bool_)
+
+
+def union_of(face_lists: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:
+    """Each face once, in order. Counting is quicker than the sort in `np.unique`."""
+    return np.flatnonzero(np.bincount(np.concatenate(face_lists)))
 
 
 @contextmanager

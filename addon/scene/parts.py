@@ -3,6 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
+import bpy
 import numpy as np
 from bpy.types import Depsgraph, Material, Object
 from numpy.typing import NDArray
@@ -100,7 +101,11 @@ def _read_slots(*materials: Material | None) -> tuple[Slots, bool]:
 
 
 def _is_volume_alone(material: Material | None) -> bool:
-    output = material.node_tree.get_output_node("ALL") if material and material.node_tree else None
+    if not (material and material.node_tree):
+        return False
+    if bpy.app.version < (5, 0) and not material.use_nodes:
+        return False
+    output = material.node_tree.get_output_node("CYCLES")  # which falls back to that for all
     if output is None:
         return False
     return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)

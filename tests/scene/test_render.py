@@ -384,3 +384,19 @@ def test_panoramic_camera_is_refused_even_by_a_kept_picker():
     for call in lambda: picker.pick((0, 0)), lambda: Picker.from_camera().pick_image():
         with pytest.raises(RuntimeError, match=r"(?i)panoram"):
             call()
+
+
+@pytest.mark.skipif(bpy.app.version >= (5, 0), reason="materials always use their nodes")
+def test_volume_material_with_its_nodes_off_is_a_surface():
+    cube, _ = scenes.cube(), scenes.camera_above()
+    material = bpy.data.materials.new("Fog")
+    material.use_nodes = True
+    cube.data.materials.append(material)
+    tree = material.node_tree
+    output = tree.get_output_node("ALL")
+    tree.links.remove(output.inputs["Surface"].links[0])
+    tree.links.new(tree.nodes.new("ShaderNodeVolumeScatter").outputs[0], output.inputs["Volume"])
+    picker = Picker.from_camera()
+    assert picker.pick(scenes.CENTRE) is None
+    material.use_nodes = False
+    assert picker.pick(scenes.CENTRE).object == cube

@@ -1,6 +1,6 @@
 """What was picked, as objects and the faces of each that can be selected."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import bmesh
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..hit import Hit
 from ..hits import Hits
+from ..meshes import union_of
 
 Faces: TypeAlias = NDArray[np.intp]
 Targets: TypeAlias = dict[Object, Faces]  # an object with no faces stands for itself
@@ -48,11 +49,6 @@ def faces_by_mesh(targets: Targets) -> dict[Mesh, Faces]:
 
 def is_read_only(mesh: Mesh) -> bool:
     return not mesh.is_editable or mesh.override_library is not None
-
-
-def union_of(lists: Sequence[NDArray[np.integer]]) -> Faces:
-    """Each face once, in order. Counting is quicker than the sort in `np.unique`."""
-    return np.flatnonzero(np.bincount(np.concatenate(lists)))
 
 
 def _faces_by_object(hits: Hits) -> Targets:
