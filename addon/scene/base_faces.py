@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import Collection, Depsgraph, Mesh, Modifier, NodeTree, Object
 from numpy.typing import NDArray
 
-from .meshes import MeshCopy, evaluated_mesh, read_face_attribute, read_triangles
+from .meshes import MeshCopy, Triangulation, evaluated_mesh, read_face_attribute
 from .stand_ins import visible_copy
 
 NUMBER, CHECK = "raypick_face_number", "raypick_face_check"
@@ -129,7 +129,7 @@ def _read_base_faces(traced: Mesh, target: MeshCopy) -> NDArray[np.int32]:
 def _has_same_faces(traced: Mesh, target: MeshCopy) -> bool:
     """Blender does not promise that a second run of the stack repeats the first."""
     same_count = len(traced.polygons) == target.faces[-1] + 1
-    return same_count and np.array_equal(read_triangles(traced)[0], target.geometry.triangles)
+    return same_count and np.array_equal(Triangulation(traced).vertices, target.geometry.triangles)
 
 
 def _numbering_nodes(scratch: list[Any]) -> NodeTree:

@@ -65,9 +65,7 @@ class Hit:
         mesh, snapshot = part.mesh, stage.snapshot
         corners = _corners(mesh.geometry, triangle)
         searched = world.geometries[world.geometry_index.item(instance)]
-        uvs = None
-        if mesh.corner_uvs is not None and mesh.corners is not None:
-            uvs = mesh.corner_uvs.take(mesh.corners[triangle], 0).tolist()
+        uvs = mesh.uvs(triangle)
         sample = Sample(
             ray,
             lens,
@@ -75,7 +73,7 @@ class Hit:
             world.inverses[instance].tolist(),
             corners,
             corners if searched is mesh.geometry else _corners(searched, triangle),
-            uvs,
+            None if uvs is None else uvs.tolist(),
             part.has_base_mesh,
             weakref.ref(mesh),
         )

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property, partial
 from operator import index as as_index
 from typing import Any, ClassVar
 
@@ -15,10 +16,13 @@ from ..core.pipeline import Lens, local_to_triangle, world_to_local
 from ..core.rays import Crossing, Crossings, Rays
 from ..core.surface import depth_at, interpolate, point_at, world_normal
 from .hit import Hit
+from .host import thread_count
+from .meshes import MeshCopy
 from .parts import Part
 from .stage import Stage
 
-CHUNK = 16384  # rays at a time, so that the temporaries stay in the processor's cache
+MOST_THREADS = 4  # between NumPy's calls they wait for one another
+CHUNK = 32768  # rays at a time, so that the temporaries stay in the processor's cache
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.floating]
@@ -42,6 +46,7 @@ class Hits:
     ) -> None:
         self.shape = shape
         self._stage, self._rays, self._crossings = stage, rays, crossings
+        self._threads = thread_count()
         self._lens: Lens | None = getattr(rays, "lens", None)
 
     @cached_property
@@ -133,13 +138,19 @@ class Hits:
     def local_location(self) -> Floats:
         triangles = self._pack(lambda part: part.mesh.geometry.triangles, (-1, -1, -1))
         positions = self._pack(lambda part: part.mesh.geometry.positions, (math.nan,) * 3)
-        return self._interpolated(triangles, positions, 3)
+        return self._interpolated(partial(self._at_corners, triangles, positions), 3)
 
     @cached_property
     def uv(self) -> Floats:
-        corners = self._pack(lambda part: part.mesh.corners, (-1, -1, -1))
-        uvs = self._pack(lambda part: part.mesh.corner_uvs, (math.nan,) * 2)
-        return self._interpolated(corners, uvs, 2)
+        uvs_of = cache(MeshCopy.uvs)
+        uvs = self._pack(lambda part: uvs_of(part.mesh), np.full((3, 2), math.nan))
+        _, instance, triangle, _ = self._crossings
+
+        def at_corners(rows: Rows) -> Any:
+            by_ray = uvs.take(instance[rows], triangle[rows])
+            return by_ray.transpose(1, 2, 0).astype(np.float64, order="C")
+
+        return self._interpolated(at_corners, 2)
 
     @cached_property
     def matrix_world(self) -> Floats:
@@ -214,9 +225,11 @@ class Hits:
         table = self._pack(array_of, -1)
         _, instance, triangle, _ = self._crossings
         values = np.empty(len(instance), np.int32)
-        for start in range(0, len(values), CHUNK):
-            rows = slice(start, start + CHUNK)
+
+        def fill(rows: slice) -> None:
             values[rows] = table.take(instance[rows], triangle[rows])
+
+        self._in_chunks(fill, len(values))
         return self._shaped(values)
 
     def _by_hit(
@@ -229,20 +242,35 @@ class Hits:
         """`compute` gives the values for some rays that hit, components first."""
         values = np.full((len(self._rays), *row_shape), miss, dtype)
         hit_rows = np.flatnonzero(self.hit)
-        for start in range(0, len(hit_rows), CHUNK):
-            rows = hit_rows[start : start + CHUNK]
+
+        def fill(chunk: slice) -> None:
+            rows = hit_rows[chunk]
             computed = compute(rows)
             if row_shape:
                 for column, component in zip(values.T, computed, strict=True):
                     column[rows] = component
             else:
                 values[rows] = computed
+
+        self._in_chunks(fill, len(hit_rows))
         return self._shaped(values)
 
-    def _interpolated(self, indices: Packed, values: Packed, width: int) -> Floats:
+    def _in_chunks(self, work: Callable[[slice], None], count: int) -> None:
+        chunks = [slice(start, start + CHUNK) for start in range(0, count, CHUNK)]
+        threads = min(self._threads, len(chunks) // 4, MOST_THREADS)
+        if threads < 2:
+            for chunk in chunks:
+                work(chunk)
+            return
+        with ThreadPoolExecutor(threads, "raypick") as pool:
+            list(pool.map(work, chunks))
+
+    def _interpolated(self, at_corners: Callable[[Rows], Any], width: int) -> Floats:
+        intersections = self._intersections
+
         def compute(rows: Rows) -> Any:
-            u, v, _ = self._intersections.take(rows, 0).T
-            a, b, c = self._at_corners(indices, values, rows)
+            u, v, _ = intersections.take(rows, 0).T
+            a, b, c = at_corners(rows)
             return interpolate(a, b, c, u, v)
 
         return self._by_hit(compute, np.float32, (width,))

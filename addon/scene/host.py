@@ -14,8 +14,12 @@ def blender_host() -> Host:
         folder = bpy.utils.extension_path_user(ADDON)
     else:
         folder = bpy.utils.user_resource("DATAFILES", path=ADDON)
-    # This is the number of cores, unless the scene or `--threads` says otherwise.
-    return Host(bpy.context.scene.render.threads, Path(folder, "kernels"), _notify)
+    return Host(thread_count(), Path(folder, "kernels"), _notify)
+
+
+def thread_count() -> int:
+    """The number of cores, unless the scene or `--threads` says otherwise."""
+    return int(bpy.context.scene.render.threads)
 
 
 def _notify(message: str) -> None:

@@ -17,18 +17,18 @@ class MeshCopy:
 
     def __init__(self, mesh: Mesh, predecessor: "MeshCopy | None") -> None:
         positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
-        triangles, corners = read_triangles(mesh)
+        triangulation = Triangulation(mesh)
         make_geometry = predecessor.geometry.succeeded_by if predecessor else Geometry
-        self.geometry: Geometry = make_geometry(positions, triangles)
-        self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
+        self.geometry: Geometry = make_geometry(positions, triangulation.vertices)
+        self.faces = triangulation.faces
 
         # These two have a row for each face.
         self.face_materials = read_face_attribute(mesh, "material_index", "INT")
         self.hidden_faces = read_face_attribute(mesh, ".hide_poly", "BOOLEAN")
 
         uv_map = next((each for each in mesh.uv_layers if each.active_render), None)
-        self.corner_uvs = uv_map and read(uv_map.uv, "vector", np.float32, 2)
-        self.corners = uv_map and corners
+        self._corner_uvs = uv_map and read(uv_map.uv, "vector", np.float32, 2)
+        self._corners = uv_map and triangulation.corners
 
         # Traced on the first hit, for a mesh that modifiers made; -1 where there is none.
         self.base_faces: NDArray[np.int32] | None = None
@@ -36,6 +36,12 @@ class MeshCopy:
         self._inherited: dict[Hashable, NDArray[np.int32] | None] = {}
         if predecessor and predecessor._recipe is not None and self._has_faces_of(predecessor):
             self._inherited[predecessor._recipe] = predecessor.base_faces
+
+    def uvs(self, triangles: int | slice = slice(None)) -> NDArray[np.float32] | None:
+        """At each corner of these triangles."""
+        if self._corner_uvs is None:
+            return None
+        return _by_triangle(self._corner_uvs, self._corners, triangles)
 
     def set_recipe(self, recipe: Hashable | None) -> None:
         """Say how modifiers made this mesh. If its predecessor was made alike, tracing is done."""
@@ -71,11 +77,27 @@ def read(collection: Any, name: str, dtype: DTypeLike, *row_shape: int) -> NDArr
     return array
 
 
-def read_triangles(mesh: Mesh) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Each triangle's vertices, and its face corners. Asking Blender for the first is slow."""
-    corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
-    corner_vertices = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
-    return corner_vertices.take(corners, mode="wrap"), corners
+class Triangulation:
+    """Blender's triangles for a mesh. A mesh of triangles alone spares it computing them."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.corners: NDArray[np.int32] | None = None  # None where they simply count up
+        if len(mesh.loops) == 3 * len(mesh.polygons):
+            self.faces = np.arange(len(mesh.polygons), dtype=np.int32)
+        else:
+            self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
+            self.corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
+        # Asking `loop_triangles` for its vertices is a hundred times slower.
+        corner_vertices = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
+        self.vertices = _by_triangle(corner_vertices, self.corners, slice(None))
+
+
+def _by_triangle(
+    by_corner: NDArray[Any], corners: NDArray[np.int32] | None, triangles: int | slice
+) -> NDArray[Any]:
+    if corners is None:
+        return by_corner.reshape(-1, 3, *by_corner.shape[1:])[triangles]
+    return by_corner.take(corners[triangles], 0, mode="wrap")
 
 
 def read_face_attribute(mesh: Mesh, name: str, data_type: str) -> NDArray[Any] | None:

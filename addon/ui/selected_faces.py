@@ -17,15 +17,15 @@ def _selected_triangles(mesh: Mesh, planes: Any) -> Any:
     """A batch in the mesh's own space, or None. Modifiers hand the selection on to their faces."""
     import numpy as np
 
-    from ..scene.meshes import read, read_face_attribute, read_triangles
+    from ..scene.meshes import Triangulation, read, read_face_attribute
     from .clipping import cut_triangles
     from .primitives import batch_of
 
     selected = read_face_attribute(mesh, ".select_poly", "BOOLEAN")
     if selected is None or not selected.any():
         return None
-    triangles, _ = read_triangles(mesh)
-    triangles = triangles[selected[read(mesh.loop_triangle_polygons, "value", np.int32)]]
+    triangulation = Triangulation(mesh)
+    triangles = triangulation.vertices[selected[triangulation.faces]]
     positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
     return batch_of("TRIS", cut_triangles(positions.take(triangles, axis=0), planes))
 
