@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import Collection, Depsgraph, Mesh, Modifier, NodeTree, Object
 from numpy.typing import NDArray
 
-from .meshes import MeshCopy, Triangulation, evaluated_mesh, read_face_attribute
+from .meshes import MeshCopy, Triangulation, converted_mesh, evaluated_mesh, read_face_attribute
 from .stand_ins import visible_copy
 
 NUMBER, CHECK = "raypick_face_number", "raypick_face_check"
@@ -66,10 +66,9 @@ def trace_in_object_mode(original: Object, depsgraph: Depsgraph, target: MeshCop
     try:
         _write(base, NUMBER, numbers)
         _write(base, CHECK, _check_of(numbers))
-        traced = evaluated.to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
-        target.base_faces = _read_base_faces(traced, target)
+        with converted_mesh(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph) as mesh:
+            target.base_faces = _read_base_faces(mesh, target)
     finally:
-        evaluated.to_mesh_clear()
         for name in (NUMBER, CHECK):
             if name in base.attributes:
                 base.attributes.remove(base.attributes[name])

@@ -1,10 +1,11 @@
 """Copies an evaluated mesh into arrays, which outlive it."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 from numpy.typing import DTypeLike, NDArray
@@ -112,14 +113,20 @@ def union_of(face_lists: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:
     return np.flatnonzero(np.bincount(np.concatenate(face_lists)))
 
 
-@contextmanager
-def evaluated_mesh(evaluated: Object) -> Iterator[Mesh]:
+def evaluated_mesh(evaluated: Object) -> AbstractContextManager[Mesh]:
     """The object's mesh with arrays in it, which in Edit Mode it may lack until converted."""
     mesh = evaluated.data
-    if not mesh.is_editmode:
-        yield mesh
-        return
-    try:
-        yield evaluated.to_mesh()
-    finally:
-        evaluated.to_mesh_clear()
+    return converted_mesh(evaluated) if mesh.is_editmode else nullcontext(mesh)
+
+
+@contextmanager
+def converted_mesh(evaluated: Object, **options: Any) -> Iterator[Mesh]:
+    """Not by `to_mesh`, which would free the mesh that the user's script got from it, nor in
+    `bpy.data`, which would make Blender rebuild its depsgraph.
+    """
+    with bpy.data.temp_data() as data:
+        mesh = data.meshes.new_from_object(evaluated, **options)
+        try:
+            yield mesh
+        finally:
+            data.meshes.remove(mesh, do_unlink=False)  # gives its materials their users back

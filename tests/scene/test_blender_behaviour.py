@@ -39,11 +39,14 @@ def test_evaluated_mesh_is_shared_by_twins_and_new_after_each_change():
 def test_attribute_on_the_depsgraph_s_copy_passes_the_stack_and_leaves_no_trace():
     modify(cube := scenes.cube(), "ARRAY", count=2)
     before, copy = snapshot(), evaluated(cube.data)
-    with record_handlers() as fired:
+    with record_handlers() as fired, bpy.data.temp_data() as data:
         copy.attributes.new("number", "INT", "FACE").data.foreach_set("value", range(1, 7))
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        result = evaluated(cube).to_mesh(preserve_all_data_layers=True, depsgraph=depsgraph)
+        result = data.meshes.new_from_object(
+            evaluated(cube), preserve_all_data_layers=True, depsgraph=depsgraph
+        )
         assert [each.value for each in result.attributes["number"].data] == [1, 2, 3, 4, 5, 6] * 2
+        data.meshes.remove(result, do_unlink=False)
         copy.attributes.remove(copy.attributes["number"])
     assert not fired
     assert changes(before) == []

@@ -270,3 +270,15 @@ def test_picking_prints_nothing(capfd):
     capfd.readouterr()
     assert Picker.from_camera().pick(CENTRE).face is not None
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("mode", "modifier"), [("OBJECT", "SUBSURF"), ("EDIT", "CAST")])
+def test_a_script_keeps_the_mesh_that_it_got_from_to_mesh(mode, modifier):
+    modify(cube := scenes.cube(), modifier)
+    scenes.enter(mode, cube)
+    mesh = cube.evaluated_get(bpy.context.evaluated_depsgraph_get()).to_mesh()
+    count = len(mesh.vertices)
+    with record_handlers() as fired:
+        assert scenes.down(Picker()).face == scenes.TOP
+        bpy.context.view_layer.update()
+    assert (len(mesh.vertices), fired) == (count, [])
