@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Armature, Camera, Depsgraph, Key, Light, Mesh, Object, Scene
 
-from .handlers import handlers_set_aside, is_ours
+from .handlers import handlers_set_aside, is_ours, update_quietly
 
 # Past this many objects, reading the scene afresh is as quick as following each.
 MOST_EDITED_OBJECTS = 500
@@ -68,7 +68,7 @@ class ChangeWatcher:
                 self._before_data_is_replaced()
         if depsgraph.scene_eval.frame_current_final != depsgraph.scene.frame_current_final:
             # A view layer that was not in use, or any during a render, is left at an old frame.
-            self._update_quietly(depsgraph)
+            self._catch_up(depsgraph)
         if depsgraph != self._depsgraph:
             self._depsgraph = depsgraph
             self._anything_changed()
@@ -77,7 +77,7 @@ class ChangeWatcher:
     def look_outside_depsgraph(self, depsgraph: Depsgraph) -> None:
         """Edits to objects that viewports do not evaluate fire no handler, but do leave a flag."""
         if any(map(depsgraph.id_type_updated, _SHAPING_TYPES)) and not self._in_handlers():
-            self._update_quietly(depsgraph)
+            self._catch_up(depsgraph)
 
     def take_edits(self) -> Edits | None:
         """All that changed since the last call, or None if that is more than `Edits` can say."""
@@ -91,9 +91,8 @@ class ChangeWatcher:
         for each in posts + [each for each, _ in self._hooks]:
             each[:] = [hook for hook in each if getattr(hook, "__self__", None) is not self]
 
-    def _update_quietly(self, depsgraph: Depsgraph) -> None:
-        with handlers_set_aside():
-            depsgraph.update()
+    def _catch_up(self, depsgraph: Depsgraph) -> None:
+        update_quietly(depsgraph)
         self._anything_changed()
 
     def _anything_changed(self) -> None:

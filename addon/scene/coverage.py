@@ -94,10 +94,8 @@ class Coverage:
         parts, firsts = np.unique(stage.part_index[instances], return_index=True)
         for index, group in zip(parts.tolist(), np.split(instances, firsts[1:]), strict=False):
             part, seen = stage.parts[index], self._seen_in(index)
-            geometry, one_will_do = (
-                part.mesh.geometry,
-                not (self._every_face and part.has_base_mesh),
-            )
+            geometry = part.mesh.geometry
+            one_will_do = not (self._every_face and part.has_base_mesh)
             waiting = group
             # What one batch of instances shows, the next need not ask about.
             while len(waiting) and not (seen.any() if one_will_do else seen.all()):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
+from bpy.types import Depsgraph
 
 from . import ADDON
 from .preconditions import require_writable_data
@@ -28,6 +29,11 @@ def handlers_set_aside(*, keep_ours: bool = False) -> Iterator[None]:
     finally:
         for handlers, before in zip(lists, saved, strict=True):
             handlers[:] = before
+
+
+def update_quietly(depsgraph: Depsgraph) -> None:
+    with handlers_set_aside():
+        depsgraph.update()
 
 
 @contextmanager

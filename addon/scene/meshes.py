@@ -17,7 +17,7 @@ class MeshCopy:
     """An evaluated mesh. Its arrays have a row for each triangle unless they say otherwise."""
 
     def __init__(self, mesh: Mesh, predecessor: "MeshCopy | None") -> None:
-        positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
+        positions = read_positions(mesh)
         triangulation = Triangulation(mesh)
         make_geometry = predecessor.geometry.succeeded_by if predecessor else Geometry
         self.geometry: Geometry = make_geometry(positions, triangulation.vertices)
@@ -76,6 +76,10 @@ def read(collection: Any, name: str, dtype: DTypeLike, *row_shape: int) -> NDArr
     array = np.empty((len(collection), *row_shape), dtype)
     collection.foreach_get(name, array.ravel())
     return array
+
+
+def read_positions(mesh: Mesh) -> NDArray[np.float32]:
+    return read(mesh.attributes["position"].data, "vector", np.float32, 3)
 
 
 class Triangulation:

@@ -12,7 +12,7 @@ from .base_faces import (
     trace_by_numbered_copy,
     trace_in_object_mode,
 )
-from .handlers import handlers_set_aside, scratch_data
+from .handlers import scratch_data, update_quietly
 from .parts import Part
 from .preconditions import require_free_renderer
 from .render import render_copy_of, with_render_depsgraph
@@ -61,8 +61,7 @@ def trace_base_faces(parts: Collection[Part]) -> None:
         in_a_handler = bool(depsgraph.updates)
         _trace(parts, depsgraph, {}, {})
         if not in_a_handler:  # tracing leaves a flag that handlers would take for an edit
-            with handlers_set_aside():
-                depsgraph.update()
+            update_quietly(depsgraph)
         return
     with scratch_data() as scratch:
         numbered = _add_numbered_copies(edited, bpy.context.scene, scratch)

@@ -36,7 +36,10 @@ class CameraStandpoint:
         self._size, self._render = size, render
 
     def view(self) -> View:
-        return self.look(None, needs_view=True).view
+        depsgraph = SCENE_CACHE.refresh()
+        camera = self._find_camera(depsgraph.scene)
+        snapshot = SCENE_CACHE.snapshot(depsgraph, self._render, None, camera)
+        return render_view(snapshot.cameras[camera], depsgraph.scene, self._size)
 
     def look(self, chosen: References | None, needs_view: bool) -> Sight:
         depsgraph = SCENE_CACHE.refresh()

@@ -18,8 +18,10 @@ _FILTER_NAMES = {
     "SURFACE": "surf",
     "META": "meta",
     "FONT": "font",
+    "CURVES": "curves",
+    "POINTCLOUD": "pointcloud",
+    "VOLUME": "volume",
 }
-_FILTER_NAMES |= {"CURVES": "curves", "POINTCLOUD": "pointcloud", "VOLUME": "volume"}
 _shown_types = attrgetter(*(f"show_object_viewport_{name}" for name in _FILTER_NAMES.values()))
 _selectable_types = attrgetter(
     *(f"show_object_select_{name}" for name in (*_FILTER_NAMES.values(), "empty"))

@@ -15,9 +15,7 @@ MAX_OBJECTS = 200  # each costs a draw call from Python, at every mouse move
 
 def _selected_triangles(mesh: Mesh, planes: Any) -> Any:
     """A batch in the mesh's own space, or None. Modifiers hand the selection on to their faces."""
-    import numpy as np
-
-    from ..scene.meshes import Triangulation, read, read_face_attribute
+    from ..scene.meshes import Triangulation, read_face_attribute, read_positions
     from .clipping import cut_triangles
     from .primitives import batch_of
 
@@ -26,8 +24,7 @@ def _selected_triangles(mesh: Mesh, planes: Any) -> Any:
         return None
     triangulation = Triangulation(mesh)
     triangles = triangulation.vertices[selected[triangulation.faces]]
-    positions = read(mesh.attributes["position"].data, "vector", np.float32, 3)
-    return batch_of("TRIS", cut_triangles(positions.take(triangles, axis=0), planes))
+    return batch_of("TRIS", cut_triangles(read_positions(mesh).take(triangles, axis=0), planes))
 
 
 def _has_face_selection(target: Object) -> bool:
