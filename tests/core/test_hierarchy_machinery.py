@@ -1,5 +1,6 @@
 """The compile cache, the bounds checks and the threads."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -77,10 +78,24 @@ def test_the_cache_of_other_settings_is_not_used(tmp_path, monkeypatch):
     assert compiles(tmp_path)
 
 
-def test_numba_keeps_its_own_cache_setting(tmp_path):
-    before = config.CACHE_DIR
-    compiles(tmp_path)
-    assert before == config.CACHE_DIR
+def test_an_edit_in_any_folder_of_core_compiles_again(tmp_path, monkeypatch):
+    assert (compiler.SOURCES / "triangle.py").exists()
+    source = tmp_path / "core" / "one" / "two" / "kernel.py"
+    source.parent.mkdir(parents=True)
+    monkeypatch.setattr(compiler, "SOURCES", tmp_path / "core")
+    for text, expected in [("a", True), ("a", False), ("b", True)]:
+        source.write_text(text)
+        assert compiles(tmp_path / "cache") == expected
+
+
+def test_the_oldest_folders_of_the_cache_are_pruned(tmp_path):
+    for age in range(6):
+        (tmp_path / f"kernels-{age}").mkdir()
+        os.utime(tmp_path / f"kernels-{age}", (1000 - age, 1000 - age))
+    (tmp_path / "not ours").mkdir()
+    assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
+    left = {each.name for each in tmp_path.iterdir() if not any(each.iterdir())}
+    assert left == {"kernels-0", "kernels-1", "kernels-2", "not ours"}
 
 
 def test_two_processes_may_compile_at_once(tmp_path):

@@ -8,6 +8,7 @@ into it.
 import hashlib
 import inspect
 import pickle
+import shutil
 import sys
 import uuid
 from collections.abc import Callable, Sequence
@@ -25,6 +26,8 @@ from numba.extending import register_jitable
 from .. import elementwise, pipeline, rays, triangle
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+SOURCES = Path(__file__).parents[1]  # all of core: a kernel may inline any part of it
+KEPT_FOLDERS = 4  # several Blenders, or the machines of a farm, may share one cache
 CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
@@ -115,11 +118,18 @@ def prepare(kernels: Sequence[Kernel], cache_folder: Path, notify: Callable[[str
         notify("Compiling the search for large batches. This takes some seconds, and only once.")
         for each in missing:
             each.compile(folder)
+        _prune(cache_folder)
+
+
+def _prune(cache_folder: Path) -> None:
+    with suppress(OSError):
+        folders = sorted(cache_folder.glob("kernels-*"), key=lambda each: each.stat().st_mtime)
+        for folder in folders[:-KEPT_FOLDERS]:
+            shutil.rmtree(folder)
 
 
 def _fingerprint() -> str:
-    shared = (Path(str(module.__file__)) for module in (elementwise, triangle, pipeline, rays))
-    sources = [*shared, *sorted(Path(__file__).parent.glob("*.py"))]
+    sources = sorted(SOURCES.rglob("*.py"))
     processor = cpu_target.target_context.codegen().magic_tuple()
     settings = (__package__, numba.__version__, sys.version, processor, config.BOUNDSCHECK)
     content = b"".join(path.read_bytes() for path in sources) + repr(settings).encode()
