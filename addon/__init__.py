@@ -6,24 +6,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .core.view import View
+    from .core.cameras.view import View
     from .picker import Picker
-    from .scene.explanation import Explanation
-    from .scene.hit import Hit
-    from .scene.hits import Hits
-    from .scene.selection import select
+    from .results.explanation import Explanation
+    from .results.hit import Hit
+    from .results.hits import Hits
+    from .selection import select
 
 __version__ = "1.0.0"
 __all__ = ["Explanation", "Hit", "Hits", "Picker", "View", "register", "select", "unregister"]
 
 # Imported on first use, so that enabling the add-on does not wait for NumPy.
 _HOMES = {
-    "Explanation": ".scene.explanation",
-    "Hit": ".scene.hit",
-    "Hits": ".scene.hits",
+    "Explanation": ".results.explanation",
+    "Hit": ".results.hit",
+    "Hits": ".results.hits",
     "Picker": ".picker",
-    "View": ".core.view",
-    "select": ".scene.selection",
+    "View": ".core.cameras.view",
+    "select": ".selection",
 }
 
 
@@ -40,19 +40,19 @@ def __dir__() -> list[str]:
 def register() -> None:
     import bpy
 
-    from . import batch, ui
+    from . import cli, ui
 
     ui.register()
-    batch.register()
+    cli.register()
     if not bpy.app.binary_path:  # the bpy module crashes at exit while classes are registered
         atexit.register(unregister)
 
 
 def unregister() -> None:
-    from . import batch, ui
+    from . import cli, ui
 
     atexit.unregister(unregister)
-    batch.unregister()
+    cli.unregister()
     ui.unregister()
-    if cache := sys.modules.get(f"{__name__}.scene.cache"):
+    if cache := sys.modules.get(f"{__name__}.scene.cache.scene_cache"):
         cache.SCENE_CACHE.close()

@@ -9,18 +9,18 @@ import numpy as np
 from bpy.types import Collection, Context, Object
 from numpy.typing import ArrayLike, NDArray
 
-from .core.arguments import as_range, as_ray_rows, as_rows, as_size, as_vector
+from .core.cameras.view import MAX_PIXELS, View
 from .core.pipeline import ndc_to_view, pixel_to_ndc
 from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
-from .core.view import MAX_PIXELS, View
-from .scene.coverage import Coverage
-from .scene.explanation import Explanation
-from .scene.hit import Hit
-from .scene.hits import Hits
-from .scene.projection import project
-from .scene.references import References
-from .scene.sight import Sight
-from .scene.standpoints import CameraStandpoint, FixedStandpoint, Standpoint, ViewportStandpoint
+from .core.validation import as_range, as_ray_rows, as_rows, as_size, as_vector
+from .queries.context import QueryContext
+from .queries.projection import project
+from .queries.view_source import CameraSource, FixedSource, ViewportSource, ViewSource
+from .queries.visible_faces import Coverage
+from .results.explanation import Explanation
+from .results.hit import Hit
+from .results.hits import Hits
+from .scene.cache.references import References
 
 Objects: TypeAlias = Iterable[Object] | Collection | None
 Point: TypeAlias = Sequence[float] | NDArray[np.number]
@@ -38,7 +38,7 @@ class Picker:
         """Pick from any View, or only cast rays. `render` takes the geometry of a render."""
         if not isinstance(view, View | None):
             raise TypeError(f"view must be a View or None, not {view!r:.60}")
-        self._standpoint: Standpoint = FixedStandpoint(view, bool(render))
+        self._source: ViewSource = FixedSource(view, bool(render))
         self._objects = None if objects is None else References.to_objects(objects)
 
     @classmethod
@@ -53,7 +53,7 @@ class Picker:
         if not isinstance(context, Context | None):
             raise TypeError(f"context must be a Blender context or None, not {context!r:.60}")
         picker = cls(objects=objects)
-        picker._standpoint = ViewportStandpoint(context or bpy.context, selectable)
+        picker._source = ViewportSource(context or bpy.context, selectable)
         return picker
 
     @classmethod
@@ -71,13 +71,13 @@ class Picker:
         """
         picker = cls(objects=objects)
         size = None if size is None else as_size(size)
-        picker._standpoint = CameraStandpoint(camera, size, bool(render))
+        picker._source = CameraSource(camera, size, bool(render))
         return picker
 
     @property
     def view(self) -> View | None:
         """The View as it is now."""
-        return self._standpoint.view()
+        return self._source.view()
 
     def pick(self, pixel: Point) -> Hit | None:
         """The first face under a pixel. Whole numbers are pixel centres."""
@@ -91,14 +91,16 @@ class Picker:
     def pick_many(self, pixels: ArrayLike) -> Hits:
         """`pick` for each row of an (N, 2) array."""
         rows = as_rows(pixels, "pixels", 2)
-        sight = self._look()
-        return sight.hits(PixelRays(sight.view.lens, rows, sight.planes), (len(rows),))
+        context = self._resolve()
+        return context.hits(PixelRays(context.view.camera, rows, context.planes), (len(rows),))
 
     def pick_image(self) -> Hits:
         """`pick` for every pixel, indexed [y, x]."""
-        sight = self._look_at_image()
-        view = sight.view
-        return sight.hits(ImageRays(view.lens, (0, 0), view.size, sight.planes), view.size[::-1])
+        context = self._resolve_image()
+        view = context.view
+        return context.hits(
+            ImageRays(view.camera, (0, 0), view.size, context.planes), view.size[::-1]
+        )
 
     def cast(
         self, origin: Point, direction: Point, *, near: float = 0.0, far: float = math.inf
@@ -124,8 +126,8 @@ class Picker:
         """`cast` for each row. Any argument may instead be one value for all rays."""
         starts, aims = as_ray_rows(origins, directions)
         limits = as_range(near, far, len(starts))
-        sight = self._look(needs_view=False)
-        return sight.hits(WorldRays(starts, aims, *limits, sight.planes), (len(starts),))
+        context = self._resolve(needs_view=False)
+        return context.hits(WorldRays(starts, aims, *limits, context.planes), (len(starts),))
 
     def visible_faces(self, area: ArrayLike | None = None) -> dict[Object, NDArray[np.int32]]:
         """The sorted base faces seen of each object, in the whole view or a polygon of pixels."""
@@ -138,7 +140,7 @@ class Picker:
     def project(self, points: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The pixels where world points land, NaN behind the eye, and whether each is seen."""
         rows = as_rows(points, "points", 3, or_one=True)
-        pixels, visible = project(self._look(), rows)
+        pixels, visible = project(self._resolve(), rows)
         return (pixels[0], visible[0]) if np.shape(points) == (3,) else (pixels, visible)
 
     def explain(self, pixel: Point, *, skip: int = 0) -> Explanation:
@@ -146,27 +148,27 @@ class Picker:
         x, y = as_vector(pixel, "pixel", 2)
         if skip < 0:
             raise ValueError(f"skip must not be negative, but is {skip}")
-        sight = self._look()
-        lens = sight.view.lens
-        ndc, ray = pixel_to_ndc(lens, x, y), sight.ray_through(x, y)
-        hit = next(iter(sight.hits_along(ray, lens, first_only=not skip)[skip:]), None)
+        context = self._resolve()
+        camera = context.view.camera
+        ndc, ray = pixel_to_ndc(camera, x, y), context.ray_through(x, y)
+        hit = next(iter(context.hits_along(ray, camera, first_only=not skip)[skip:]), None)
         local = hit.local_ray if hit else None
-        return Explanation((x, y), ndc, ndc_to_view(lens, *ndc), ray, local, hit)
+        return Explanation((x, y), ndc, ndc_to_view(camera, *ndc), ray, local, hit)
 
-    def _look(self, needs_view: bool = True) -> Sight:
-        return self._standpoint.look(self._objects, needs_view)
+    def _resolve(self, needs_view: bool = True) -> QueryContext:
+        return self._source.resolve(self._objects, needs_view)
 
-    def _look_at_image(self) -> Sight:
+    def _resolve_image(self) -> QueryContext:
         view = self.view
         if view is not None and math.prod(view.size) > MAX_PIXELS:
             width, height = view.size
             raise ValueError(f"size {width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
-        return self._look()
+        return self._resolve()
 
     def _pick(self, pixel: Point, first_only: bool) -> list[Hit]:
         x, y = as_vector(pixel, "pixel", 2)
-        sight = self._look()
-        return sight.hits_along(sight.ray_through(x, y), sight.view.lens, first_only)
+        context = self._resolve()
+        return context.hits_along(context.ray_through(x, y), context.view.camera, first_only)
 
     def _cast(
         self, origin: Point, direction: Point, near: float, far: float, first_only: bool
@@ -176,12 +178,12 @@ class Picker:
             raise ValueError("direction must not be zero")
         if not (type(near) is type(far) is float and near <= far):
             near, far = (limit.item() for limit in as_range(near, far, 1))
-        sight = self._look(needs_view=False)
-        ray = clip_to(cast_ray(start, aim, near, far), sight.planes)
-        return sight.hits_along(ray, None, first_only)
+        context = self._resolve(needs_view=False)
+        ray = clip_to(cast_ray(start, aim, near, far), context.planes)
+        return context.hits_along(ray, None, first_only)
 
     def _cover(self, area: ArrayLike | None, every_face: bool) -> Coverage:
         corners = None if area is None else as_rows(area, "area", 2)
         if corners is not None and len(corners) < 3:
             raise ValueError(f"area must be a polygon of 3 or more pixels, not {len(corners)}")
-        return Coverage(self._look_at_image(), corners, every_face)
+        return Coverage(self._resolve_image(), corners, every_face)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from raypick.core.geometry import Geometry
-from raypick.core.pipeline import Lens, local_to_triangle, world_to_local
+from raypick.core.pipeline import LinearCamera, local_to_triangle, world_to_local
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from raypick.core.triangle import has_area
 from raypick.core.world import World
@@ -28,11 +28,13 @@ def geometry_of(positions, triangles=None):
     return Geometry(positions, np.array(triangles, np.int32).reshape(-1, 3))
 
 
-def world_of(geometries, matrices=None, index=None, one_sided=None):
+def world_of(geometries, matrices=None, index=None, cull_backfaces=None):
     index = np.arange(len(geometries)) if index is None else np.array(index)
     matrices = np.tile(np.eye(4), (len(index), 1, 1)) if matrices is None else np.array(matrices)
-    one_sided = np.zeros(len(index), bool) if one_sided is None else np.array(one_sided)
-    return World(geometries, index, matrices, one_sided)
+    cull_backfaces = (
+        np.zeros(len(index), bool) if cull_backfaces is None else np.array(cull_backfaces)
+    )
+    return World(geometries, index, matrices, cull_backfaces)
 
 
 def soup(rng, count, size=0.3):
@@ -110,7 +112,7 @@ def lens_at(eye, axes, size, *, perspective, half_width, near, far, y_sign=-1.0,
     inverse_view = np.eye(4)
     inverse_view[:3, :3], inverse_view[:3, 3] = axes, eye
     matrices = (np.linalg.inv(projection).tolist(), inverse_view.tolist())
-    return Lens(float(size[0]), float(size[1]), y_sign, perspective, near, far, *matrices)
+    return LinearCamera(float(size[0]), float(size[1]), y_sign, perspective, near, far, *matrices)
 
 
 def world_rays(origins, directions, near=0.0, far=np.inf, planes=()):
@@ -162,8 +164,8 @@ def brute_force(world, rays):
                 continue
             corners = geometry.positions[geometry.triangles].astype(float)
             a, b, c = corners.transpose(1, 2, 0)[..., None]
-            met = local_to_triangle(world_to_local(world.inverses[instance], ray), a, b, c)
-            hit = met.hit & has_area(a, b, c) & (met.front | ~world.one_sided[instance])
+            met = local_to_triangle(world_to_local(world.world_to_local[instance], ray), a, b, c)
+            hit = met.hit & has_area(a, b, c) & (met.front | ~world.cull_backfaces[instance])
             distances = np.where(hit, met.t, np.inf)
             better = distances.min(axis=0) < t
             t[better], instances[better] = distances.min(axis=0)[better], instance
@@ -174,4 +176,6 @@ def brute_force(world, rays):
 def assert_same(found, expected):
     for name, wanted in zip(("t", "instance", "triangle"), expected, strict=False):
         np.testing.assert_array_equal(getattr(found, name), wanted, err_msg=name)
-    assert np.flatnonzero(found.touched).tolist() == sorted(set(expected[1].tolist()) - {-1})
+    assert np.flatnonzero(found.instance_was_hit).tolist() == sorted(
+        set(expected[1].tolist()) - {-1}
+    )

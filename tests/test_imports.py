@@ -11,10 +11,9 @@ from checkout import ADDON
 
 SOURCES = sorted(ADDON.rglob("*.py"))
 
-# A module may import from its own part and from those of a lower level. The Picker and its
-# results, directly in the package, are level 2.
-LEVELS = {"core": 0, "scene": 1, "ui": 3, "batch": 3, "__init__": 4, "__main__": 4}
-PICKER_LEVEL = 2
+# A module may import from its own part and from those of a lower level.
+LEVELS = {"core": 0, "scene": 1, "results": 2, "queries": 3, "picker": 4, "selection": 4}
+LEVELS |= {"ui": 5, "cli": 5, "__init__": 6, "__main__": 6}
 
 BLENDER_MODULES = {"blf", "bmesh", "bpy", "gpu", "mathutils"}
 BLENDER_MODULES |= {"bl_keymap_utils", "bl_ui", "bpy_extras", "gpu_extras", "rna_keymap_ui"}
@@ -50,8 +49,7 @@ def may_import(importer, imported):
         return True
     if not (ADDON / imported).exists() and not (ADDON / f"{imported}.py").exists():
         imported = "__init__"
-    own, other = (LEVELS.get(part, PICKER_LEVEL) for part in (importer, imported))
-    return importer == imported or other < own or own == other == PICKER_LEVEL
+    return importer == imported or LEVELS[imported] < LEVELS[importer]
 
 
 def test_imports_point_one_way():

@@ -29,7 +29,7 @@ class Ray(NamedTuple):
     far: Number
 
 
-class Lens(NamedTuple):
+class LinearCamera(NamedTuple):
     """A view as plain numbers, which compiled code can take too."""
 
     width: float
@@ -42,30 +42,30 @@ class Lens(NamedTuple):
     inverse_view: Rows
 
 
-def pixel_to_ndc(lens: Lens, x: Number, y: Number) -> tuple[Number, Number]:
+def pixel_to_ndc(camera: LinearCamera, x: Number, y: Number) -> tuple[Number, Number]:
     """Whole numbers are pixel centres, and the view spans -1 to 1."""
-    ndc_x = (2.0 * x + 1.0 - lens.width) / lens.width
-    ndc_y = (2.0 * y + 1.0 - lens.height) / lens.height
-    return ndc_x, ndc_y * lens.y_sign
+    ndc_x = (2.0 * x + 1.0 - camera.width) / camera.width
+    ndc_y = (2.0 * y + 1.0 - camera.height) / camera.height
+    return ndc_x, ndc_y * camera.y_sign
 
 
-def ndc_to_view(lens: Lens, ndc_x: Number, ndc_y: Number) -> Ray:
+def ndc_to_view(camera: LinearCamera, ndc_x: Number, ndc_y: Number) -> Ray:
     """The direction's z is -1, so `t` is depth here."""
     zero = 0.0 * ndc_x
     on_near_plane = (ndc_x, ndc_y, zero - 1.0)
-    x, y, z = transform_point(lens.inverse_projection, on_near_plane)
-    near, far = zero + lens.near, zero + lens.far
-    if lens.perspective:
+    x, y, z = transform_point(camera.inverse_projection, on_near_plane)
+    near, far = zero + camera.near, zero + camera.far
+    if camera.perspective:
         # From the eye, so the divide by w cancels out of the direction.
         return Ray((zero, zero, zero), (x / -z, y / -z, zero - 1.0), near, far)
-    w = lens.inverse_projection[3][3]
+    w = camera.inverse_projection[3][3]
     return Ray((x / w, y / w, zero), (zero, zero, zero - 1.0), near, far)
 
 
-def view_to_world(lens: Lens, ray: Ray) -> Ray:
+def view_to_world(camera: LinearCamera, ray: Ray) -> Ray:
     """The direction gets length 1, so `t` is world distance from here on."""
-    direction, length = normalise(transform_direction(lens.inverse_view, ray.direction))
-    origin = transform_point(lens.inverse_view, ray.origin)
+    direction, length = normalise(transform_direction(camera.inverse_view, ray.direction))
+    origin = transform_point(camera.inverse_view, ray.origin)
     return Ray(origin, direction, ray.near * length, ray.far * length)
 
 
@@ -83,17 +83,17 @@ def local_to_triangle(ray: Ray, a: Vec3, b: Vec3, c: Vec3) -> Intersection:
     return intersect(origin, shear, ray.near, ray.far, a, b, c)
 
 
-def pixel_to_world(lens: Lens, x: Number, y: Number) -> Ray:
+def pixel_to_world(camera: LinearCamera, x: Number, y: Number) -> Ray:
     """The first three steps. A pixel outside the view gets an empty range."""
     tame = abs(x) + abs(y) < 1e30  # a pixel much farther out would overflow
-    ndc_x, ndc_y = pixel_to_ndc(lens, select(tame, x, 0.0), select(tame, y, 0.0))
-    ray = view_to_world(lens, ndc_to_view(lens, ndc_x, ndc_y))
-    far = select(is_in_view(lens, x, y), ray.far, ray.near - 1.0)
+    ndc_x, ndc_y = pixel_to_ndc(camera, select(tame, x, 0.0), select(tame, y, 0.0))
+    ray = view_to_world(camera, ndc_to_view(camera, ndc_x, ndc_y))
+    far = select(is_in_view(camera, x, y), ray.far, ray.near - 1.0)
     return Ray(ray.origin, ray.direction, ray.near, far)
 
 
-def is_in_view(lens: Lens, x: Number, y: Number) -> Mask:
-    return (x >= -0.5) & (x < lens.width - 0.5) & (y >= -0.5) & (y < lens.height - 0.5)
+def is_in_view(camera: LinearCamera, x: Number, y: Number) -> Mask:
+    return (x >= -0.5) & (x < camera.width - 0.5) & (y >= -0.5) & (y < camera.height - 0.5)
 
 
 def clip(ray: Ray, plane: Rows) -> Ray:

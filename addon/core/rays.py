@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .elementwise import Number, Vec3
-from .pipeline import Lens, Ray, clip, normalise, pixel_to_world
+from .pipeline import LinearCamera, Ray, clip, normalise, pixel_to_world
 
 Planes: TypeAlias = tuple[tuple[float, float, float, float], ...]
 Selection: TypeAlias = int | NDArray[np.intp]
@@ -39,7 +39,7 @@ def _components(array: NDArray[np.floating], rows: Selection) -> Any:
 class ImageRays:
     """A ray for each pixel centre of a rectangle, row by row."""
 
-    lens: Lens
+    camera: LinearCamera
     corner: tuple[int, int]
     size: tuple[int, int]
     planes: Planes = ()
@@ -49,7 +49,7 @@ class ImageRays:
 
     def take(self, rows: Selection) -> Ray:
         y, x = divmod(rows, self.size[0])
-        ray = pixel_to_world(self.lens, x + float(self.corner[0]), y + float(self.corner[1]))
+        ray = pixel_to_world(self.camera, x + float(self.corner[0]), y + float(self.corner[1]))
         return clip_to(ray, self.planes)
 
 
@@ -57,7 +57,7 @@ class ImageRays:
 class PixelRays:
     """A ray for each row of `pixels`, which has shape (N, 2)."""
 
-    lens: Lens
+    camera: LinearCamera
     pixels: NDArray[np.float64]
     planes: Planes = ()
 
@@ -65,7 +65,7 @@ class PixelRays:
         return len(self.pixels)
 
     def take(self, rows: Selection) -> Ray:
-        return clip_to(pixel_to_world(self.lens, *_components(self.pixels, rows)), self.planes)
+        return clip_to(pixel_to_world(self.camera, *_components(self.pixels, rows)), self.planes)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class WorldRays:
 Rays: TypeAlias = ImageRays | PixelRays | WorldRays
 
 
-class Crossing(NamedTuple):
+class HitRecord(NamedTuple):
     """Where one ray meets one triangle. Tuple order is the order of hits."""
 
     t: float
@@ -100,10 +100,10 @@ class Crossing(NamedTuple):
     triangle: int
 
 
-class Crossings(NamedTuple):
+class HitRecords(NamedTuple):
     """The first crossing of each ray in a batch; a miss is (inf, -1, -1)."""
 
     t: NDArray[np.float64]
     instance: NDArray[np.int32]
     triangle: NDArray[np.int32]
-    touched: NDArray[np.bool_]  # for each instance of the world: is it in `instance`?
+    instance_was_hit: NDArray[np.bool_]  # for each instance of the world: is it in `instance`?

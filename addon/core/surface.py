@@ -1,7 +1,7 @@
 """What follows from a crossing. Elementwise, so one hit and a batch get the same numbers."""
 
 from .elementwise import Number, Rows, Vec3, cross, dot, subtract, transform_direction
-from .pipeline import Lens, Ray, normalise
+from .pipeline import LinearCamera, Ray, normalise
 
 
 def point_at(ray: Ray, t: Number) -> Vec3:
@@ -19,8 +19,8 @@ def world_normal(inverse_matrix: Rows, a: Vec3, b: Vec3, c: Vec3) -> Vec3:
     return normalise(transform_direction(transposed, cross(subtract(b, a), subtract(c, a))))[0]
 
 
-def depth_at(lens: Lens, ray: Ray, t: Number) -> Number:
+def depth_at(camera: LinearCamera, ray: Ray, t: Number) -> Number:
     """Distance along the view axis."""
-    x, y, _ = zip(*(row[:3] for row in lens.inverse_view[:3]), strict=True)
+    x, y, _ = zip(*(row[:3] for row in camera.inverse_view[:3]), strict=True)
     axis, _ = normalise(cross(x, y))
     return t * abs(dot(axis, ray.direction))

@@ -22,7 +22,7 @@ class World:
     Arrays have one row for each instance:
 
     - `geometry_index` (int32) points into `geometries`, and is -1 where nothing can be hit;
-    - `one_sided` (bool) says that back faces are not hit;
+    - `cull_backfaces` (bool) says that back faces are not hit;
     - `inverses` (3, 4) takes world space to the geometry's;
     - `boxes` (2, 3) holds the geometry in world space.
     """
@@ -32,11 +32,11 @@ class World:
         geometries: Sequence[Geometry],
         geometry_index: NDArray[np.int32],
         matrices: NDArray[np.floating],
-        one_sided: NDArray[np.bool_],
+        cull_backfaces: NDArray[np.bool_],
     ) -> None:
         self.geometries = list(geometries)
         self.geometry_index = geometry_index.astype(np.int32)
-        self.one_sided = one_sided
+        self.cull_backfaces = cull_backfaces
         # Each search keeps its work on the instances here.
         self.tree: Any = None
         self.box_index: Any = None
@@ -47,7 +47,7 @@ class World:
         affine[broken] = np.eye(3, 4)
         self._flatten_singular(affine)
         self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
-        self.inverses = _invert(affine)
+        self.world_to_local = _invert(affine)
         self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
 
     def __len__(self) -> int:
@@ -62,8 +62,8 @@ class World:
             return None
         world = copy(self)
         world.tree = world.box_index = None
-        world.inverses, world.boxes = self.inverses.copy(), self.boxes.copy()
-        world.inverses[rows] = _invert(affine)
+        world.world_to_local, world.boxes = self.world_to_local.copy(), self.boxes.copy()
+        world.world_to_local[rows] = _invert(affine)
         world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
         return world
 

@@ -13,8 +13,14 @@ import numpy as np
 from bpy.types import Collection, Depsgraph, Mesh, Modifier, NodeTree, Object
 from numpy.typing import NDArray
 
-from .meshes import MeshCopy, Triangulation, converted_mesh, evaluated_mesh, read_face_attribute
-from .stand_ins import visible_copy
+from .depsgraph.proxies import visible_copy
+from .snapshot.mesh import (
+    MeshCopy,
+    Triangulation,
+    converted_mesh,
+    evaluated_mesh,
+    read_face_attribute,
+)
 
 NUMBER, CHECK = "raypick_face_number", "raypick_face_check"
 CHECK_PERIOD, CHECK_SCALE = 4093, 100  # the largest check fits 31 bits

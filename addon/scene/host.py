@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ..core.search import Host
+from ..core.dispatch import Host
 from . import ADDON
 
 

@@ -5,17 +5,18 @@ Registering must stay light, so the picker and NumPy are imported where they are
 
 import bpy
 
-from . import last_pick, status_bar, tool
-from .activity import Activity
-from .click import VIEW3D_OT_raypick_select
-from .drag import VIEW3D_OT_raypick_select_area
-from .hit_buttons import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_cursor
-from .hover_keys import VIEW3D_OT_raypick_hover, VIEW3D_OT_raypick_step
-from .inspector import VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_release
-from .modal import VIEW3D_OT_raypick
+from . import status_bar, tool
+from .draw.selection_gizmo import VIEW3D_GGT_raypick_selection, VIEW3D_GT_raypick_selection
+from .operators.area import VIEW3D_OT_raypick_select_area
+from .operators.click import VIEW3D_OT_raypick_select
+from .operators.hover import VIEW3D_OT_raypick_hover, VIEW3D_OT_raypick_step
+from .operators.inspector import VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_release
+from .operators.last_hit import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_cursor
+from .operators.modal import VIEW3D_OT_raypick
 from .panels import VIEW3D_PT_raypick_hit, VIEW3D_PT_raypick_inspector
 from .preferences import RayPickPreferences
-from .selected_faces import VIEW3D_GGT_raypick_selection, VIEW3D_GT_raypick_selection
+from .state import last_pick
+from .state.session import Activity
 
 CLASSES = (
     VIEW3D_OT_raypick,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from bpy.types import Context, Panel, UILayout
 
-from . import last_pick
-from .inspector import FrozenRay
-from .readout import numbers
+from .draw.readout import numbers
+from .operators.inspector import FrozenRay
+from .state import last_pick
 
 CHARACTER_WIDTH = 7  # pixels at UI scale 1, on average
 

@@ -3,11 +3,11 @@
 from bpy.types import Context, Header
 
 from . import tool
-from .drag import VIEW3D_OT_raypick_select_area
-from .hover import is_busy
-from .hover_keys import VIEW3D_OT_raypick_step
-from .inspector import VIEW3D_OT_raypick_freeze
-from .modal import BorrowedTool
+from .operators.area import VIEW3D_OT_raypick_select_area
+from .operators.hover import VIEW3D_OT_raypick_step
+from .operators.inspector import VIEW3D_OT_raypick_freeze
+from .operators.modal import BorrowedTool
+from .state.hover import is_busy
 
 # Blender itself hints at clicks, for whichever modifier keys are held.
 HINTED_OPERATORS = (VIEW3D_OT_raypick_step, VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_select_area)

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from raypick import Picker
-from raypick.batch.scene_file import open_scene
+from raypick.cli.inputs.scene_file import open_scene
 
 from . import agreement, shapes
 from .agreement import Answers

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from raypick.core.hierarchy import batches
+from raypick.core.bvh import backend
 
 
 @pytest.fixture(scope="session")
@@ -14,5 +14,5 @@ def kernel_cache(tmp_path_factory):
         folder = blender_host().cache_folder
     else:
         folder = tmp_path_factory.mktemp("kernels")
-    batches.prepare(folder, print)
+    backend.prepare(folder, print)
     return folder

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from raypick.core import bundles
+from raypick.core.numpy_search import lbvh
 from search_scenes import (
     PLACES,
     assert_same,
@@ -20,17 +20,17 @@ from search_scenes import (
 
 @pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES)
 def test_random_scenes(seed, size, centre, distance, monkeypatch):
-    monkeypatch.setattr(bundles, "BUNDLE", 1000)
+    monkeypatch.setattr(lbvh, "BUNDLE", 1000)
     rng = np.random.default_rng(seed)
     world = random_world(rng, size, centre)
     for rays in random_batches(rng, size, centre, distance):
-        assert_same(bundles.nearest(world, rays), brute_force(world, rays))
+        assert_same(lbvh.closest_hits(world, rays), brute_force(world, rays))
 
 
 def test_rays_through_the_vertices_of_a_flat_grid():
     world = world_of([grid(8)], index=[0, 0])
     rays = world_rays(grid(16).positions, (0, 0, -1))
-    found = bundles.nearest(world, rays)
+    found = lbvh.closest_hits(world, rays)
     assert (found.instance == 0).all()
     assert_same(found, brute_force(world, rays))
 
@@ -42,10 +42,10 @@ def test_stray_vertices_and_empty_meshes(stray):
     mesh.positions[::50, 1] = stray
     world = world_of([geometry_of([]), mesh, geometry_of(np.ones((9, 3))), soup(rng, 1)])
     for rays in random_batches(rng, 0.4):
-        assert_same(bundles.nearest(world, rays), brute_force(world, rays))
+        assert_same(lbvh.closest_hits(world, rays), brute_force(world, rays))
 
 
 def test_nothing_to_hit():
     rays = world_rays((0, 0, 1), (0, 0, -1))
     for world in (world_of([], np.zeros((0, 4, 4))), world_of([grid(1)], index=[-1])):
-        assert_same(bundles.nearest(world, rays), brute_force(world, rays))
+        assert_same(lbvh.closest_hits(world, rays), brute_force(world, rays))

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from raypick.core import sweep
 from raypick.core.geometry import Geometry
+from raypick.core.numpy_search import single_ray
 from search_scenes import bumpy_ball, placement, world_of, world_rays
 
 
@@ -21,10 +21,12 @@ def test_repeated_sweeps_agree_with_first_ones(size, monkeypatch):
     firsts = []
     for row in range(len(rays)):
         fresh = world_of([Geometry(mesh.positions, mesh.triangles)], [matrix])
-        firsts.append(sweep.crossings(fresh, rays.take(row), False))
-        assert sweep.crossings(world, rays.take(row), False) == firsts[row] != []
+        firsts.append(single_ray.hits_along(fresh, rays.take(row), False))
+        assert single_ray.hits_along(world, rays.take(row), False) == firsts[row] != []
 
-    counts, narrow = [], sweep._on_no_one_side
-    monkeypatch.setattr(sweep, "_on_no_one_side", lambda c: counts.append(len(c)) or narrow(c))
-    assert [sweep.crossings(world, rays.take(row), False) for row in range(len(rays))] == firsts
+    counts, narrow = [], single_ray._on_no_one_side
+    monkeypatch.setattr(single_ray, "_on_no_one_side", lambda c: counts.append(len(c)) or narrow(c))
+    assert [
+        single_ray.hits_along(world, rays.take(row), False) for row in range(len(rays))
+    ] == firsts
     assert np.mean(counts) < len(mesh.triangles) / 20

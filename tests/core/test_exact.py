@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raypick.core import sweep
+from raypick.core.bvh import backend
 from raypick.core.geometry import Geometry
-from raypick.core.hierarchy import batches
+from raypick.core.numpy_search import single_ray
 from raypick.core.pipeline import Ray, local_to_triangle, world_to_local
 from raypick.core.rays import WorldRays
 from raypick.core.triangle import has_area
@@ -89,7 +89,7 @@ def test_local_ray_is_the_world_ray_at_every_t(random, scale):
     corners = random.normal(size=(3, 3)).astype(np.float32)
     world = world_of([Geometry(corners, np.int32([[0, 1, 2]]))], matrix)
     origin, direction = random.normal(size=(2, 3)) * scale
-    local = world_to_local(world.inverses[0].tolist(), Ray(origin, direction, 0.0, inf))
+    local = world_to_local(world.world_to_local[0].tolist(), Ray(origin, direction, 0.0, inf))
     for t in 0, 1, 1000:
         back = exact(matrix[0, :3]) @ [*exact(local.origin) + t * exact(local.direction), 1]
         assert abs(back - exact(origin) - t * exact(direction)).max() < 1e-8 * scale
@@ -113,8 +113,12 @@ def test_searches_find_the_nearest_triangle(random, scale):
     origins = targets + random.normal(size=(8, 3)) * 10 * scale
     rays = WorldRays(origins, targets - origins, np.zeros(8), np.full(8, inf))
 
-    swept = sweep.nearest(world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays)
-    traced = batches.nearest(world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays, 2)
+    swept = single_ray.closest_hits(
+        world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays
+    )
+    traced = backend.closest_hits(
+        world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays, 2
+    )
     np.testing.assert_array_equal(swept[:3], traced[:3])
     for row in range(8):
         ray = rays.take(row)

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from raypick.core import sweep
-from raypick.core.hierarchy import batches, forest
-from raypick.core.hierarchy.layout import MAX_DEPTH
-from raypick.core.hierarchy.trees import parts_of
+from raypick.core.bvh import backend
+from raypick.core.bvh.build import tlas
+from raypick.core.bvh.build.driver import parts_of
+from raypick.core.bvh.node import MAX_DEPTH
+from raypick.core.numpy_search import single_ray
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from search_scenes import (
     PLACES,
@@ -32,7 +33,7 @@ TRIANGLE = [[-1, -1, 0], [1, -1, 0], [0, 1, 0]]
 
 
 def check(world, rays, threads=2):
-    found = batches.nearest(world, rays, threads)
+    found = backend.closest_hits(world, rays, threads)
     assert_same(found, brute_force(world, rays))
     return found
 
@@ -52,7 +53,7 @@ def looking_down(size=(40, 24), height=5.0, half_width=1.2, perspective=False):
 
 def as_pixels(image):
     y, x = np.divmod(np.arange(len(image)), image.size[0])
-    return PixelRays(image.lens, np.stack([x, y], axis=1).astype(float))
+    return PixelRays(image.camera, np.stack([x, y], axis=1).astype(float))
 
 
 @pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES)
@@ -66,8 +67,8 @@ def test_random_scenes(seed, size, centre, distance):
         for row in rng.integers(0, len(rays), 25).tolist():
             crossing = (found.t[row], found.instance[row], found.triangle[row])
             expected = [crossing] if crossing[1] >= 0 else []
-            assert sweep.crossings(world, rays.take(row), True) == expected
-            assert batches.first_crossing(world, rays.take(row)) == expected
+            assert single_ray.hits_along(world, rays.take(row), True) == expected
+            assert backend.first_crossing(world, rays.take(row)) == expected
     assert hits > 1000
 
 
@@ -85,9 +86,9 @@ def test_no_ray_escapes_a_closed_mesh(size, scaled):
     for inside in (np.zeros(3), rng.uniform(-0.3, 0.3, 3) * ball.reach):
         origin = matrix[:3, :3] @ inside + matrix[:3, 3]
         rays = world_rays(origin, (targets - inside) @ matrix[:3, :3].T)
-        found = batches.nearest(world, rays, 2)
+        found = backend.closest_hits(world, rays, 2)
         assert (found.instance == 0).all()
-        assert_same(sweep.nearest(world, rays), found)
+        assert_same(single_ray.closest_hits(world, rays), found)
 
 
 @pytest.mark.parametrize("perspective", [False, True])
@@ -133,7 +134,7 @@ def test_rays_may_be_float32_and_broadcast(kinds):
     limits = np.broadcast_to(0.0, 300), np.broadcast_to(np.inf, 300)
     rays = WorldRays(origins, rng.normal(size=(300, 3)).astype(kinds[1]), *limits)
     world = random_world(rng)
-    assert_same(sweep.nearest(world, rays), check(world, rays))
+    assert_same(single_ray.closest_hits(world, rays), check(world, rays))
 
 
 def test_the_range_includes_both_ends():
@@ -152,7 +153,7 @@ def test_a_camera_among_triangles_that_reach_behind_it(seed):
 
 
 def test_a_rectangle_may_overhang_the_view():
-    rays = ImageRays(looking_down(half_width=0.5).lens, (-9, -5), (70, 41))
+    rays = ImageRays(looking_down(half_width=0.5).camera, (-9, -5), (70, 41))
     assert np.count_nonzero(check(world_of([grid(3)]), rays).instance == 0) == 40 * 24
 
 
@@ -186,16 +187,22 @@ def test_worlds_with_nothing_to_hit(make_world):
 
 def test_empty_meshes_among_others():
     world = world_of([geometry_of([]), grid(2), geometry_of([]), geometry_of([]), grid(5)])
-    assert check(world, looking_down()).touched.tolist() == [False, True, False, False, False]
+    assert check(world, looking_down()).instance_was_hit.tolist() == [
+        False,
+        True,
+        False,
+        False,
+        False,
+    ]
 
 
 def test_empty_batches():
-    lens = looking_down().lens
+    lens = looking_down().camera
     nowhere = np.zeros((0, 3))
     empty = (ImageRays(lens, (0, 0), (0, 0)), PixelRays(lens, nowhere[:, :2]))
     for rays in (*empty, world_rays(nowhere, nowhere)):
-        found = batches.nearest(world_of([grid(2)]), rays, 2)
-        assert (len(found.t), found.touched.tolist()) == (0, [False])
+        found = backend.closest_hits(world_of([grid(2)]), rays, 2)
+        assert (len(found.t), found.instance_was_hit.tolist()) == (0, [False])
 
 
 def test_flattened_and_very_unevenly_scaled_instances():
@@ -211,13 +218,15 @@ def test_a_million_coincident_triangles():
     world = world_of([geometry_of(TRIANGLE, np.tile([0, 1, 2], (1_000_000, 1)))])
     for rays in (looking_down((640, 480)), as_pixels(looking_down((640, 480)))):
         expected = brute_force(world_of([geometry_of(TRIANGLE)]), rays)
-        assert_same(batches.nearest(world, rays, 2), expected)
+        assert_same(backend.closest_hits(world, rays, 2), expected)
 
 
 def test_many_coincident_instances():
     world = world_of([geometry_of(TRIANGLE)], index=[0] * 3000)
     for rays in (looking_down(), as_pixels(looking_down())):
-        assert_same(batches.nearest(world, rays, 2), brute_force(world_of(world.geometries), rays))
+        assert_same(
+            backend.closest_hits(world, rays, 2), brute_force(world_of(world.geometries), rays)
+        )
 
 
 def depth_of(tree):
@@ -243,10 +252,10 @@ def test_a_mesh_large_enough_to_be_built_in_rounds(threads):
     rng = np.random.default_rng(4)
     world = world_of([soup(rng, 3), bumpy_ball(rng, 160, bumps=0.002), soup(rng, 50)])
     image = looking_down((200, 120), perspective=True)
-    found = batches.nearest(world, image, threads)
-    assert_same(batches.nearest(world, as_pixels(image), threads), found)
+    found = backend.closest_hits(world, image, threads)
+    assert_same(backend.closest_hits(world, as_pixels(image), threads), found)
     for row in rng.integers(0, len(image), 60).tolist():
-        swept = sweep.crossings(world, image.take(row), True) or [(np.inf, -1, -1)]
+        swept = single_ray.hits_along(world, image.take(row), True) or [(np.inf, -1, -1)]
         assert swept == [(found.t[row], found.instance[row], found.triangle[row])]
 
 
@@ -265,8 +274,8 @@ def test_sliced_trees_give_the_same_answers(size, centre):
     matrices = np.array([placement(rng, size, 2 * size), *sticks])
     matrices[:, :3, 3] += centre
     world = world_of([beams(rng, 80), bumpy_ball(rng, 2)], matrices, [0] + [1] * 80)
-    plain = forest.forest_of(world, 1).scene.trees.copy()
-    forest.refine(world, 100_000, 1)
+    plain = tlas.forest_of(world, 1).scene.trees.copy()
+    tlas.refine(world, 100_000, 1)
     sliced = world.tree.scene.trees
     assert (sliced["node_count"] > plain["node_count"]).tolist() == [True, False, True]
     for rays in random_batches(rng, size, centre):

@@ -12,10 +12,10 @@ import pytest
 from numba import float32, int64
 from numba.core import config
 
-from raypick.core.hierarchy import compiler
-from raypick.core.hierarchy.lanes import convert, lane_numbers, sort_descending, total
-from raypick.core.hierarchy.spans import load, span_of, store
-from raypick.core.hierarchy.threads import share
+from raypick.core.jit import kernel_cache
+from raypick.core.jit.parallel import share
+from raypick.core.jit.simd import convert, lane_numbers, sort_descending, total
+from raypick.core.jit.span import load, span_of, store
 
 
 def sum_from(numbers, start):
@@ -32,8 +32,8 @@ def sort_in_place(numbers, start):
 
 def prepared(function, folder):
     """A small kernel that is new to this process, and what preparing it said."""
-    kernel, said = compiler.Kernel(function, (float32[::1], int64)), []
-    compiler.prepare([kernel], folder, said.append)
+    kernel, said = kernel_cache.Kernel(function, (float32[::1], int64)), []
+    kernel_cache.prepare([kernel], folder, said.append)
     return kernel.run, said
 
 
@@ -79,10 +79,10 @@ def test_the_cache_of_other_settings_is_not_used(tmp_path, monkeypatch):
 
 
 def test_an_edit_in_any_folder_of_core_compiles_again(tmp_path, monkeypatch):
-    assert (compiler.SOURCES / "triangle.py").exists()
+    assert (kernel_cache.SOURCES / "triangle.py").exists()
     source = tmp_path / "core" / "one" / "two" / "kernel.py"
     source.parent.mkdir(parents=True)
-    monkeypatch.setattr(compiler, "SOURCES", tmp_path / "core")
+    monkeypatch.setattr(kernel_cache, "SOURCES", tmp_path / "core")
     for text, expected in [("a", True), ("a", False), ("b", True)]:
         source.write_text(text)
         assert compiles(tmp_path / "cache") == expected
@@ -101,10 +101,11 @@ def test_the_oldest_folders_of_the_cache_are_pruned(tmp_path):
 def test_two_processes_may_compile_at_once(tmp_path):
     script = """
 import pathlib, sys, numpy
-from raypick.core.hierarchy import compiler, fitting
-compiler.prepare([fitting.address_of], pathlib.Path(sys.argv[1]), print)
+from raypick.core.bvh.build import refit
+from raypick.core.jit import kernel_cache
+kernel_cache.prepare([refit.address_of], pathlib.Path(sys.argv[1]), print)
 table = numpy.zeros((2, 3), "f4")
-assert fitting.address_of.run(table) == table.ctypes.data
+assert refit.address_of.run(table) == table.ctypes.data
 """
     command = [sys.executable, "-c", script, tmp_path]
     both = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]

@@ -6,9 +6,10 @@ import weakref
 import numpy as np
 import pytest
 
+from raypick.core.bvh import backend
+from raypick.core.bvh.build import tlas
+from raypick.core.bvh.build.driver import parts_of
 from raypick.core.geometry import Geometry
-from raypick.core.hierarchy import batches, forest
-from raypick.core.hierarchy.trees import parts_of
 from search_scenes import (
     assert_same,
     beams,
@@ -31,7 +32,7 @@ def rng():
 def check(rng, *geometries):
     world = world_of(geometries)
     rays = world_rays(rng.uniform(-1.5, 1.5, (500, 3)), rng.normal(size=(500, 3)))
-    assert_same(batches.nearest(world, rays, 2), brute_force(world, rays))
+    assert_same(backend.closest_hits(world, rays, 2), brute_force(world, rays))
     return world
 
 
@@ -81,7 +82,7 @@ def test_repeated_triangles_may_part(rng):
 
 def test_a_sliced_tree_can_be_refitted(rng):
     before = beams(rng, 150)
-    forest.refine(check(rng, before), 100_000, 1)
+    tlas.refine(check(rng, before), 100_000, 1)
     assert before.tree.plain_links is not None
     after = bent(before)
     check(rng, after)
@@ -91,7 +92,7 @@ def test_a_sliced_tree_can_be_refitted(rng):
 @pytest.mark.parametrize("make", [lambda rng: bumpy_ball(rng, 80), lambda rng: beams(rng, 2500)])
 def test_a_tree_takes_at_most_56_bytes_a_triangle(rng, make):
     mesh = make(rng)
-    forest.refine(world_of([mesh]), 1_000_000, 2)
+    tlas.refine(world_of([mesh]), 1_000_000, 2)
     kept = (each.nbytes for each in mesh.tree if isinstance(each, np.ndarray))
     assert sum(kept) <= 56 * len(mesh.triangles)
 
@@ -101,7 +102,7 @@ def test_instances_and_worlds_share_one_tree(rng):
     check(rng, mesh)
     tree = mesh.tree
     world = world_of([mesh], [placement(rng, 50) for _ in range(500)], [0] * 500)
-    shared, instances = forest.forest_of(world, 2).trees
+    shared, instances = tlas.forest_of(world, 2).trees
     assert shared is tree
     assert not len(parts_of(instances)[1])
 

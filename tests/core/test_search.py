@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from raypick.core import search, sweep
+from raypick.core import dispatch
+from raypick.core.numpy_search import single_ray
 from search_scenes import (
     assert_same,
     brute_force,
@@ -22,7 +23,7 @@ from raypick.core import search
 from search_scenes import *
 
 rng, said = np.random.default_rng(0), []
-host = lambda: search.Host(2, pathlib.Path(sys.argv[1]), said.append)
+host = lambda: dispatch.Host(2, pathlib.Path(sys.argv[1]), said.append)
 down = lambda count: world_rays(rng.uniform(-0.9, 0.9, (count, 3)) + (0, 0, 1), (0, 0, -1))
 """
 
@@ -36,31 +37,31 @@ def test_every_choice_gives_the_same_answers(kernel_cache):
     rng = np.random.default_rng(0)
     world = random_world(rng)
     for rays in random_batches(rng):
-        found = search.nearest(world, rays, lambda: search.Host(2, kernel_cache, print))
+        found = dispatch.closest_hits(world, rays, lambda: dispatch.Host(2, kernel_cache, print))
         assert_same(found, brute_force(world, rays))
         for row in range(0, len(rays), 50):
             ray = rays.take(row)
-            every = sweep.crossings(world, ray, False)
-            assert search.crossings(world, ray, False) == every
-            assert search.crossings(world, ray, True) == every[:1]
+            every = single_ray.hits_along(world, ray, False)
+            assert dispatch.hits_along(world, ray, False) == every
+            assert dispatch.hits_along(world, ray, True) == every[:1]
 
 
 def test_a_few_rays_never_import_numba_but_many_small_batches_do(kernel_cache):
     script = """
         world = world_of([grid(300)])
         for _ in range(300):
-            assert search.crossings(world, down(1).take(0), True)
-            assert search.nearest(world, down(search.FEW_RAYS), host).touched[0]
-        search.nearest(world, down(20), host)
+            assert dispatch.hits_along(world, down(1).take(0), True)
+            assert dispatch.closest_hits(world, down(dispatch.FEW_RAYS), host).instance_was_hit[0]
+        dispatch.closest_hits(world, down(20), host)
         assert "numba" not in sys.modules and world.tree is None
 
         for _ in range(2000):
-            assert search.nearest(world, down(20), host).touched[0]
+            assert dispatch.closest_hits(world, down(20), host).instance_was_hit[0]
         assert world.tree is not None
 
         changed = world_of([grid(301)])
-        assert search.crossings(changed, down(1).take(0), True)
-        search.nearest(changed, down(search.FEW_RAYS), host)
+        assert dispatch.hits_along(changed, down(1).take(0), True)
+        dispatch.closest_hits(changed, down(dispatch.FEW_RAYS), host)
         assert changed.geometries[0].tree is None
     """
     in_new_process(kernel_cache, script)
@@ -69,7 +70,7 @@ def test_a_few_rays_never_import_numba_but_many_small_batches_do(kernel_cache):
 def test_a_large_batch_goes_straight_to_the_hierarchy(kernel_cache):
     script = """
         world = world_of([grid(300)])
-        assert (search.nearest(world, down(100_000), host).instance == 0).all()
+        assert (dispatch.closest_hits(world, down(100_000), host).instance == 0).all()
         assert world.tree is not None
     """
     in_new_process(kernel_cache, script)
@@ -79,10 +80,10 @@ def test_without_numba_a_large_batch_works_and_says_why_once(tmp_path):
     script = """
         sys.modules["numba"] = None
         world = world_of([grid(300)])
-        search.nearest(world, down(20), host)
+        dispatch.closest_hits(world, down(20), host)
         assert not said
         for _ in range(2):
-            assert (search.nearest(world, down(100_000), host).instance == 0).all()
+            assert (dispatch.closest_hits(world, down(100_000), host).instance == 0).all()
         assert len(said) == 1 and "numba" in said[0]
     """
     in_new_process(tmp_path, script)

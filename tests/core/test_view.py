@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from raypick.core.cameras.view import View
 from raypick.core.pipeline import pixel_to_world
-from raypick.core.view import View
 
 exact = np.vectorize(Fraction, otypes=[object])
 FRUSTUM = np.array([[2, 0, 0, 0], [0, 2, 0, 0], [0, 0, -3, -4], [0, 0, -1, 0]])  # depths 1 to 2
@@ -51,7 +51,7 @@ def exactly_seen_at(view, point):
 def test_ray_runs_through_its_pixel_from_the_near_plane_to_the_far(drawn, across, down):
     view, near, far = drawn
     pixel = across * view.size[0] - 0.5, down * view.size[1] - 0.5
-    ray = pixel_to_world(view.lens, *pixel)
+    ray = pixel_to_world(view.camera, *pixel)
     assert np.linalg.norm(ray.direction) == pytest.approx(1, abs=1e-15)
     for t, depth in (ray.near, near), (ray.far, far):
         point = exact(ray.origin) + Fraction(t) * exact(ray.direction)
@@ -64,9 +64,9 @@ def test_ray_runs_through_its_pixel_from_the_near_plane_to_the_far(drawn, across
 @given(views())
 def test_arrays_of_pixels_give_the_bits_of_single_pixels(drawn):
     view, pixels = drawn[0], np.array([(0, 0), (-0.5, 0.25), (0.3, -0.6), (9000, 0)])
-    many = pixel_to_world(view.lens, *pixels.T)
+    many = pixel_to_world(view.camera, *pixels.T)
     for row, pixel in enumerate(pixels.tolist()):
-        one = pixel_to_world(view.lens, *pixel)
+        one = pixel_to_world(view.camera, *pixel)
         assert np.hstack(one).tolist() == np.vstack(many)[:, row].tolist()
         assert (one.near <= one.far) == (row < 2)
 
@@ -77,7 +77,7 @@ def test_intrinsics_with_skew(skew, x, y, z):
     view = View.from_intrinsics(intrinsics, np.eye(3, 4), (640, 480), near=0.1, far=100)
     u, v, w = exact(intrinsics) @ exact([x, y, z])
     assert view.to_pixels(np.array([[x, y, z]]))[0] == pytest.approx([u / w, v / w], abs=1e-8)
-    assert (view.lens.near, view.lens.far) == pytest.approx((0.1, 100))
+    assert (view.camera.near, view.camera.far) == pytest.approx((0.1, 100))
 
 
 def test_view_is_a_value():

@@ -143,11 +143,11 @@ class Artist:
 
     def readout(self):
         """What the hover says, or None if nothing is lit."""
-        hover = addon("ui.hover").Hover.current
+        hover = addon("ui.state.hover").Hover.current
         return dict(hover.highlight.rows) if hover and hover.highlight else None
 
     def last_pick(self):
-        return addon("ui.last_pick").recall(bpy.context)
+        return addon("ui.state.last_pick").recall(bpy.context)
 
 
 def perform(module, names):

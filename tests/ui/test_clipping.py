@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import scenes
-from raypick.ui.clipping import cut_edges, cut_triangles
-from raypick.ui.highlight import highlight_at
+from raypick.ui.draw.clipping import cut_edges, cut_triangles
+from raypick.ui.state.highlight import highlight_at
 
 
 def area_of(triangles):

@@ -21,7 +21,7 @@ def check_hover_reads_out_the_base_face(artist):
         readout = artist.readout()
         assert list(readout) == ["Object", "Face", "Point", "Distance", "UV", "Material"]
         assert (readout["Object"], readout["Face"], readout["Material"]) == ("Cube", "5", "Clay")
-        assert len(addon("ui.hover").Hover.current.highlight.triangles) == 2 * 4**2
+        assert len(addon("ui.state.hover").Hover.current.highlight.triangles) == 2 * 4**2
         yield from artist.move(artist.empty_spot)
         assert artist.readout() is None
     assert not selected_faces(cube)
@@ -31,7 +31,7 @@ def check_a_face_with_no_border_lights_up(artist):
     scenes.modify(scenes.plane("Slab"), "SOLIDIFY")
     yield from artist.take_tool()
     yield from artist.move(artist.middle)
-    lit = addon("ui.hover").Hover.current.highlight
+    lit = addon("ui.state.hover").Hover.current.highlight
     assert (len(lit.triangles), len(lit.edges)) == (12, 0)
 
 
@@ -63,7 +63,7 @@ def check_hover_keeps_up_with_playback(artist):
     drawn = []
 
     def note_heights():
-        lit = addon("ui.hover").Hover.current.highlight
+        lit = addon("ui.state.hover").Hover.current.highlight
         drawn.append((lit.location.z, cube.matrix_world.translation.z + 1))
 
     handle = bpy.types.SpaceView3D.draw_handler_add(note_heights, (), "WINDOW", "POST_PIXEL")
@@ -91,7 +91,7 @@ def check_a_resting_cursor_causes_no_work(artist):
     yield from artist.take_tool()
     yield from artist.move(artist.middle)
     yield from artist.settle()
-    hover = addon("ui.hover").Hover.current
+    hover = addon("ui.state.hover").Hover.current
     lit = hover.highlight
     for _ in range(10):
         artist.area.tag_redraw()
@@ -124,7 +124,7 @@ def check_pick_through_steps_nearest_first(artist):
 
 def check_a_frozen_ray_outlasts_orbits_and_clicks(artist):
     scenes.cube()
-    frozen_ray = addon("ui.inspector").FrozenRay
+    frozen_ray = addon("ui.operators.inspector").FrozenRay
     artist.space.show_region_ui = True
     yield from artist.take_tool()
     yield from artist.move(artist.middle)

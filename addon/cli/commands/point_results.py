@@ -1,0 +1,71 @@
+"""A table's own columns beside its results, laid out for a text file or for .npz."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...results.hits import Hits
+from ..fields import COLUMNS, Arrays
+from ..job import Job
+from ..outputs.csv_json import Sheet
+from ..outputs.npz import NPZ_EXTRAS
+from ..table.cells import Cells, Rows
+from ..table.decode import MAX_BYTES
+from ..table.numbers import Numbers
+from ..table.read import Table
+
+
+class Block(NamedTuple):
+    """Results for some rows of the table."""
+
+    rows: Rows
+    frames: NDArray[np.int32]
+    arrays: Arrays
+
+
+def as_sheet(job: Job, table: Table, block: Block) -> Sheet:
+    arrays = block.arrays
+    results: Sheet = {"hit": arrays["hit"]}
+    for kind in ("object", "instancer"):
+        results[kind] = job.object_ids.cells(arrays[f"{kind}_index"])
+    results["face"] = arrays["face"]
+    for field in filter(COLUMNS.__contains__, arrays):
+        columns = arrays[field].reshape(len(block.frames), len(COLUMNS[field])).T
+        results.update(zip(COLUMNS[field], columns, strict=True))
+    return _inputs(job, table, block, results) | results
+
+
+def as_arrays(job: Job, table: Table, blocks: list[Block]) -> Arrays:
+    arrays = {
+        field: np.concatenate([block.arrays[field] for block in blocks])
+        for field in blocks[0].arrays
+    }
+    rows = np.concatenate([np.r_[block.rows] for block in blocks])
+    whole = Block(rows, np.concatenate([block.frames for block in blocks]), arrays)
+    inputs: Arrays = {}
+    for name, column in _inputs(job, table, whole, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():
+        if isinstance(column, Numbers):
+            inputs[name] = column.values
+        elif isinstance(column, Cells):
+            if 4 * len(column) * int(column.lengths.max(initial=0)) > MAX_BYTES:
+                raise ValueError(f"column {name} has text too long for .npz; write .csv or .json")
+            inputs[name] = np.array(column.strings(), str)
+    return inputs | arrays
+
+
+def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Sheet:
+    """The table's own columns, under names that the results do not use."""
+    columns: Sheet = {}
+    reserved = set(taken)
+    for name in table.names:
+        unused = name
+        while unused in reserved or (unused != name and unused in table.names):
+            unused = f"input_{unused}"
+        reserved.add(unused)
+        columns[unused] = table.column(name)[block.rows]
+    if job.options.frames and "frame" not in table.numbers:
+        frames, places = np.unique(block.frames, return_inverse=True)
+        columns["frame"] = Numbers(block.frames, np.array(list(map(str, frames)), "S")[places])
+    return columns

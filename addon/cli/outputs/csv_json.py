@@ -1,0 +1,160 @@
+"""Columns of results as the rows of a CSV or JSON file.
+
+No row is ever a Python object. Each column becomes pieces of text of one width, padded with zero
+bytes; the pieces are laid side by side, and dropping the padding leaves the file's bytes.
+"""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..table.cells import Cells, Texts, bytes_of, holds_any
+from ..table.number_parsing import looks_like_number
+from ..table.numbers import Numbers
+from .number_format import print_numbers, print_signed
+
+Column: TypeAlias = NDArray[Any] | Numbers | Cells
+Sheet: TypeAlias = dict[str, Column]
+Piece: TypeAlias = Texts | bytes
+
+CHUNK_ROWS = 8192
+CHUNK_TEXT_BYTES = 1 << 24
+
+_FORMULA_STARTS = b"=+-@\t\r\n"
+_NEEDS_QUOTES = b',;"\t\r\n'
+_NEEDS_JSON_ESCAPE = b'"\\' + bytes(range(1, 32))
+
+
+def write_rows(file: BinaryIO, suffix: str, sheets: Iterable[Sheet], threads: int = 1) -> None:
+    """Write sheets with the same columns one after another. There must be at least one."""
+    is_json = suffix == ".json"
+    print_rows = _json_rows if is_json else _csv_rows
+    started = has_rows = False
+    with ThreadPoolExecutor(threads) as pool:
+        for sheet in sheets:
+            if not started:
+                names = (_csv_text(name.encode()) for name in sheet)
+                file.write(b"[" if is_json else b",".join(names) + b"\n")
+            started = True
+            for text in _in_order(pool, print_rows, _chunks(sheet), 2 * threads):
+                file.write(text[1:] if is_json and not has_rows else text)
+                has_rows = True
+    if is_json:
+        file.write(b"\n]\n")
+
+
+def _in_order(
+    pool: ThreadPoolExecutor,
+    job: Callable[[Sheet], memoryview],
+    chunks: Iterable[Sheet],
+    ahead: int,
+) -> Iterator[memoryview]:
+    """Unlike `pool.map`, this does not run far ahead of a slow disk."""
+    pending: deque[Future[memoryview]] = deque()
+    for chunk in chunks:
+        pending.append(pool.submit(job, chunk))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    for each in pending:
+        yield each.result()
+
+
+def _chunks(sheet: Sheet) -> Iterator[Sheet]:
+    """One long cell widens all the rows of its chunk, so such a chunk is made short."""
+    texts = [column for column in sheet.values() if isinstance(column, Cells)]
+    start, count = 0, len(next(iter(sheet.values())))
+    while start < count:
+        width = sum(int(each.lengths[start : start + CHUNK_ROWS].max()) for each in texts)
+        rows = slice(start, start + min(CHUNK_ROWS, CHUNK_TEXT_BYTES // (width + 1) + 1))
+        yield {name: column[rows] for name, column in sheet.items()}
+        start = rows.stop
+
+
+def _csv_rows(sheet: Sheet) -> memoryview:
+    pieces: list[Piece] = []
+    for column in sheet.values():
+        if isinstance(column, Cells):
+            pieces += _csv_texts(column.texts())
+        elif isinstance(column, Numbers):
+            pieces.append(column.texts)
+        else:
+            pieces += print_numbers(column, b"")
+        pieces.append(b",")
+    return _side_by_side([*pieces[:-1], b"\n"])
+
+
+def _json_rows(sheet: Sheet) -> memoryview:
+    pieces: list[Piece] = []
+    for name, column in sheet.items():
+        pieces.append(b'%s"%s": ' % (b", " if pieces else b",\n{", _json_text(name.encode())))
+        if isinstance(column, Cells):
+            texts, filled = column.texts(), column.lengths > 0
+            escaped = _rewritten(texts, holds_any(texts, _NEEDS_JSON_ESCAPE), _json_text)
+            pieces += [np.where(filled, b'"', b"null"), escaped, np.where(filled, b'"', b"")]
+        elif isinstance(column, Numbers):
+            pieces += print_signed(column.values)
+        elif column.dtype == bool:
+            pieces.append(np.where(column, b"true", b"false"))
+        else:
+            pieces += print_numbers(column, b"null")
+    return _side_by_side([*pieces, b"}"])
+
+
+def _csv_texts(texts: Texts) -> list[Texts]:
+    """`_csv_text` for a column. Negative numbers and commas are too common to take one by one."""
+    matrix = bytes_of(texts)
+    suspect = np.isin(matrix[:, 0], list(_FORMULA_STARTS))
+    if suspect.any():
+        rest = matrix[:, 1:]
+        marks = (rest == ord(".")) | (rest == ord(","))
+        plain = ((rest - ord("0") < 10) | (rest == 0) | marks).all(axis=1)
+        suspect &= ~((matrix[:, 0] == ord("-")) & plain & (marks.sum(axis=1) < 2))
+    suspect |= holds_any(texts, b'"')
+    quotes = np.where(holds_any(texts, _NEEDS_QUOTES) & ~suspect, b'"', b"")
+    return [quotes, _rewritten(texts, suspect, _csv_text), quotes]
+
+
+def _csv_text(text: bytes) -> bytes:
+    """An apostrophe stops a spreadsheet from taking text for a formula."""
+    if (
+        text
+        and text[0] in _FORMULA_STARTS
+        and text != b"-"
+        and not looks_like_number(text.decode())
+    ):
+        text = b"'" + text
+    if text.translate(None, _NEEDS_QUOTES) != text:
+        text = b'"' + text.replace(b'"', b'""') + b'"'
+    return text
+
+
+def _json_text(text: bytes) -> bytes:
+    return json.dumps(text.decode(), ensure_ascii=False)[1:-1].encode()
+
+
+def _rewritten(texts: Texts, rows: NDArray[np.bool_], rewrite: Callable[[bytes], bytes]) -> Texts:
+    if not rows.any():
+        return texts
+    changed = np.array(list(map(cache(rewrite), texts[rows].tolist())))
+    texts = texts.astype(np.promote_types(texts.dtype, changed.dtype))
+    texts[rows] = changed
+    return texts
+
+
+def _side_by_side(pieces: list[Piece]) -> memoryview:
+    blanks = [each if isinstance(each, bytes) else bytes(each.itemsize) for each in pieces]
+    template = np.frombuffer(b"".join(blanks), np.uint8)
+    count = next(len(each) for each in pieces if not isinstance(each, bytes))
+    rows = np.tile(template, count)
+    offset = 0
+    for piece, blank in zip(pieces, blanks, strict=True):
+        if not isinstance(piece, bytes):
+            np.ndarray(count, piece.dtype, rows, offset, [len(template)])[:] = piece
+        offset += len(blank)
+    return rows[rows != 0].data

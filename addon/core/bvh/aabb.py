@@ -1,0 +1,77 @@
+"""A box in eight float32 lanes: low x, y, z, a spare; then minus high x, y, z, a spare.
+
+With the high corner negated, the union of two boxes is their `minimum`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import float32
+
+from ..elementwise import select
+from ..jit.kernel_cache import inline
+from ..jit.simd import WIDTH, lane, lane_numbers, lowest, repeat, shuffler, total
+from ..jit.span import load
+from .node import HIGH_ROWS
+
+Box = Any
+
+# A hit's distance is rounded in proportion to its triangle, so each box grows by this share of its
+# size. It shows only in coordinates near zero, where float32 is finer than that.
+MARGIN = 2.0**-40
+
+swap_corners = shuffler(4, 5, 6, 7, 0, 1, 2, 3)
+_next_axis = shuffler(1, 2, 0, 3, 5, 6, 4, 7)
+
+
+@inline
+def empty_box() -> Box:
+    return repeat(float32(np.inf))
+
+
+@inline
+def extents(box: Box) -> Any:
+    return -(box + swap_corners(box, box))
+
+
+@inline
+def half_area(box: Box) -> float:
+    sides = extents(box)
+    faces = sides * _next_axis(sides, sides)
+    return lane(faces, 0) + lane(faces, 1) + lane(faces, 2)
+
+
+@inline
+def with_margin(box: Box) -> Box:
+    return box - total(select((lane_numbers() & 3) == 3, 0.0, extents(box * MARGIN)))
+
+
+@inline
+def with_lane(box: Box, index: int, value: float) -> Box:
+    return select(lane_numbers() == index, value, box)
+
+
+@inline
+def box_between(low: Any, high: Any) -> Box:
+    box = repeat(float32(0.0))
+    for axis in range(3):
+        box = with_lane(with_lane(box, axis, low[axis]), axis + 4, -high[axis])
+    return box
+
+
+@inline
+def set_child_box(nodes: Any, start: int, child: int, box: Box) -> None:
+    for axis in range(3):
+        nodes[start + axis * WIDTH + child] = lane(box, axis)
+        nodes[start + HIGH_ROWS + axis * WIDTH + child] = -lane(box, axis + 4)
+
+
+@inline
+def node_box(nodes: Any, start: int) -> Box:
+    """The union of a node's children."""
+    box = repeat(float32(0.0))
+    for axis in range(3):
+        row = start + axis * WIDTH
+        box = with_lane(box, axis, lowest(load(nodes, row)))
+        box = with_lane(box, axis + 4, lowest(-load(nodes, row + HIGH_ROWS)))
+    return box

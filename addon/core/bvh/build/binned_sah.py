@@ -1,0 +1,172 @@
+"""Dividing a run of items in two by the surface area heuristic, binned on a sample.
+
+Wald, "On fast Construction of SAH-based Bounding Volume Hierarchies", 2007. An item is a box whose
+first spare lane holds its label. Beside x, y and z, size is a fourth axis to divide along, which
+parts walls and beams from the small things among them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import float32, int32
+
+from ...elementwise import select
+from ...jit.kernel_cache import inline
+from ...jit.simd import WIDTH, bits, convert, lane, lane_numbers, maximum, minimum, repeat
+from ...jit.span import carve, load, store
+from ..aabb import Box, empty_box, half_area, swap_corners, with_lane
+
+LABEL_LANE = 3
+SIZE_LANE = 7  # holds minus the size, so that a union has that of its largest member
+GIANT = 2.0
+AXES = 4
+MAX_BINS = 16
+SAMPLE_SIZE = 128
+
+
+class Run(NamedTuple):
+    """Items `start` to `end`, and the box around them."""
+
+    box: Box
+    start: int
+    end: int
+
+
+class Bins(NamedTuple):
+    boxes: Any
+    counts: Any
+    costs_above: Any
+
+
+@inline
+def carve_bins(scratch: Any) -> tuple[Bins, Any]:
+    boxes, scratch = carve(scratch, empty_box(), AXES * MAX_BINS)
+    counts, scratch = carve(scratch, 0, AXES * MAX_BINS)
+    costs_above, scratch = carve(scratch, float32(0.0), MAX_BINS)
+    return Bins(boxes, counts, costs_above), scratch
+
+
+@inline
+def item_box(item: Any) -> Box:
+    return with_lane(item, LABEL_LANE, float32(0.0))
+
+
+@inline
+def _place(box: Box) -> Any:
+    """Where a box lies on the four axes, in the first four lanes."""
+    return box - swap_corners(box, box)
+
+
+@inline
+def with_size(box: Box) -> Box:
+    """Put into the second spare lane what `_place` reads as the fourth axis."""
+    sides = box + swap_corners(box, box)
+    return with_lane(box, SIZE_LANE, lane(sides, 0) + lane(sides, 1) + lane(sides, 2))
+
+
+@inline
+def _bin_of(box: Box, low: Any, scale: Any, bin_count: int) -> Any:
+    return minimum(maximum((_place(box) - low) * scale, 0.0), bin_count - 1)
+
+
+@inline
+def _bin_range(items: Any, run: Run, stride: int, bin_count: int) -> tuple[Any, Any]:
+    # The last four lanes of a place are minus the first four, so one minimum finds both ends.
+    low = empty_box()
+    index = run.start
+    while index < run.end:
+        low = minimum(_place(item_box(load(items, index * WIDTH))), low)
+        index += stride
+    width = -(low + swap_corners(low, low))
+    return low, select(width > 0.0, bin_count / width, 0.0)
+
+
+@inline
+def _fill_bins(
+    items: Any, run: Run, stride: int, bins: Bins, low: Any, scale: Any, bin_count: int
+) -> None:
+    for slot in range(AXES * bin_count):
+        bins.boxes[slot] = empty_box()
+        bins.counts[slot] = 0
+    index = run.start
+    while index < run.end:
+        box = item_box(load(items, index * WIDTH))
+        slots = convert(_bin_of(box, low, scale, bin_count), int32) * AXES + lane_numbers()
+        for axis in range(AXES):
+            slot = lane(slots, axis)
+            bins.boxes[slot] = minimum(bins.boxes[slot], box)
+            bins.counts[slot] += stride
+        index += stride
+
+
+@inline
+def _cost(box: Box, count: int, leaf_shift: int) -> float:
+    """Area times the leaves needed, since a leaf costs the same however full. NaN if empty."""
+    return half_area(box) * float32((count + (1 << leaf_shift) - 1) >> leaf_shift)
+
+
+@inline
+def _cheapest_cut(bins: Bins, bin_count: int, leaf_shift: int) -> tuple[int, int]:
+    """The axis, and the first bin above the cut: 0 if no cut leaves items on both sides."""
+    best_cost, best = float32(np.inf), 0
+    for axis in range(AXES):
+        box, count = empty_box(), 0
+        for cut in range(bin_count - 1, 0, -1):
+            box = minimum(box, bins.boxes[cut * AXES + axis])
+            count += bins.counts[cut * AXES + axis]
+            bins.costs_above[cut] = _cost(box, count, leaf_shift)
+        box, count = empty_box(), 0
+        for cut in range(1, bin_count):
+            box = minimum(box, bins.boxes[(cut - 1) * AXES + axis])
+            count += bins.counts[(cut - 1) * AXES + axis]
+            cost = _cost(box, count, leaf_shift) + bins.costs_above[cut]
+            best = select(cost < best_cost, cut * AXES + axis, best)
+            best_cost = minimum(cost, best_cost)
+    return best & AXES - 1, best // AXES
+
+
+@inline
+def _partition(items: Any, run: Run, low: Any, scale: Any, axis: int, cut: int) -> tuple[Run, Run]:
+    """Lomuto's partition, which needs no branch."""
+    below, above = empty_box(), empty_box()
+    middle = run.start
+    for index in range(run.start, run.end):
+        item = load(items, index * WIDTH)
+        box = item_box(item)
+        is_below = bits((_place(box) - low) * scale < cut) >> axis & 1
+        sides = repeat(int32(is_below)) != 0
+        below = minimum(select(sides, box, np.inf), below)
+        above = minimum(select(sides, np.inf, box), above)
+        store(items, index * WIDTH, load(items, middle * WIDTH))
+        store(items, middle * WIDTH, item)
+        middle += is_below
+    return Run(below, run.start, middle), Run(above, middle, run.end)
+
+
+@inline
+def run_of(items: Any, start: int, end: int) -> Run:
+    box = empty_box()
+    for index in range(start, end):
+        box = minimum(item_box(load(items, index * WIDTH)), box)
+    return Run(box, start, end)
+
+
+@inline
+def halve(items: Any, run: Run) -> tuple[Run, Run]:
+    middle = (run.start + run.end) >> 1
+    return run_of(items, run.start, middle), run_of(items, middle, run.end)
+
+
+@inline
+def split(items: Any, run: Run, bins: Bins, leaf_shift: int) -> tuple[Run, Run]:
+    """Reorder the run into two. One is empty if the items cannot be told apart."""
+    count = run.end - run.start
+    stride = count // SAMPLE_SIZE | 1
+    bin_count = MAX_BINS if count > SAMPLE_SIZE else MAX_BINS // 2
+    low, scale = _bin_range(items, run, stride, bin_count)
+    if stride > 1 and lane(run.box, SIZE_LANE) < GIANT * lane(low, SIZE_LANE):
+        stride = 1  # the sample missed a giant, such as a wall among furniture
+        low, scale = _bin_range(items, run, stride, bin_count)
+    _fill_bins(items, run, stride, bins, low, scale, bin_count)
+    axis, cut = _cheapest_cut(bins, bin_count, leaf_shift)
+    return _partition(items, run, low, scale, axis, cut)

@@ -1,0 +1,134 @@
+"""Better trees for scenes with long thin things, made once enough rays have come to pay for it.
+
+A box around a slanting beam is nearly all air. Where slicing such boxes saves much area, a tree is
+grown anew over the slices.
+"""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...jit.parallel import aligned_empty, run_shared
+from ...jit.simd import WIDTH
+from ...world import World
+from ..node import INSTANCE, LEAF, MESH_NODE, NODE_WORDS, TRIANGLE_WORDS, WORLD_NODE, leaf_link
+from . import presplit_kernel
+from .driver import Tree, parts_of, records_of, tree_over
+
+BYTES_PER_TRIANGLE = 56  # the most that slicing lets a mesh's tree take
+BYTES_PER_SLICE = 4 * NODE_WORDS / 4  # a node has five or six children, and is one itself
+SLICES_PER_INSTANCE = 4  # on average
+MOST_SLICES = 32
+THIN = 0.8  # a leaf is thin if its two halves have less than this share of its area
+WORTHWHILE = 0.2  # the share of all the area that thin leaves must have
+MOST_SKEW = 1e6  # the corners of an instance whose matrix is worse are not to be trusted
+
+# Of a box's eight corners, the eight triangles around its z axis, which have all its edges.
+_BOX_CORNERS = np.array(list(product((0, 1), repeat=3)))
+_BOX_SIDES = np.array(
+    [[0, 1, 3], [0, 3, 2], [4, 6, 7], [4, 7, 5], [0, 4, 5], [0, 5, 1], [2, 3, 7], [2, 7, 6]]
+)
+
+
+def refine_mesh(tree: Tree, threads: int) -> Tree:
+    nodes, leaves = parts_of(tree)
+    links, _ = _children(nodes, LEAF)
+    triangle_count = int(records_of([tree])["item_count"][0])
+    most_bytes = BYTES_PER_TRIANGLE * triangle_count - nodes[:, 6].nbytes
+    spare = (most_bytes - tree.memory.nbytes) / BYTES_PER_SLICE
+    while True:
+        counts = _slice_counts(leaves, links, spare, threads)
+        if (counts == 1).all():
+            return tree
+        items = _slice(leaves, links, links, counts, threads)
+        sliced = tree_over(items, MESH_NODE, leaves, threads)
+        if sliced.memory.nbytes <= most_bytes:
+            break
+        spare /= 2
+    records = records_of([sliced])
+    records["item_count"] = triangle_count
+    return Tree(sliced.memory, records.tobytes(), tree.cost_when_built, nodes[:, 6].copy())
+
+
+def refine_instances(tree: Tree, world: World, bounds: NDArray[np.float64], threads: int) -> Tree:
+    """`bounds` holds each geometry's corners."""
+    labels, boxes = _children(parts_of(tree)[0], INSTANCE)
+    corners = bounds[world.geometry_index[labels >> 2]]
+    inverses = world.world_to_local[labels >> 2]
+    sides = (corners[:, 1] - corners[:, 0]) / np.linalg.norm(inverses[:, :, :3], axis=2)
+    loose = np.flatnonzero(_half_areas(boxes[:, 1] - boxes[:, 0]) > 3 * _half_areas(sides))
+    loose = loose[np.linalg.cond(inverses[loose, :, :3], 1) < MOST_SKEW]
+    leaves = _box_leaves(inverses[loose], corners[loose])
+    links = leaf_link(WIDTH * np.arange(len(loose)), WIDTH)
+    counts = _slice_counts(leaves, links, (SLICES_PER_INSTANCE - 1) * len(labels), threads)
+    if (counts == 1).all():
+        return tree
+
+    thin = counts > 1
+    slices = _slice(leaves, links[thin], labels[loose[thin]], counts[thin], threads)
+    labels, boxes = np.delete(labels, loose[thin]), np.delete(boxes, loose[thin], axis=0)
+    items = np.concatenate([slices, _as_items(boxes, labels)])
+    return tree_over(items, WORLD_NODE, leaves[:0], threads)
+
+
+def _children(nodes: NDArray[np.float32], kind: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """The links of one kind, and their boxes with shape (N, 2, 3)."""
+    links = nodes[:, 6].view(np.uint32).astype(np.int64)
+    chosen = links & 3 == kind
+    return links[chosen], nodes[:, :6].transpose(0, 2, 1)[chosen].reshape(-1, 2, 3)
+
+
+def _half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
+    x, y, z = sides.astype(np.float64).clip(0).T
+    return x * y + y * z + z * x
+
+
+def _as_items(boxes: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[np.float32]:
+    items = np.empty((len(boxes), 2, 4), np.float32)
+    items[:, 0, :3], items[:, 1, :3] = boxes[:, 0], -boxes[:, 1]
+    items[:, 0, 3].view(np.uint32)[:], items[:, 1, 3] = labels, (boxes[:, 0] - boxes[:, 1]).sum(1)
+    return items.ravel()
+
+
+def _box_leaves(inverses: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.float32]:
+    """For each instance, a leaf with the sides of its mesh's box, in world space."""
+    local = corners[:, _BOX_CORNERS, range(3)].transpose(0, 2, 1)
+    points = np.linalg.solve(inverses[:, :, :3], local - inverses[:, :, 3:])
+    leaves = np.zeros((len(points), TRIANGLE_WORDS, WIDTH), np.float32)
+    leaves[:, 1:] = points[:, :, _BOX_SIDES.T].transpose(0, 2, 1, 3).reshape(-1, 9, WIDTH)
+    return leaves.ravel()
+
+
+def _slice(
+    leaves: NDArray[np.float32], links: Any, labels: Any, counts: Any, threads: int
+) -> NDArray[np.float32]:
+    offsets = np.cumsum(np.append(0, counts), dtype=np.int64)
+    items = aligned_empty(offsets[-1] * WIDTH, np.float32)
+    arguments = (leaves, links.astype(np.int64), labels.astype(np.int64), offsets, items)
+    run_shared(presplit_kernel.slice_leaves, arguments, len(links), 1024, threads)
+    return items
+
+
+def _slice_counts(
+    leaves: NDArray[np.float32], links: NDArray[Any], spare: float, threads: int
+) -> NDArray[np.int64]:
+    """Share out spare slices among the leaves, judging each by a trial cut in two."""
+    counts = np.ones(len(links), np.int64)
+    if spare < 1 or not len(links):
+        return counts
+    halves = _slice(leaves, links, links, 2 * counts, threads).reshape(-1, 2, 2, 4)[..., :3]
+    whole = np.minimum(halves[:, 0], halves[:, 1])
+    areas = _half_areas(-whole[:, 0] - whole[:, 1])
+    kept = sum(_half_areas(-halves[:, side, 0] - halves[:, side, 1]) for side in (0, 1)) / areas
+    thin = kept < THIN
+    rank = len(areas) * 99 // 100
+    usual = np.minimum(areas, np.partition(areas, rank)[rank])  # so that a vast floor has no say
+    if not usual[thin].sum() > WORTHWHILE * usual.sum():
+        return counts
+    # A leaf in n slices has about 1 / n of its area, so the best n goes as the area's root.
+    claims = np.sqrt(areas[thin] * (1 - kept[thin]))
+    useful = 1.5 / np.maximum(kept[thin] - 0.5, 1.5 / MOST_SLICES)
+    counts[thin] = np.minimum(1.4 + spare * claims / claims.sum(), useful)
+    return counts

@@ -1,0 +1,111 @@
+"""Cutting the loose box around something long and thin into a row of tight ones.
+
+After Ernst and Greiner, "Early Split Clipping for Bounding Volume Hierarchies", 2007, except that
+whole leaves are cut. Each slice links to the same leaf, so no triangle is stored twice.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import float32, int32, int64
+
+from ...elementwise import Mask, Number, Vec3, select
+from ...jit.kernel_cache import inline, kernel
+from ...jit.simd import WIDTH, highest, lane_numbers, lowest, maximum, minimum, reinterpret, repeat
+from ...jit.span import span_of, store
+from ...triangle import dominant_axis
+from ..aabb import Box, empty_box, with_lane
+from ..node import leaf_extent, load_corners
+from .binned_sah import LABEL_LANE, with_size
+from .instance_refs import round_down, size_of
+
+Extent = tuple[Vec3, Vec3]  # a low and a high corner
+
+PAD = 2.0**-22  # of a leaf's coordinates, which may themselves have been rounded to float32
+
+
+@inline
+def _least(a: Vec3, b: Vec3) -> Vec3:
+    return minimum(a[0], b[0]), minimum(a[1], b[1]), minimum(a[2], b[2])
+
+
+@inline
+def _most(a: Vec3, b: Vec3) -> Vec3:
+    return maximum(a[0], b[0]), maximum(a[1], b[1]), maximum(a[2], b[2])
+
+
+@inline
+def _where(mask: Mask, point: Vec3, otherwise: float) -> Vec3:
+    x, y, z = point
+    return select(mask, x, otherwise), select(mask, y, otherwise), select(mask, z, otherwise)
+
+
+@inline
+def _along(vector: Vec3, axis: int) -> Number:
+    return select(axis == 0, vector[0], select(axis == 1, vector[1], vector[2]))
+
+
+@inline
+def _between(a: Vec3, b: Vec3, share: Number) -> Vec3:
+    return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share, a[2] + (b[2] - a[2]) * share
+
+
+@inline
+def _with_edge(extent: Extent, a: Vec3, b: Vec3, axis: int, low: float, high: float) -> Extent:
+    """Add the part of edge AB that lies between `low` and `high` on the axis."""
+    start, end = _along(a, axis), _along(b, axis)
+    inside = (minimum(start, end) <= high) & (maximum(start, end) >= low)
+    per_unit = 1.0 / (end - start)
+    first = _between(a, b, minimum(maximum((low - start) * per_unit, 0.0), 1.0))
+    last = _between(a, b, maximum(minimum((high - start) * per_unit, 1.0), 0.0))
+    return (
+        _least(_where(inside, _least(first, last), np.inf), extent[0]),
+        _most(_where(inside, _most(first, last), -np.inf), extent[1]),
+    )
+
+
+@inline
+def _merge_lanes(extent: Extent, used: Mask) -> Extent:
+    low, high = _where(used, extent[0], np.inf), _where(used, extent[1], -np.inf)
+    return (
+        (lowest(low[0]), lowest(low[1]), lowest(low[2])),
+        (highest(high[0]), highest(high[1]), highest(high[2])),
+    )
+
+
+@inline
+def _padded_box(extent: Extent, pad: float) -> Box:
+    box = repeat(float32(0.0))
+    for axis in range(3):
+        box = with_lane(box, axis, round_down(extent[0][axis] - pad))
+        box = with_lane(box, axis + 4, round_down(-extent[1][axis] - pad))
+    return box
+
+
+@kernel(float32[::1], int64[::1], int64[::1], int64[::1], float32[::1], int64, int64)
+def slice_leaves(
+    leaves: Any, links: Any, labels: Any, offsets: Any, items: Any, start: int, end: int
+) -> None:
+    """Cut leaf i across its longest axis into the items from `offsets[i]` to `offsets[i + 1]`."""
+    nothing = _where(lane_numbers() < 0, (0.0, 0.0, 0.0), np.inf)
+    for index in range(start, end):
+        first_word, size = leaf_extent(links[index])
+        a, b, c = load_corners(span_of(leaves), first_word, size)
+        used = lane_numbers() < size
+        low, high = _merge_lanes((_least(_least(a, b), c), _most(_most(a, b), c)), used)
+        axis = dominant_axis((high[0] - low[0], high[1] - low[1], high[2] - low[2]))
+        pad = PAD * (size_of(low) + size_of(high))
+        count = offsets[index + 1] - offsets[index]
+        step = (high[axis] - low[axis]) / count
+        for piece in range(count):
+            bottom, top = low[axis] + piece * step - pad, low[axis] + (piece + 1) * step + pad
+            extent = (nothing, (-nothing[0], -nothing[1], -nothing[2]))
+            extent = _with_edge(extent, a, b, axis, bottom, top)
+            extent = _with_edge(extent, b, c, axis, bottom, top)
+            extent = _with_edge(extent, c, a, axis, bottom, top)
+            extent = _merge_lanes(extent, used)
+            box = with_size(_padded_box(extent, pad)) if extent[0][0] < np.inf else empty_box()
+            label = reinterpret(int32(labels[index]), float32)
+            store(
+                span_of(items), (offsets[index] + piece) * WIDTH, with_lane(box, LABEL_LANE, label)
+            )

@@ -1,0 +1,1 @@
+"""Traversal for single rays, ray streams and packets."""

@@ -1,0 +1,163 @@
+"""A camera as two matrices and an image size."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..pipeline import LinearCamera, is_in_view
+from ..validation import as_array, as_range, as_size
+
+MAX_PIXELS = 16384 * 16384
+
+_Y_SIGNS = {"bottom-left": 1.0, "top-left": -1.0}
+_OPENCV_TO_BLENDER_AXES = np.diag([1.0, -1.0, -1.0, 1.0])
+
+
+class View:
+    """World-to-view and view-to-clip matrices in Blender's conventions, and a size in pixels.
+
+    The view looks along its -Z, and the near plane is NDC z = -1. `origin` says where pixel
+    (0, 0) is: "top-left" or "bottom-left".
+    """
+
+    def __init__(
+        self,
+        view_matrix: ArrayLike,
+        projection_matrix: ArrayLike,
+        size: tuple[int, int],
+        *,
+        origin: Literal["top-left", "bottom-left"],
+    ) -> None:
+        if origin not in tuple(_Y_SIGNS):
+            raise ValueError(f"origin must be 'top-left' or 'bottom-left', not {origin!r}")
+        self._origin = origin
+        self._size = width, height = as_size(size)
+        self._view = as_array(view_matrix, "view_matrix", (4, 4))
+        self._projection = as_array(projection_matrix, "projection_matrix", (4, 4))
+        self._view.flags.writeable = self._projection.flags.writeable = False
+
+        inverse_view = _invert_affine(self._view, "view_matrix")
+        perspective, near, far = _read_projection(self._projection)
+        inverses = map(_as_tuples, (np.linalg.inv(self._projection), inverse_view))
+        self.camera = LinearCamera(
+            float(width), float(height), _Y_SIGNS[origin], perspective, near, far, *inverses
+        )
+
+    @classmethod
+    def from_intrinsics(
+        cls,
+        K: ArrayLike,
+        world_to_camera: ArrayLike,
+        size: tuple[int, int],
+        *,
+        near: float = 1e-6,
+        far: float = math.inf,
+    ) -> "View":
+        """An OpenCV pinhole camera: x right, y down, z forward, pixel centres at whole numbers.
+
+        `world_to_camera` is [R | t], 3x4 or 4x4.
+        """
+        (fx, skew, cx), (below, fy, cy), last_row = as_array(K, "K", (3, 3)).tolist()
+        if below or last_row != [0, 0, 1] or min(fx, fy) <= 0:
+            raise ValueError("K must be [[fx, s, cx], [0, fy, cy], [0, 0, 1]] with fx, fy > 0")
+        pose = as_array(world_to_camera, "world_to_camera", (3, 4), (4, 4))
+        pose = np.vstack([pose, [0, 0, 0, 1]])[:4]
+        _invert_affine(pose, "world_to_camera")
+        width, height = as_size(size)
+        near, far = (limit.item() for limit in as_range(near, far, 1))
+        if not 0 < near < far:
+            raise ValueError(f"near must be between 0 and far, not {near} with far {far}")
+        projection = [
+            [2 * fx / width, -2 * skew / width, 1 - (2 * cx + 1) / width, 0],
+            [0, 2 * fy / height, (2 * cy + 1) / height - 1, 0],
+            *depth_rows(True, near, far),
+        ]
+        return cls(_OPENCV_TO_BLENDER_AXES @ pose, projection, size, origin="top-left")
+
+    @property
+    def view_matrix(self) -> NDArray[np.float64]:
+        return self._view
+
+    @property
+    def projection_matrix(self) -> NDArray[np.float64]:
+        return self._projection
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._size
+
+    @property
+    def origin(self) -> str:
+        return self._origin
+
+    @np.errstate(all="ignore")  # a mesh's vertices may be NaN or infinite
+    def to_pixels(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The pipeline backwards, (N, 3) to (N, 2). NaN for points at or behind the eye."""
+        in_view = self._view[:3, :3] @ points.T + self._view[:3, 3:]
+        x, y, _, w = self._projection[:, :3] @ in_view + self._projection[:, 3:]
+        w[~(w > 0)] = np.nan
+        width, height = self._size
+        columns = ((x / w + 1) * width - 1) / 2, ((y / w * self.camera.y_sign + 1) * height - 1) / 2
+        return np.stack(columns, axis=1)
+
+    def contains(self, pixels: NDArray[np.float64]) -> NDArray[np.bool_]:
+        return is_in_view(self.camera, *pixels.T)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self.camera == other.camera
+
+    def __hash__(self) -> int:
+        return hash(self.camera)
+
+    def __repr__(self) -> str:
+        kind = "perspective" if self.camera.perspective else "orthographic"
+        return f"<View {kind}, {self._size[0]}x{self._size[1]}, origin {self._origin}>"
+
+
+def depth_rows(perspective: bool, near: float, far: float) -> list[list[float]]:
+    """The last two rows of a projection matrix."""
+    if not perspective:
+        return [[0, 0, -2 / (far - near), -(far + near) / (far - near)], [0, 0, 0, 1]]
+    ratio = near / far  # stays finite when `far` is not
+    return [[0, 0, (ratio + 1) / (ratio - 1), 2 * near / (ratio - 1)], [0, 0, -1, 0]]
+
+
+def _as_tuples(matrix: NDArray[Any]) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, matrix.tolist()))
+
+
+def _invert_affine(matrix: NDArray[np.float64], name: str) -> NDArray[np.float64]:
+    if np.linalg.matrix_rank(matrix[:3, :3]) < 3:
+        raise ValueError(f"{name} is singular")
+    if abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-5:
+        raise ValueError(f"{name} must end in the row (0, 0, 0, 1); is it transposed?")
+    return np.linalg.inv(np.vstack([matrix[:3], [0, 0, 0, 1]]))
+
+
+def _read_projection(matrix: NDArray[np.float64]) -> tuple[bool, float, float]:
+    """Whether it is perspective, and the depths of its near and far planes."""
+    if np.linalg.det(matrix) == 0:
+        raise ValueError("projection_matrix is singular")
+    (z_scale, z_offset), (w_scale, w_offset) = matrix[2:, 2:].tolist()
+    perspective = w_scale != 0
+    if perspective:
+        usual = w_scale < 0 and not matrix[[0, 1, 3], 3].any()
+    else:
+        usual = w_offset > 0 and not matrix[:2, 2].any()
+    if not usual or matrix[2:, :2].any():
+        raise ValueError(
+            "projection_matrix must be a perspective or orthographic projection along -Z; "
+            "is it transposed, or multiplied by the view matrix?"
+        )
+
+    def depth_at(ndc_z: float) -> float:
+        slope = z_scale - ndc_z * w_scale
+        depth = (z_offset - ndc_z * w_offset) / slope if slope else math.inf
+        return math.inf if perspective and depth <= 0 else depth
+
+    near, far = depth_at(-1.0), depth_at(1.0)
+    if not near < far:
+        raise ValueError("projection_matrix must have its near plane before its far plane")
+    return perspective, near, far

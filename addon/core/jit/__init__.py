@@ -1,0 +1,1 @@
+"""SIMD, pointers, threads and a cache for Numba. No ray tracing."""

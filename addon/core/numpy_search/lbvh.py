@@ -1,0 +1,169 @@
+"""The search for batches where Numba is missing: NumPy alone, many rays to each call.
+
+Bundles of (ray, box) pairs go down a tree of instances and then the trees of their meshes. The
+trees are quick to make and not kept.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..pipeline import Ray, local_to_triangle, world_to_local
+from ..rays import HitRecords, Rays
+from ..triangle import has_area
+from ..world import World
+from .box_index import morton_codes
+
+Indices = NDArray[np.intp]
+
+BUNDLE = 8192  # few enough that a bundle's arrays stay in the processor's cache
+CHILDREN = 4
+LONG = 4.0  # times the usual length of a box in its group
+MARGIN = 1e-12  # relative, and far above the rounding of the triangle test
+
+
+class _BoxTrees:
+    """A tree for each group of boxes: neighbours in Morton order are joined, level by level."""
+
+    def __init__(self, low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> None:
+        """The corners have shape (3, N), one group after another. No group is empty."""
+        self._order = _order_by_place(low, high, sizes)
+        margin = MARGIN * np.maximum(abs(low), abs(high)).max(axis=0)
+        level = np.concatenate([low - margin, -high - margin]).take(self._order, axis=1)
+        self._roots = np.empty(len(sizes), np.intp)
+        groups, base = np.arange(len(sizes)), 0
+        nothing = np.zeros(len(self._order), np.intp)
+        levels, firsts, counts = [level], [nothing], [nothing]
+        while True:
+            starts, done = sizes.cumsum() - sizes, sizes == 1
+            self._roots[groups[done]] = base + starts[done]
+            if done.all():
+                break
+            groups, starts, sizes = groups[~done], starts[~done], sizes[~done]
+            parents = -(-sizes // CHILDREN)
+            owner, rank = _expand(parents)
+            first = starts[owner] + CHILDREN * rank
+            count = np.minimum(sizes[owner] - CHILDREN * rank, CHILDREN)
+            children = (level.take(first + np.minimum(i, count - 1), 1) for i in range(CHILDREN))
+            firsts.append(base + first)
+            counts.append(count)
+            base, sizes, level = base + level.shape[1], parents, reduce(np.minimum, children)
+            levels.append(level)
+        self._boxes = np.concatenate(levels, axis=1)
+        self._boxes[3:] *= -1
+        self._firsts, self._counts = np.concatenate(firsts), np.concatenate(counts)
+
+    def pairs(self, ray: Ray, groups: Indices) -> Iterator[tuple[Indices, Indices]]:
+        """Bundles of a ray and a box of its group that it may meet."""
+        origin = np.array(ray.origin)
+        margin = MARGIN * abs(origin).max(axis=0)
+        per_unit = 1.0 / np.where(abs(np.array(ray.direction)) < 1e-200, 1e-200, ray.direction)
+        courses = np.concatenate([origin + margin, origin - margin, per_unit])
+        pending = [(np.arange(len(groups)), self._roots[groups])]
+        while pending:
+            rows, nodes = pending.pop()
+            course = courses.take(rows, axis=1)
+            to_planes = (self._boxes.take(nodes, axis=1) - course[:6]).reshape(2, 3, -1) * course[
+                6:
+            ]
+            entry = np.maximum(np.minimum(*to_planes).max(axis=0), ray.near[rows])
+            met = entry <= np.minimum(np.maximum(*to_planes).min(axis=0), ray.far[rows])
+            rows, nodes = rows[met], nodes[met]
+            counts = self._counts[nodes]
+            if (is_item := counts == 0).any():
+                yield rows[is_item], self._order[nodes[is_item]]
+            parent, rank = _expand(counts)
+            rows, nodes = rows[parent], self._firsts[nodes][parent] + rank
+            for start in range(0, len(rows), BUNDLE):
+                pending.append((rows[start : start + BUNDLE], nodes[start : start + BUNDLE]))
+
+
+def _expand(counts: Indices) -> tuple[Indices, Indices]:
+    """Each index as often as its count says, and 0, 1, 2... beside its repeats."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+
+
+def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> Indices:
+    """Long boxes are kept apart from short ones, whose parents they would swell."""
+    starts, groups = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+    centres = low / 2 + high / 2
+    offsets = centres - np.minimum.reduceat(centres, starts, axis=1).astype(np.float64)[:, groups]
+    widths = np.maximum.reduceat(offsets.max(axis=0), starts)
+    widths = np.where(widths > 0, widths, 1.0)[groups]
+    sides = high - low
+    long = sides > LONG * (np.add.reduceat(sides.max(axis=0), starts) / sizes)[groups]
+    shapes = long[0] + 2 * long[1] + 4 * long[2]
+    return np.argsort((8 * groups + shapes) << 32 | morton_codes(offsets / widths), kind="stable")
+
+
+class _Soup:
+    """The triangles with area of all a world's geometries, one geometry after another."""
+
+    def __init__(self, world: World) -> None:
+        corners = [each.positions.take(each.triangles, axis=0) for each in world.geometries]
+        geometries, numbers = _expand(np.array([len(each) for each in corners], np.intp))
+        columns = np.concatenate([np.empty((0, 3, 3), np.float32), *corners]).transpose(1, 2, 0)
+        kept = has_area(*columns.astype(np.float64, order="C"))
+        self.corners, self.numbers = columns.compress(kept, axis=2), numbers[kept]
+        sizes = np.bincount(geometries[kept], minlength=len(corners) + 1)
+        self.sizes = sizes[sizes > 0]
+        # For each instance, its geometry's place among those that have triangles, or -1.
+        self.groups = np.where(sizes > 0, np.cumsum(sizes > 0) - 1, -1)[world.geometry_index]
+
+
+def closest_hits(world: World, rays: Rays) -> HitRecords:
+    t = np.full(len(rays), np.inf)
+    instance, triangle = np.full((2, len(rays)), -1, np.int32)
+    found = HitRecords(t, instance, triangle, np.zeros(len(world), bool))
+    with np.errstate(all="ignore"):  # vertices may be NaN or infinite
+        for hits in _hits(world, rays, t):
+            _keep_first(found, *hits)
+    found.instance_was_hit[instance[instance >= 0]] = True
+    return found
+
+
+def _hits(world: World, rays: Rays, best: NDArray[np.float64]) -> Iterator[list[NDArray[Any]]]:
+    """Bundles of (row, t, instance, triangle), leaving out some that are beyond the best `t`."""
+    soup = _Soup(world)
+    solid = np.flatnonzero(soup.groups >= 0)
+    if not len(solid):
+        return
+    mesh_trees = _BoxTrees(soup.corners.min(axis=0), soup.corners.max(axis=0), soup.sizes)
+    low, high = world.boxes[solid].transpose(1, 2, 0)
+    world_tree = _BoxTrees(low, high, np.array([len(solid)]))
+    for start in range(0, len(rays), BUNDLE):
+        rows = np.arange(start, min(start + BUNDLE, len(rays)))
+        ray = rays.take(rows)
+        for visitors, boxes in world_tree.pairs(ray, np.zeros_like(rows)):
+            instances = solid[boxes]
+            inverses = world.world_to_local.take(instances, axis=0).transpose(1, 2, 0)
+            local = world_to_local(inverses, _subset(ray, visitors))
+            np.minimum(local.far, best[rows[visitors]], out=local.far)
+            for visits, slots in mesh_trees.pairs(local, soup.groups[instances]):
+                corners = soup.corners.take(slots, axis=2).astype(np.float64)
+                met = local_to_triangle(_subset(local, visits), *corners)
+                hit = met.hit & (met.front | ~world.cull_backfaces[instances[visits]])
+                kept, triangles = visits[hit], soup.numbers[slots[hit]]
+                yield [rows[visitors[kept]], met.t[hit], instances[kept], triangles]
+
+
+def _subset(ray: Ray, rows: Indices) -> Ray:
+    (x, y, z), (dx, dy, dz), near, far = ray
+    return Ray((x[rows], y[rows], z[rows]), (dx[rows], dy[rows], dz[rows]), near[rows], far[rows])
+
+
+def _keep_first(found: HitRecords, rows: Indices, t: Any, instances: Any, triangles: Any) -> None:
+    """Merge hits into the best so far: lowest t, then instance, then triangle."""
+    t = np.concatenate([t, found.t[rows]])
+    instances = np.concatenate([instances, found.instance[rows]])
+    triangles = np.concatenate([triangles, found.triangle[rows]])
+    rows = np.tile(rows, 2)
+    order = np.lexsort((triangles, instances, t, rows))
+    first = order[np.flatnonzero(np.diff(rows[order], prepend=-1))]
+    rows = rows[first]
+    found.t[rows], found.instance[rows] = t[first], instances[first]
+    found.triangle[rows] = triangles[first]

@@ -1,0 +1,184 @@
+"""The search for a click: NumPy alone, with nothing to build, import or compile.
+
+Two planes meet in the ray. A box or triangle that lies wholly to one side of either cannot be
+hit, which leaves a handful of triangles to test.
+"""
+
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..elementwise import Vec3, dot
+from ..geometry import Geometry
+from ..pipeline import Ray, normalise, world_to_local
+from ..rays import HitRecord, HitRecords, Rays
+from ..triangle import dominant_axis, has_area, intersect, rotate_axes, shear_of
+from ..world import World
+from .box_index import BoxIndex
+from .clusters import FEWEST_TRIANGLES, Clusters
+
+# Culling only has to be cautious, so it rounds freely and leaves these relative margins.
+FLOAT32_MARGIN = 2e-6
+FLOAT64_MARGIN = 1e-12
+# Up to here, Python's floats test triangles and boxes sooner than NumPy can start.
+MOST_TESTED_SINGLY = 32
+MOST_BOXES_SINGLY = 4
+# Slices stay in the processor's cache, and keep BLAS from waking threads that then spin.
+SLICE = 16384
+SHORT = 128  # up to this length, one slow NumPy call beats two quick ones
+
+_SIDE_BITS = np.array([1, 2, 4, 8], np.uint8)
+_ROTATE = [itemgetter(*rotate_axes((0, 1, 2), axis)) for axis in range(3)]
+_ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
+
+
+def hits_along(world: World, ray: Ray, first_only: bool) -> list[HitRecord]:
+    """Where one ray meets the world's triangles, nearest first."""
+    found: list[HitRecord] = []
+    far = ray.far
+    if ray.near > far:
+        return found
+    for entry, instance in _instances_along(world, ray):
+        if entry > far:
+            break
+        local = world_to_local(world.world_to_local[instance].tolist(), ray)
+        geometry = world.geometries[world.geometry_index.item(instance)]
+        for t, triangle, front in _triangles_hit(geometry, local):
+            if t <= far and (front or not world.cull_backfaces[instance]):
+                found.append(HitRecord(t, instance, triangle))
+                far = t if first_only else far
+    found.sort()
+    return found[:1] if first_only else found
+
+
+def closest_hits(world: World, rays: Rays) -> HitRecords:
+    t = np.full(len(rays), np.inf)
+    instance, triangle = np.full((2, len(rays)), -1, np.int32)
+    instance_was_hit = np.zeros(len(world), bool)
+    for row in range(len(rays)):
+        for crossing in hits_along(world, rays.take(row), first_only=True):
+            t[row], instance[row], triangle[row] = crossing
+            instance_was_hit[crossing.instance] = True
+    return HitRecords(t, instance, triangle, instance_was_hit)
+
+
+def _side_normals(shear: Vec3, axis: int) -> tuple[Vec3, Vec3]:
+    """The normals of the planes x = 0 and y = 0 of the ray's frame."""
+    rotate_back = _ROTATE_BACK[axis]
+    return rotate_back((1.0, 0.0, -shear[0])), rotate_back((0.0, 1.0, -shear[1]))
+
+
+def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
+    """Instances whose box the ray may meet, each with a `t` that no hit on it comes before."""
+    if len(world) <= MOST_BOXES_SINGLY:
+        return _instances_singly(world, ray)
+    if world.box_index is None:
+        rows = np.flatnonzero(world.geometry_index >= 0)
+        world.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
+    return world.box_index.within(_planes_around(ray.origin, ray.direction, ray.near))
+
+
+def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
+    origin, direction, met = ray.origin, ray.direction, []
+    margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    for instance, (low, high) in enumerate(world.boxes.tolist()):
+        first, last = ray.near, ray.far
+        for axis in (0, 1, 2):
+            step = direction[axis] or 1e-300
+            enter = (low[axis] - margin - origin[axis]) / step
+            leave = (high[axis] + margin - origin[axis]) / step
+            if step < 0.0:
+                enter, leave = leave, enter
+            first = enter if enter > first else first
+            last = leave if leave < last else last
+        if first <= last and world.geometry_index.item(instance) >= 0:
+            met.append((first, instance))
+    return sorted(met)
+
+
+def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.float64]:
+    """A ray with a unit direction, as `BoxIndex.within` takes it."""
+    axis = dominant_axis(direction)
+    across, up = _side_normals(shear_of(_ROTATE[axis](direction)), axis)
+    margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    planes: list[float] = []
+    for x, y, z in (across, up, direction):
+        offset = x * origin[0] + y * origin[1] + z * origin[2]
+        size_x, size_y, size_z = -abs(x), -abs(y), -abs(z)
+        planes += (-x, -y, -z, size_x, size_y, size_z, offset - margin)
+        planes += (x, y, z, size_x, size_y, size_z, -offset - margin)
+    planes[34] += near  # the plane that faces backwards stands at the start of the range
+    return np.array(planes).reshape(6, 7)
+
+
+@np.errstate(all="ignore")  # vertices may be NaN or infinite
+def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, bool]]:
+    axis = dominant_axis(ray.direction)
+    rotate = _ROTATE[axis]
+    origin, shear = rotate(ray.origin), shear_of(rotate(ray.direction))
+    rows = _triangles_around(geometry, ray, *_side_normals(shear, axis))
+    corners = geometry.positions.take(geometry.triangles.take(rows, 0), 0)
+
+    if len(rows) > MOST_TESTED_SINGLY:
+        a, b, c = map(rotate, corners.transpose(1, 2, 0).astype(np.float64, order="C"))
+        hit, t, _, _, front = intersect(origin, shear, ray.near, ray.far, a, b, c)
+        hit &= has_area(a, b, c)
+        return zip(t[hit].tolist(), rows[hit].tolist(), front[hit].tolist(), strict=True)
+
+    hits = []
+    for index, (a, b, c) in enumerate(corners.tolist()):
+        met = intersect(origin, shear, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
+        if met.hit and has_area(a, b, c):
+            hits.append((met.t, rows.item(index), met.front))
+    return hits
+
+
+def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[Any]:
+    """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
+    origin = ray.origin
+    margin = FLOAT32_MARGIN * geometry.reach
+    margin += FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    sides: list[float] = []
+    for normal in (across, up):
+        x, y, z = normal
+        offset = dot(normal, origin)
+        sides += (x, y, z, margin + offset, -x, -y, -z, margin - offset)
+    planes = np.array(sides, np.float32).reshape(4, 4)
+    rows = _clustered_around(geometry, ray) if len(geometry.triangles) >= FEWEST_TRIANGLES else None
+    if rows is None:
+        return _rows_around(_side_codes(planes, geometry.positions), geometry.triangles)
+    corners = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
+    return rows[_on_no_one_side(_side_codes(planes, corners).reshape(-1, 3))]
+
+
+def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[np.uint8]:
+    if len(points) > SLICE:
+        starts = range(0, len(points), SLICE)
+        return np.concatenate([_side_codes(planes, points[i : i + SLICE]) for i in starts])
+    beyond = planes[:, :3].dot(points.T) > planes[:, 3:]
+    if len(points) <= SHORT:
+        return _SIDE_BITS.dot(beyond)
+    return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS[:, None], 0, np.uint8)
+
+
+def _rows_around(vertex_codes: NDArray[np.uint8], triangles: NDArray[np.int32]) -> NDArray[np.intp]:
+    if len(triangles) > SLICE:
+        starts = range(0, len(triangles), SLICE)
+        found = [_rows_around(vertex_codes, triangles[i : i + SLICE]) + i for i in starts]
+        return np.concatenate(found)
+    return _on_no_one_side(vertex_codes.take(triangles, mode="wrap"))  # wrapping skips a slow check
+
+
+def _on_no_one_side(codes: NDArray[np.uint8]) -> NDArray[np.intp]:
+    return np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
+
+
+def _clustered_around(geometry: Geometry, ray: Ray) -> NDArray[np.int32] | None:
+    if geometry.clusters is None:
+        geometry.clusters = Clusters(geometry)
+    direction, length = normalise(ray.direction)
+    planes = _planes_around(ray.origin, direction, ray.near * length)
+    return geometry.clusters.triangles_within(planes)

@@ -1,0 +1,1 @@
+"""What a picker asks of a scene."""

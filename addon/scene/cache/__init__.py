@@ -1,0 +1,1 @@
+"""Keeps snapshots until the scene changes."""

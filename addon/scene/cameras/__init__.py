@@ -1,0 +1,1 @@
+"""Blender's cameras and viewports as Views."""

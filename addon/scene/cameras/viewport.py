@@ -1,0 +1,141 @@
+"""Finds a 3D viewport, and gives its View and its clipping region."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Area, Context, Depsgraph, Region, RegionView3D, Screen, SpaceView3D
+from mathutils import Quaternion, Vector
+
+from ...core.cameras.view import View
+from ...core.rays import Planes
+from .camera import Optics, camera_view, projection, read_camera
+
+SENSOR_WIDTH = 72.0  # what a viewport's focal length refers to
+
+
+class Viewport(NamedTuple):
+    """Valid only until Blender runs again: Python is not told when these are freed."""
+
+    space: SpaceView3D
+    region: Region
+    navigation: RegionView3D
+
+
+class ViewportLocator:
+    """Finds the same region again and again. Once it is gone, the largest one takes its place."""
+
+    def __init__(self, context: Context) -> None:
+        area = context.area
+        self._settle(area.id_data if area else context.screen, area, context.region)
+
+    def find(self) -> Viewport:
+        # Blender may have freed the area or the region, so they are compared before they are read.
+        try:
+            area = self._screen.areas[self._area_index]
+            is_there = area == self._area and area.regions[self._region_index] == self._region
+        except (IndexError, ReferenceError):
+            is_there = False
+        if not is_there or self._area.type != "VIEW_3D":
+            screen = self._screen if self._screen in bpy.data.screens[:] else bpy.context.screen
+            self._settle(screen, self._area, self._region)
+
+        space, region = self._area.spaces.active, self._region
+        if quad_views := space.region_quadviews:  # `region.data` is None under --background
+            return Viewport(space, region, quad_views[_main_regions(self._area).index(region)])
+        return Viewport(space, region, space.region_3d)
+
+    def _settle(self, screen: Screen | None, area: Area | None, region: Region | None) -> None:
+        areas = _viewport_areas(screen)
+        if area not in areas:
+            if not (areas := _viewport_areas(bpy.context.screen)):
+                raise RuntimeError("there is no 3D viewport on the current screen")
+            area = max(areas, key=lambda each: each.width * each.height)
+        self._area: Area = areas[areas.index(area)]
+        self._screen: Screen = self._area.id_data
+        regions = _main_regions(self._area)
+        self._region: Region = regions[regions.index(region) if region in regions else -1]
+        self._area_index = self._screen.areas[:].index(self._area)
+        self._region_index = self._area.regions[:].index(self._region)
+
+
+def viewport_view(viewport: Viewport, depsgraph: Depsgraph) -> View:
+    """Built from the navigation values: the region's matrices lag until it is next drawn."""
+    space, region, navigation = viewport
+    size = region.width, region.height
+    mode = navigation.view_perspective
+    if mode == "CAMERA":
+        camera = space.camera if space.use_local_camera else depsgraph.scene.camera
+        if camera is not None:
+            camera = camera.evaluated_get(depsgraph)
+            if camera.type != "CAMERA":
+                raise RuntimeError(f"the viewport looks through {camera.name!r}, not a camera")
+            zoom = (math.sqrt(2) + navigation.view_camera_zoom / 50) ** 2 / 4
+            pan = tuple(2 * offset for offset in navigation.view_camera_offset)
+            return camera_view(read_camera(camera, camera.name), size, "bottom-left", 1, zoom, pan)
+
+    return _orbit_view(
+        size,
+        mode != "ORTHO",
+        _orbit_centre(viewport, depsgraph),
+        navigation.view_rotation[:],
+        navigation.view_distance,
+        space.lens,
+        space.clip_start,
+        space.clip_end,
+    )
+
+
+def clipping_planes(viewport: Viewport) -> Planes:
+    navigation = viewport.navigation
+    if not navigation.use_clip_planes or viewport.space.shading.type not in ("SOLID", "WIREFRAME"):
+        return ()
+    planes = navigation.clip_planes[: 4 if navigation.use_box_clip else 6]
+    return tuple(tuple(plane) for plane in planes if any(plane[:3]))
+
+
+def _orbit_centre(viewport: Viewport, depsgraph: Depsgraph) -> tuple[float, ...]:
+    space, _, navigation = viewport
+    target = space.lock_object
+    if target is None and not space.lock_cursor:
+        return tuple(navigation.view_location)
+    if not bpy.app.background:  # only the drawn matrix has the pan of a locked view
+        back = navigation.view_distance if navigation.is_perspective else 0
+        return tuple(navigation.view_matrix.inverted() @ Vector((0, 0, -back)))
+    if target is None:
+        return tuple(depsgraph.scene.cursor.location)
+    target = target.evaluated_get(depsgraph)
+    bone = target.pose and target.pose.bones.get(space.lock_bone)
+    return tuple(target.matrix_world @ (bone.head if bone else Vector()))
+
+
+@lru_cache(maxsize=16)
+def _orbit_view(
+    size: tuple[int, int],
+    perspective: bool,
+    centre: tuple[float, ...],
+    rotation: tuple[float, ...],
+    distance: float,
+    lens: float,
+    near: float,
+    far: float,
+) -> View:
+    pose = np.eye(4)
+    pose[:3, :3] = Quaternion(rotation).normalized().to_matrix()
+    pose[:3, 3] = centre
+    if perspective:
+        pose[:3, 3] += distance * pose[:3, 2]
+        optics = Optics(True, SENSOR_WIDTH / lens, near, far)
+    else:
+        optics = Optics(False, distance * SENSOR_WIDTH / lens, -far / 2, far / 2)
+    return View(np.linalg.inv(pose), projection(optics, size), size, origin="bottom-left")
+
+
+def _viewport_areas(screen: Screen | None) -> list[Area]:
+    return [area for area in screen.areas if area.type == "VIEW_3D"] if screen else []
+
+
+def _main_regions(area: Area) -> list[Region]:
+    return [region for region in area.regions if region.type == "WINDOW"]

@@ -1,0 +1,1 @@
+"""Reaches Blender's evaluated scene without changing the user's."""

@@ -1,0 +1,1 @@
+"""Copies a depsgraph into arrays."""

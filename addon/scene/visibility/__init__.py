@@ -1,0 +1,1 @@
+"""What one picker sees of a snapshot."""

@@ -1,0 +1,118 @@
+"""What one rule sees of one snapshot, as a World to search."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.geometry import Geometry
+from ...core.world import World
+from ..snapshot.prototypes import Prototype
+from ..snapshot.snapshot import Snapshot
+from .rules import CULLS_ALL, CULLS_BY_MATERIAL, HIDES_FACES, IN_FRONT, Rule
+
+
+class FilteredScene:
+    """Immutable, so results keep it. `rows` and `prototype_index` have one entry for each
+    instance of `world`: its row in the snapshot and its prototype.
+    """
+
+    def __init__(self, snapshot: Snapshot, rule: Rule, previous: "FilteredScene | None") -> None:
+        self.snapshot = snapshot
+        self.prototypes = snapshot.prototypes
+        if previous is not None and previous._still_holds_for(snapshot, rule):
+            self._layout: Layout = previous._layout
+        else:
+            self._layout = Layout(snapshot, list(map(rule.judge(), self.prototypes)))
+        self.rows = self._layout.rows
+        self.prototype_index = snapshot.prototype_index[self.rows]
+        self.world: World = self._moved_world(previous) or self._layout.world(snapshot)
+
+    @cached_property
+    def front_world(self) -> World | None:
+        """The instances that are drawn over all others, under the same numbers."""
+        in_front = self._layout.in_front
+        return self.world.only(in_front) if in_front.any() else None
+
+    def prototype_of(self, instance: int) -> Prototype:
+        return self.prototypes[self.prototype_index.item(instance)]
+
+    def prototypes_among(self, instances: NDArray[np.bool_]) -> dict[int, Prototype]:
+        indices = np.flatnonzero(np.bincount(self.prototype_index[instances]))
+        return {index: self.prototypes[index] for index in indices.tolist()}
+
+    def _still_holds_for(self, snapshot: Snapshot, rule: Rule) -> bool:
+        if snapshot.visibility is not self.snapshot.visibility:
+            return False
+        judge = rule.judge()
+        for index in snapshot.edited_parts:
+            now, before = snapshot.prototypes[index], self.prototypes[index]
+            if now.mesh is not before.mesh or now.materials != before.materials:
+                return False
+            if judge(now) != self._layout.treatments[index]:
+                return False
+        return True
+
+    def _moved_world(self, previous: "FilteredScene | None") -> World | None:
+        if previous is None or not previous._layout.matches(self._layout):
+            return None
+        now, before = self.snapshot.matrices, previous.snapshot.matrices
+        if now.shape != before.shape:
+            return None
+        moved = np.zeros(len(now), bool)
+        moved[np.flatnonzero(now != before) // 16] = True
+        instances = np.flatnonzero(moved[self.rows])
+        if not len(instances):
+            return previous.world
+        return previous.world.moved(instances, now[self.rows[instances]])
+
+
+class Layout:
+    """Which geometry each instance has: all of a World but the matrices."""
+
+    def __init__(self, snapshot: Snapshot, treatments: list[int]) -> None:
+        self.treatments = treatments
+        numbers: dict[Geometry, int] = {}
+        # A prototype shows as one piece, or as two if only some of its materials cull back faces.
+        geometry_index = np.full((2, len(treatments)), -1, np.int32)
+        cull_backfaces = np.zeros((2, len(treatments)), bool)
+        for index, (prototype, treatment) in enumerate(
+            zip(snapshot.prototypes, treatments, strict=True)
+        ):
+            for piece, (geometry, culls) in enumerate(_pieces(prototype, treatment)):
+                geometry_index[piece, index] = numbers.setdefault(geometry, len(numbers))
+                cull_backfaces[piece, index] = culls
+
+        self.rows, pieces = np.nonzero(geometry_index[:, snapshot.prototype_index].T >= 0)
+        prototypes = snapshot.prototype_index[self.rows]
+        self.geometries = list(numbers)
+        self.geometry_index = geometry_index[pieces, prototypes]
+        self.cull_backfaces = cull_backfaces[pieces, prototypes]
+        self.in_front = (np.array(treatments, int) & IN_FRONT != 0)[prototypes]
+
+    def world(self, snapshot: Snapshot) -> World:
+        matrices = snapshot.matrices[self.rows]
+        return World(self.geometries, self.geometry_index, matrices, self.cull_backfaces)
+
+    def matches(self, other: "Layout") -> bool:
+        return other is self or (
+            self.geometries == other.geometries
+            and np.array_equal(self.rows, other.rows)
+            and np.array_equal(self.geometry_index, other.geometry_index)
+            and np.array_equal(self.cull_backfaces, other.cull_backfaces)
+        )
+
+
+def _pieces(prototype: Prototype, treatment: int) -> Iterator[tuple[Geometry, bool]]:
+    if not treatment:
+        return
+    mesh = prototype.mesh
+    geometry = mesh.unhidden_geometry if treatment & HIDES_FACES else mesh.geometry
+    culling = [culls for _, culls in prototype.materials] if treatment & CULLS_BY_MATERIAL else []
+    if any(culling) and not all(culling):
+        culled = np.take(culling, mesh.materials, mode="clip")
+        yield geometry.without(culled), False
+        yield geometry.without(~culled), True
+    else:
+        yield geometry, any(culling) or bool(treatment & CULLS_ALL)

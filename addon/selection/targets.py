@@ -1,0 +1,88 @@
+"""What was picked, as objects and the faces of each that can be selected."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import bmesh
+import numpy as np
+from bpy.types import Mesh, Object
+from numpy.typing import ArrayLike, NDArray
+
+from ..results.hit import Hit
+from ..results.hits import Hits
+from ..scene.snapshot.mesh import union_of
+
+Faces: TypeAlias = NDArray[np.intp]
+Targets: TypeAlias = dict[Object, Faces]  # an object with no faces stands for itself
+Picked: TypeAlias = Hit | Hits | Mapping[Object, ArrayLike] | None
+
+NO_FACES: Faces = np.empty(0, np.intp)
+
+
+def targets_of(picked: Picked) -> Targets:
+    """Everything is checked here, so that an error leaves the selection alone."""
+    faces_of: Mapping[Object, Any]
+    if picked is None:
+        faces_of = {}
+    elif isinstance(picked, Hit):
+        is_own_face = picked.instancer is None and picked.face is not None
+        faces_of = {picked.instancer or picked.object: [picked.face] if is_own_face else []}
+    elif isinstance(picked, Hits):
+        faces_of = _faces_by_object(picked)
+    elif isinstance(picked, Mapping):
+        faces_of = picked
+    else:
+        raise TypeError(
+            f"picked must be a Hit, Hits, {{object: faces}} or None, not {type(picked).__name__}"
+        )
+    return {target: _checked_faces(target, faces) for target, faces in faces_of.items()}
+
+
+def faces_by_mesh(targets: Targets) -> dict[Mesh, Faces]:
+    """Linked duplicates share one selection."""
+    groups: dict[Mesh, list[Faces]] = {}
+    for target, faces in targets.items():
+        if len(faces):
+            groups.setdefault(target.data, []).append(faces)
+    return {mesh: union_of(each) for mesh, each in groups.items()}
+
+
+def is_read_only(mesh: Mesh) -> bool:
+    return not mesh.is_editable or mesh.override_library is not None
+
+
+def _faces_by_object(hits: Hits) -> Targets:
+    instancer_index = hits.instancer_index[hits.hit]
+    is_instance = instancer_index >= 0
+    targets = {
+        hits.instancers[index]: NO_FACES for index in np.unique(instancer_index[is_instance])
+    }
+
+    # One sort groups the rows by object; face -1 becomes 0.
+    object_index = hits.object_index[hits.hit][~is_instance].astype(np.int64)
+    pairs = np.sort(object_index << 32 | hits.face[hits.hit][~is_instance] + 1)
+    indices, starts = np.unique(pairs >> 32, return_index=True)
+    for index, group in zip(indices, np.split(pairs & 0xFFFFFFFF, starts)[1:], strict=True):
+        targets[hits.objects[index]] = group[group > 0] - 1
+    return targets
+
+
+def _checked_faces(target: Object, indices: ArrayLike) -> Faces:
+    if not isinstance(target, Object):
+        raise TypeError(f"picked must have objects as keys, not {type(target).__name__}")
+    try:
+        mesh = target.data if target.type == "MESH" else None
+    except ReferenceError:
+        raise ValueError("picked refers to an object that no longer exists") from None
+    faces = np.ravel(indices)
+    if not faces.size:
+        return NO_FACES
+    if faces.dtype.kind not in "iu":
+        raise TypeError(f"picked must give the faces of {target.name!r} as whole numbers")
+    count = 0
+    if mesh is not None:
+        count = len(bmesh.from_edit_mesh(mesh).faces if mesh.is_editmode else mesh.polygons)
+    for face in (faces.min(), faces.max()):
+        if not 0 <= face < count:
+            raise ValueError(f"picked has face {face} of {target.name!r}, which has {count} faces")
+    return NO_FACES if is_read_only(mesh) else faces.astype(np.intp)

@@ -1,0 +1,77 @@
+"""A frozen ray, to orbit around."""
+
+import bpy
+from bpy.props import BoolProperty
+from bpy.types import Context, Event, Operator
+from mathutils import Vector
+
+from ..state import last_pick
+from ..state.hover import aim_of
+from ..state.session import Activity, redraw_viewports
+
+
+class FrozenRay(Activity):
+    def __init__(self, record: last_pick.Record) -> None:
+        super().__init__()
+        self.record = record
+        self.add_drawing("POST_VIEW", self._draw)
+        redraw_viewports()
+
+    def _draw(self) -> None:
+        from ..draw import world
+
+        if bpy.context.scene.session_uid != self.record["scene"]:
+            return
+        ray, hit = self.record["rays"]["world"], self.record["hit"]
+        origin, direction = Vector(ray["origin"]), Vector(ray["direction"])
+        color = bpy.context.preferences.themes[0].user_interface.gizmo_primary
+        # An orthographic ray starts behind its origin.
+        start = origin + min(ray["near"], 0.0) * direction
+        end = Vector(hit["location"]) if hit else origin + ray["far"] * direction
+        world.draw_ray(start, end, color)
+        if hit:
+            a, b, c = self.record["corners"]
+            world.draw_face([(a, b, c)], [(a, b), (b, c), (c, a)], color)
+            world.draw_hit_point(end, Vector(hit["normal"]))
+
+
+class VIEW3D_OT_raypick_freeze(Operator):
+    """Keep the ray in the scene, to orbit around it and read its numbers"""
+
+    bl_idname = "view3d.raypick_freeze"
+    bl_label = "Freeze Ray"
+
+    under_cursor: BoolProperty(
+        name="Under Cursor",
+        description="Freeze the ray under the cursor, not the last click's",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        if self.under_cursor and not last_pick.pick(self, context, *aim_of(context, event)):
+            return {"CANCELLED"}
+        return self.execute(context)
+
+    def execute(self, context: Context) -> set[str]:
+        record = last_pick.recall(context)
+        if not record:
+            self.report({"ERROR"}, "There is no ray to freeze: click with Ray Pick first")
+            return {"CANCELLED"}
+        FrozenRay(record)
+        self.report({"INFO"}, "Froze the ray: orbit to see it")
+        return {"FINISHED"}
+
+
+class VIEW3D_OT_raypick_release(Operator):
+    """Take the frozen ray out of the scene"""
+
+    bl_idname = "view3d.raypick_release"
+    bl_label = "Release Ray"
+
+    @classmethod
+    def poll(cls, _context: Context) -> bool:
+        return FrozenRay.current is not None
+
+    def execute(self, _context: Context) -> set[str]:
+        FrozenRay.stop()
+        return {"FINISHED"}

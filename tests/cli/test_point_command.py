@@ -1,0 +1,175 @@
+import json
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pandas as pd
+import pytest
+
+import scenes
+from raypick import Hits, Picker
+from raypick.cli.commands import points
+
+DOWN = "ox,oy,oz,dx,dy,dz\n0.1,0.2,10,0,0,-2\n"
+ABOVE = {
+    "K": [[100, 0, 32], [0, 100, 24], [0, 0, 1]],
+    "world_to_camera": [[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 6]],
+    "size": [64, 48],
+}
+
+
+@pytest.fixture
+def cube():
+    scenes.camera_above()
+    return scenes.cube()
+
+
+@pytest.fixture
+def rising_cube(cube):
+    """Its top is at z = frame."""
+    scenes.keyframe(cube, "location", {frame: (0, 0, frame - 1) for frame in range(1, 5)})
+    bpy.context.scene.frame_set(1)
+
+
+def cells(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
+def test_columns_of_a_hit_and_a_miss(run, cube):
+    Path("rays.csv").write_text(DOWN + "5,5,5,0,0,1\n")
+    assert run("cast --rays rays.csv").stdout.splitlines() == [
+        "ox,oy,oz,dx,dy,dz,hit,object,instancer,face,world_x,world_y,world_z,distance,"
+        "normal_x,normal_y,normal_z",
+        "0.1,0.2,10,0,0,-2,1,Cube,,5,0.1,0.2,1,9,0,0,1",
+        "5,5,5,0,0,1,0,,,,,,,,,,",
+    ]
+
+
+def test_every_format_holds_what_the_api_gives(run, monkeypatch):
+    monkeypatch.setattr(points, "BLOCK_ROWS", 64)
+    scenes.camera()
+    scenes.monkey()
+    source = scenes.collection(linked=False)
+    scenes.cube(into=source)
+    scenes.instance(source, location=(-2, 1, 0))
+    picker = Picker.from_camera()
+    pixels = np.random.default_rng(0).uniform(-2, picker.view.size, (200, 2))
+    pd.DataFrame(pixels, columns=["x", "y"]).to_csv("pixels.csv", index=False)
+    for suffix in ("csv", "json", "npz"):
+        assert run(f"pick --pixels pixels.csv --fields all -o hits.{suffix}").status == 0
+
+    hits, arrays = picker.pick_many(pixels), np.load("hits.npz")
+    assert set(hits.object_names) == {"Cube", "Suzanne"}
+    for name in set(Hits.ARRAYS) - {"object_index", "instancer_index"}:
+        np.testing.assert_array_equal(arrays[name], getattr(hits, name), name)
+    np.testing.assert_array_equal(arrays["x"], pixels[:, 0])
+    assert arrays["format_version"] == 1
+    for kind in ("object", "instancer"):
+        expected = [(hit and getattr(hit, f"{kind}_name")) or "" for hit in hits]
+        assert np.append(arrays[f"{kind}_names"], "")[arrays[f"{kind}_index"]].tolist() == expected
+        for frame in (pd.read_csv("hits.csv"), pd.read_json("hits.json")):
+            assert frame[kind].fillna("").tolist() == expected
+    for frame in (pd.read_csv("hits.csv"), pd.read_json("hits.json")):
+        np.testing.assert_array_equal(frame.hit, hits.hit)
+        np.testing.assert_array_equal(frame.face.fillna(-1), hits.face)
+        np.testing.assert_allclose(frame.filter(regex="^world_"), hits.location, atol=1e-11)
+        np.testing.assert_allclose(frame.filter(regex="^uv_"), hits.uv, atol=1e-8)
+        np.testing.assert_allclose(frame.matrix_03, hits.matrix_world[:, 0, 3], atol=1e-8)
+
+
+def test_other_columns_pass_through(run, cube):
+    cube.name = "=Cube"
+    Path("marks.csv").write_text("face;X;Y;input_face;note\n007;48,5;32;b;=1+1\n")
+    [row] = run("pick --pixels marks.csv").rows
+    assert list(row.items())[:7] == [
+        *[("input_input_face", "007"), ("x", "48.5"), ("y", "32"), ("input_face", "b")],
+        *[("note", "'=1+1"), ("hit", "1"), ("object", "'=Cube")],
+    ]
+    [row] = json.loads(run("pick --pixels marks.csv --format json").stdout)
+    assert (row["x"], row["note"], row["object"], row["instancer"]) == (48.5, "=1+1", "=Cube", None)
+
+
+def test_a_table_without_rows(run, cube):
+    Path("marks.csv").write_text("x,y,frame,camera\n")
+    assert run("pick --pixels marks.csv").stdout.startswith("x,y,frame,camera,hit,")
+    assert json.loads(run("pick --pixels marks.csv --format json").stdout) == []
+    assert run("pick --pixels marks.csv -o hits.npz").status == 0
+    assert np.load("hits.npz")["location"].shape == (0, 3)
+
+
+def test_frames_repeat_a_table(run, rising_cube):
+    rows = run("pick --at 48,32 -1,0 --frames 2-4x2").rows
+    assert cells(rows, "x", "frame", "world_z") == [
+        *[("48", "2", "2"), ("-1", "2", ""), ("48", "4", "4"), ("-1", "4", "")]
+    ]
+    assert run("pick --at 48,32 --frames 1-3 -o all.npz").status == 0
+    np.testing.assert_allclose(np.load("all.npz")["location"][:, 2], np.load("all.npz")["frame"])
+
+
+def test_rows_have_their_own_frames(run, rising_cube):
+    Path("marks.csv").write_text("x,y,frame,id\n48,32,3,a\n48,32,1,b\n48,32,3,c\n48,32,2,d\n")
+    rows = run("pick --pixels marks.csv").rows
+    assert cells(rows, "id", "world_z") == [("a", "3"), ("b", "1"), ("c", "3"), ("d", "2")]
+    assert run("pick --pixels marks.csv --frames 2-9 -o out/##.csv").status == 0
+    assert {each.name: pd.read_csv(each).id.tolist() for each in Path("out").iterdir()} == {
+        "02.csv": ["d"],
+        "03.csv": ["a", "c"],
+    }
+    assert "no row" in run("pick --pixels marks.csv --frames 9").error
+
+
+def test_rows_have_their_own_cameras(run, cube):
+    main = bpy.context.scene.camera
+    scenes.camera((10, 0, 0), name="Side")
+    bpy.context.scene.camera = main
+    Path("marks").mkdir()
+    Path("marks/above.json").write_text(json.dumps(ABOVE))
+    Path("marks/a.csv").write_text("x,y,camera\n48,32,Side\n42,34,above.json\n48,32,\n")
+    side, calibrated, default = run("pick --pixels marks/a.csv").rows
+    assert (side["world_x"], default["world_z"]) == ("1", "1")
+    assert cells([calibrated], "world_x", "world_y", "world_z") == [("0.5", "-0.5", "1")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "Expecting"),
+        ("[]", "with K, world_to_camera, size"),
+        (json.dumps(ABOVE | {"K": [1, 2]}), "K must"),
+        (json.dumps(ABOVE | {"dist_coeffs": [0.1, 0, 0, 0]}), "undistort"),
+        (json.dumps(ABOVE | {"D": [[0, 0.1, 0, 0]]}), "undistort"),
+        (json.dumps(ABOVE | {"k1": 0.1}), "undistort"),
+        (json.dumps(ABOVE | {"distortion_coefficients": {"data": [0.1]}}), "undistort"),
+    ],
+)
+def test_bad_camera_files(run, cube, text, cause):
+    Path("camera.json").write_text(text)
+    error = run("pick --at 1,1 --camera camera.json").error
+    assert "camera.json: " in error
+    assert cause in error
+
+
+def test_a_camera_file_may_say_that_it_has_no_distortion(run, cube):
+    more = {"distortion_model": "plumb_bob", "D": [0, 0, 0, 0], "k1": 0, "distance": 6}
+    Path("camera.json").write_text(json.dumps(ABOVE | more))
+    assert len(run("pick --at 1,1 --camera camera.json").rows) == 1
+
+
+def test_a_dash_is_standard_output(run, cube):
+    assert run("pick --at 48,32 -o -").rows[0]["object"] == "Cube"
+
+
+def test_choosing_the_geometry(run, cube):
+    scenes.plane(location=(0, 0, 3), hide_render=True, into=scenes.collection("Lids"))
+    Path("rays.csv").write_text(DOWN)
+    for options, name in [
+        ("", "Cube"),
+        ("--viewport-geometry", "Plane"),
+        ("--viewport-geometry --objects Cube", "Cube"),
+        ("--objects Cube,Plane", "Plane"),
+        ("--objects Lids", "Plane"),
+    ]:
+        assert run(f"cast --rays rays.csv {options}").rows[0]["object"] == name
+        assert run(f"pick --at 48,32 {options}").rows[0]["object"] == name
+    assert "no object or collection 'cube'; it has 'Cube'" in run("visible --objects cube").error
+    assert "no camera 'Cam'; it has 'Camera'" in run("pick --at 1,1 --camera Cam").error
