@@ -150,10 +150,10 @@ class Picker:
             raise ValueError(f"skip must not be negative, but is {skip}")
         context = self._resolve()
         camera = context.view.camera
-        ndc, ray = pixel_to_ndc(camera, x, y), context.ray_through(x, y)
+        ndc, ray = pixel_to_ndc(camera.params, x, y), context.ray_through(x, y)
         hit = next(iter(context.hits_along(ray, camera, first_only=not skip)[skip:]), None)
         local = hit.local_ray if hit else None
-        return Explanation((x, y), ndc, ndc_to_view(camera, *ndc), ray, local, hit)
+        return Explanation((x, y), ndc, ndc_to_view(camera.params, *ndc), ray, local, hit)
 
     def _resolve(self, needs_view: bool = True) -> QueryContext:
         return self._source.resolve(self._objects, needs_view)

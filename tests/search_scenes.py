@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from raypick.core.cameras.linear import LinearCamera, as_rows
+from raypick.core.cameras.view import View
 from raypick.core.geometry import Geometry
-from raypick.core.pipeline import LinearCamera, local_to_triangle, world_to_local
+from raypick.core.pipeline import local_to_triangle, world_to_local
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from raypick.core.triangle import has_area
 from raypick.core.world import World
@@ -111,8 +113,10 @@ def lens_at(eye, axes, size, *, perspective, half_width, near, far, y_sign=-1.0,
         projection[2:, 2:] = [[projection[2, 3], -2 * far * near / (far - near)], [-1, 0]]
     inverse_view = np.eye(4)
     inverse_view[:3, :3], inverse_view[:3, 3] = axes, eye
-    matrices = (np.linalg.inv(projection).tolist(), inverse_view.tolist())
-    return LinearCamera(float(size[0]), float(size[1]), y_sign, perspective, near, far, *matrices)
+    origin = "top-left" if y_sign < 0 else "bottom-left"
+    params = View(np.eye(4), projection, size, origin=origin).camera.params
+    exact = {"near": float(near), "far": float(far), "inverse_view": as_rows(inverse_view)}
+    return LinearCamera(params._replace(**exact))
 
 
 def world_rays(origins, directions, near=0.0, far=np.inf, planes=()):

@@ -29,40 +29,37 @@ class Ray(NamedTuple):
     far: Number
 
 
-class LinearCamera(NamedTuple):
-    """A view as plain numbers, which compiled code can take too."""
+class CameraParams(NamedTuple):
+    """A linear camera as plain numbers, which compiled code can take too."""
 
     width: float
     height: float
     y_sign: float  # 1 if row 0 is the bottom, -1 if it is the top
-    perspective: bool
     near: float
     far: float
-    inverse_projection: Rows
+    # The inverse projection, as two rows each that take (ndc_x, ndc_y, 1) to view-space x and y.
+    ndc_to_origin: Rows  # zero in perspective, where all rays start at the eye
+    ndc_to_direction: Rows  # zero in an orthographic view, where all rays are parallel
     inverse_view: Rows
 
 
-def pixel_to_ndc(camera: LinearCamera, x: Number, y: Number) -> tuple[Number, Number]:
+def pixel_to_ndc(camera: CameraParams, x: Number, y: Number) -> tuple[Number, Number]:
     """Whole numbers are pixel centres, and the view spans -1 to 1."""
     ndc_x = (2.0 * x + 1.0 - camera.width) / camera.width
     ndc_y = (2.0 * y + 1.0 - camera.height) / camera.height
     return ndc_x, ndc_y * camera.y_sign
 
 
-def ndc_to_view(camera: LinearCamera, ndc_x: Number, ndc_y: Number) -> Ray:
+def ndc_to_view(camera: CameraParams, ndc_x: Number, ndc_y: Number) -> Ray:
     """The direction's z is -1, so `t` is depth here."""
     zero = 0.0 * ndc_x
-    on_near_plane = (ndc_x, ndc_y, zero - 1.0)
-    x, y, z = transform_point(camera.inverse_projection, on_near_plane)
-    near, far = zero + camera.near, zero + camera.far
-    if camera.perspective:
-        # From the eye, so the divide by w cancels out of the direction.
-        return Ray((zero, zero, zero), (x / -z, y / -z, zero - 1.0), near, far)
-    w = camera.inverse_projection[3][3]
-    return Ray((x / w, y / w, zero), (zero, zero, zero - 1.0), near, far)
+    ndc = (ndc_x, ndc_y, zero + 1.0)
+    origin = dot(camera.ndc_to_origin[0], ndc), dot(camera.ndc_to_origin[1], ndc), zero
+    x, y = dot(camera.ndc_to_direction[0], ndc), dot(camera.ndc_to_direction[1], ndc)
+    return Ray(origin, (x, y, zero - 1.0), zero + camera.near, zero + camera.far)
 
 
-def view_to_world(camera: LinearCamera, ray: Ray) -> Ray:
+def view_to_world(camera: CameraParams, ray: Ray) -> Ray:
     """The direction gets length 1, so `t` is world distance from here on."""
     direction, length = normalise(transform_direction(camera.inverse_view, ray.direction))
     origin = transform_point(camera.inverse_view, ray.origin)
@@ -83,7 +80,7 @@ def local_to_triangle(ray: Ray, a: Vec3, b: Vec3, c: Vec3) -> Intersection:
     return intersect(origin, shear, ray.near, ray.far, a, b, c)
 
 
-def pixel_to_world(camera: LinearCamera, x: Number, y: Number) -> Ray:
+def pixel_to_world(camera: CameraParams, x: Number, y: Number) -> Ray:
     """The first three steps. A pixel outside the view gets an empty range."""
     tame = abs(x) + abs(y) < 1e30  # a pixel much farther out would overflow
     ndc_x, ndc_y = pixel_to_ndc(camera, select(tame, x, 0.0), select(tame, y, 0.0))
@@ -92,7 +89,7 @@ def pixel_to_world(camera: LinearCamera, x: Number, y: Number) -> Ray:
     return Ray(ray.origin, ray.direction, ray.near, far)
 
 
-def is_in_view(camera: LinearCamera, x: Number, y: Number) -> Mask:
+def is_in_view(camera: CameraParams, x: Number, y: Number) -> Mask:
     return (x >= -0.5) & (x < camera.width - 0.5) & (y >= -0.5) & (y < camera.height - 0.5)
 
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .cameras.camera import Camera
 from .elementwise import Number, Vec3
-from .pipeline import LinearCamera, Ray, clip, normalise, pixel_to_world
+from .pipeline import Ray, clip, normalise
 
 Planes: TypeAlias = tuple[tuple[float, float, float, float], ...]
 Selection: TypeAlias = int | NDArray[np.intp]
@@ -39,7 +40,7 @@ def _components(array: NDArray[np.floating], rows: Selection) -> Any:
 class ImageRays:
     """A ray for each pixel centre of a rectangle, row by row."""
 
-    camera: LinearCamera
+    camera: Camera
     corner: tuple[int, int]
     size: tuple[int, int]
     planes: Planes = ()
@@ -49,7 +50,7 @@ class ImageRays:
 
     def take(self, rows: Selection) -> Ray:
         y, x = divmod(rows, self.size[0])
-        ray = pixel_to_world(self.camera, x + float(self.corner[0]), y + float(self.corner[1]))
+        ray = self.camera.pixel_to_ray(x + float(self.corner[0]), y + float(self.corner[1]))
         return clip_to(ray, self.planes)
 
 
@@ -57,7 +58,7 @@ class ImageRays:
 class PixelRays:
     """A ray for each row of `pixels`, which has shape (N, 2)."""
 
-    camera: LinearCamera
+    camera: Camera
     pixels: NDArray[np.float64]
     planes: Planes = ()
 
@@ -65,7 +66,7 @@ class PixelRays:
         return len(self.pixels)
 
     def take(self, rows: Selection) -> Ray:
-        return clip_to(pixel_to_world(self.camera, *_components(self.pixels, rows)), self.planes)
+        return clip_to(self.camera.pixel_to_ray(*_components(self.pixels, rows)), self.planes)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What follows from a crossing. Elementwise, so one hit and a batch get the same numbers."""
 
-from .elementwise import Number, Rows, Vec3, cross, dot, subtract, transform_direction
-from .pipeline import LinearCamera, Ray, normalise
+from .elementwise import Number, Rows, Vec3, cross, subtract, transform_direction
+from .pipeline import Ray, normalise
 
 
 def point_at(ray: Ray, t: Number) -> Vec3:
@@ -17,10 +17,3 @@ def world_normal(inverse_matrix: Rows, a: Vec3, b: Vec3, c: Vec3) -> Vec3:
     """By the inverse transpose, which keeps it outward under negative and non-uniform scale."""
     transposed = [[inverse_matrix[row][column] for row in range(3)] for column in range(3)]
     return normalise(transform_direction(transposed, cross(subtract(b, a), subtract(c, a))))[0]
-
-
-def depth_at(camera: LinearCamera, ray: Ray, t: Number) -> Number:
-    """Distance along the view axis."""
-    x, y, _ = zip(*(row[:3] for row in camera.inverse_view[:3]), strict=True)
-    axis, _ = normalise(cross(x, y))
-    return t * abs(dot(axis, ray.direction))

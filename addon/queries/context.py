@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import dispatch
+from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
-from ..core.pipeline import LinearCamera, Ray, pixel_to_world
+from ..core.pipeline import Ray
 from ..core.rays import HitRecord, HitRecords, Planes, Rays, WorldRays, clip_to
 from ..results.hit import Hit
 from ..results.hits import Hits
@@ -32,9 +33,9 @@ class QueryContext(NamedTuple):
         return self.optional_view
 
     def ray_through(self, x: float, y: float) -> Ray:
-        return clip_to(pixel_to_world(self.view.camera, x, y), self.planes)
+        return clip_to(self.view.camera.pixel_to_ray(x, y), self.planes)
 
-    def hits_along(self, ray: Ray, camera: LinearCamera | None, first_only: bool) -> list[Hit]:
+    def hits_along(self, ray: Ray, camera: Camera | None, first_only: bool) -> list[Hit]:
         """Nearest first, but for a pixel's ray, objects drawn In Front come before the rest."""
         filtered = self.filtered
         found: list[HitRecord] = []

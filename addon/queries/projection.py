@@ -12,7 +12,7 @@ from .context import QueryContext
 def project(
     context: QueryContext, points: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    pixels = context.view.to_pixels(points)
+    pixels = context.view.camera.world_to_pixel(points)
     visible = context.view.contains(pixels)
     points = points[visible]
     rays = PixelRays(context.view.camera, pixels[visible], context.planes)

@@ -72,7 +72,7 @@ class Coverage:
     def _may_show(self, boxes: Floats) -> NDArray[np.bool_]:
         """False for boxes wholly behind the eye or to one side of the area."""
         corners = np.stack([boxes[:, side, (0, 1, 2)] for side in np.ndindex(2, 2, 2)])
-        pixels = self._view.to_pixels(corners.reshape(-1, 3)).reshape(8, -1, 2)
+        pixels = self._view.camera.world_to_pixel(corners.reshape(-1, 3)).reshape(8, -1, 2)
         aside = (pixels < self._area.low).all(axis=0) | (pixels > self._area.high).all(axis=0)
         behind = np.isnan(pixels[..., 0]).all(axis=0)
         return ~aside.any(axis=1) & ~behind & (self._filtered.world.geometry_index >= 0)
@@ -116,7 +116,7 @@ class Coverage:
     def _look_at_centroids(
         self, instances: NDArray[np.intp], triangles: NDArray[np.intp], points: Floats
     ) -> None:
-        pixels = self._view.to_pixels(points)
+        pixels = self._view.camera.world_to_pixel(points)
         inside = self._view.contains(pixels)
         if not self._whole_view:
             inside &= self._area.contains(*pixels.T)

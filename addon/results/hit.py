@@ -11,11 +11,12 @@ from bpy.types import Object
 from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
+from ..core.cameras.camera import Camera
 from ..core.elementwise import Rows, transform_point
 from ..core.geometry import Geometry
-from ..core.pipeline import LinearCamera, Ray, local_to_triangle, world_to_local
+from ..core.pipeline import Ray, local_to_triangle, world_to_local
 from ..core.rays import HitRecord
-from ..core.surface import depth_at, interpolate, point_at, world_normal
+from ..core.surface import interpolate, point_at, world_normal
 from ..core.triangle import Intersection
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
@@ -31,7 +32,7 @@ class Sample(NamedTuple):
     """One triangle's numbers, so that a kept Hit does not keep a whole mesh in memory."""
 
     ray: Ray
-    camera: LinearCamera | None
+    camera: Camera | None
     matrix: Rows
     inverse: Rows
     corners: Rows
@@ -60,7 +61,7 @@ class Hit:
 
     @classmethod
     def at(
-        cls, filtered: FilteredScene, ray: Ray, camera: LinearCamera | None, record: HitRecord
+        cls, filtered: FilteredScene, ray: Ray, camera: Camera | None, record: HitRecord
     ) -> "Hit":
         t, instance, triangle = record
         prototype, row, world = (
@@ -114,7 +115,7 @@ class Hit:
     @property
     def depth(self) -> float:
         camera = self._sample.camera
-        return depth_at(camera, self._sample.ray, self.distance) if camera else math.nan
+        return camera.depth(self._sample.ray, self.distance) if camera else math.nan
 
     @property
     def barycentric(self) -> Vector:

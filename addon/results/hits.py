@@ -11,10 +11,11 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import DTypeLike, NDArray
 
-from ..core.pipeline import LinearCamera, local_to_triangle, world_to_local
+from ..core.cameras.camera import Camera
+from ..core.pipeline import local_to_triangle, world_to_local
 from ..core.ragged import Packed
 from ..core.rays import HitRecord, HitRecords, Rays
-from ..core.surface import depth_at, interpolate, point_at, world_normal
+from ..core.surface import interpolate, point_at, world_normal
 from ..scene.host import thread_count
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.snapshot.prototypes import Prototype
@@ -47,7 +48,7 @@ class Hits:
         self.shape = shape
         self._filtered, self._rays, self._records = filtered, rays, records
         self._threads = thread_count()
-        self._camera: LinearCamera | None = getattr(rays, "camera", None)
+        self._camera: Camera | None = getattr(rays, "camera", None)
 
     @cached_property
     def hit(self) -> NDArray[np.bool_]:
@@ -110,7 +111,7 @@ class Hits:
     def depth(self) -> Floats:
         def compute(rows: Rows) -> Any:
             ray, t = self._rays.take(rows), self._records.t[rows]
-            return depth_at(self._camera, ray, t) if self._camera else math.nan
+            return self._camera.depth(ray, t) if self._camera else math.nan
 
         return self._by_hit(compute, np.float64, (), math.inf)
 
@@ -179,7 +180,7 @@ class Hits:
         return f"<Hits, shape {self.shape}, {np.count_nonzero(self.hit)} hit>"
 
     def _hit_at(self, row: int) -> Hit | None:
-        t, instance, triangle, _ = self._records
+        t, instance, triangle = self._records[:3]
         record = HitRecord(t.item(row), instance.item(row), triangle.item(row))
         if record.instance < 0:
             return None

@@ -7,6 +7,7 @@ from raypick.core.bvh import backend
 from raypick.core.bvh.build import tlas
 from raypick.core.bvh.build.driver import parts_of
 from raypick.core.bvh.node import MAX_DEPTH
+from raypick.core.cameras.linear import LinearCamera
 from raypick.core.numpy_search import single_ray
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from search_scenes import (
@@ -148,7 +149,7 @@ def test_a_camera_among_triangles_that_reach_behind_it(seed):
     world = world_of([soup(rng, 40, 3.0), grid(1)], [np.eye(4), np.diag([1e6, 1e6, 1, 1])])
     eye, size = rng.uniform(-0.5, 0.5, 3), (70, 40)
     lens = lens_at(eye, rotation(rng), size, perspective=True, half_width=4, near=1e-6, far=1e9)
-    image = ImageRays(lens._replace(far=np.inf), (0, 0), size)
+    image = ImageRays(LinearCamera(lens.params._replace(far=np.inf)), (0, 0), size)
     assert (check(world, image).instance >= 0).mean() > 0.5
 
 

@@ -19,7 +19,7 @@ from search_scenes import (
 PREAMBLE = """
 import pathlib, sys
 import numpy as np
-from raypick.core import search
+from raypick.core import dispatch
 from search_scenes import *
 
 rng, said = np.random.default_rng(0), []

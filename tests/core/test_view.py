@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raypick.core.cameras.view import View
-from raypick.core.pipeline import pixel_to_world
 
 exact = np.vectorize(Fraction, otypes=[object])
 FRUSTUM = np.array([[2, 0, 0, 0], [0, 2, 0, 0], [0, 0, -3, -4], [0, 0, -1, 0]])  # depths 1 to 2
@@ -51,22 +50,24 @@ def exactly_seen_at(view, point):
 def test_ray_runs_through_its_pixel_from_the_near_plane_to_the_far(drawn, across, down):
     view, near, far = drawn
     pixel = across * view.size[0] - 0.5, down * view.size[1] - 0.5
-    ray = pixel_to_world(view.camera, *pixel)
+    ray = view.camera.pixel_to_ray(*pixel)
     assert np.linalg.norm(ray.direction) == pytest.approx(1, abs=1e-15)
     for t, depth in (ray.near, near), (ray.far, far):
         point = exact(ray.origin) + Fraction(t) * exact(ray.direction)
         seen_at, seen_depth = exactly_seen_at(view, point)
         assert seen_at == pytest.approx(pixel, abs=1e-4)
         assert seen_depth == pytest.approx(depth, 1e-9, 1e-9)
-        assert view.to_pixels(point.astype(float)[None])[0] == pytest.approx(pixel, abs=1e-4)
+        assert view.camera.world_to_pixel(point.astype(float)[None])[0] == pytest.approx(
+            pixel, abs=1e-4
+        )
 
 
 @given(views())
 def test_arrays_of_pixels_give_the_bits_of_single_pixels(drawn):
     view, pixels = drawn[0], np.array([(0, 0), (-0.5, 0.25), (0.3, -0.6), (9000, 0)])
-    many = pixel_to_world(view.camera, *pixels.T)
+    many = view.camera.pixel_to_ray(*pixels.T)
     for row, pixel in enumerate(pixels.tolist()):
-        one = pixel_to_world(view.camera, *pixel)
+        one = view.camera.pixel_to_ray(*pixel)
         assert np.hstack(one).tolist() == np.vstack(many)[:, row].tolist()
         assert (one.near <= one.far) == (row < 2)
 
@@ -76,8 +77,10 @@ def test_intrinsics_with_skew(skew, x, y, z):
     intrinsics = [[500, skew, 300], [0, 450, 250], [0, 0, 1]]
     view = View.from_intrinsics(intrinsics, np.eye(3, 4), (640, 480), near=0.1, far=100)
     u, v, w = exact(intrinsics) @ exact([x, y, z])
-    assert view.to_pixels(np.array([[x, y, z]]))[0] == pytest.approx([u / w, v / w], abs=1e-8)
-    assert (view.camera.near, view.camera.far) == pytest.approx((0.1, 100))
+    assert view.camera.world_to_pixel(np.array([[x, y, z]]))[0] == pytest.approx(
+        [u / w, v / w], abs=1e-8
+    )
+    assert (view.camera.params.near, view.camera.params.far) == pytest.approx((0.1, 100))
 
 
 def test_view_is_a_value():

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cameras.linear import LinearCamera, as_rows
 from ..jit import kernel_cache
 from ..jit.parallel import new_scratch, share
-from ..pipeline import LinearCamera, Ray
+from ..pipeline import CameraParams, Ray
 from ..rays import HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
 from .build import instance_refs, presplit_kernel, refit, tlas, top_down
@@ -28,7 +29,8 @@ KERNELS = (
     packet.trace_tiles,
     stream.trace_rays,
 )
-NO_CAMERA = LinearCamera(1.0, 1.0, 1.0, False, 0.0, 0.0, ((0.0,) * 4,) * 4, ((0.0,) * 4,) * 4)
+_ZEROS = as_rows(np.zeros((2, 3)))
+NO_CAMERA = CameraParams(0.0, 0.0, 0.0, 0.0, 0.0, _ZEROS, _ZEROS, as_rows(np.eye(4)))
 
 
 def prepare(cache_folder: Path, notify: Callable[[str], None]) -> None:
@@ -68,24 +70,6 @@ def _room_for(count: int, world: World) -> HitRecords:
     return HitRecords(np.empty(count), *indices, np.zeros(len(world), np.bool_))
 
 
-def _as_rows(matrix: Any) -> Any:
-    return tuple(map(tuple, np.asarray(matrix, np.float64).tolist()))
-
-
-def _typed(camera: LinearCamera) -> LinearCamera:
-    width, height, y_sign, perspective, near, far, inverse_projection, inverse_view = camera
-    return LinearCamera(
-        float(width),
-        float(height),
-        float(y_sign),
-        bool(perspective),
-        float(near),
-        float(far),
-        _as_rows(inverse_projection),
-        _as_rows([*inverse_view[:3], (0, 0, 0, 1)]),
-    )
-
-
 def _aligned(array: Any) -> NDArray[np.float64]:
     return np.require(array, np.float64, ["ALIGNED"])
 
@@ -103,7 +87,7 @@ def _planes(rays: Rays) -> NDArray[np.float64]:
 def _source(rays: PixelRays | WorldRays) -> stream_state.Source:
     table, column, planes = np.empty((0, 3)), np.empty(0), _planes(rays)
     if isinstance(rays, PixelRays):
-        camera, pixels = _typed(rays.camera), _aligned(rays.pixels)
+        camera, pixels = _linear(rays).params, _aligned(rays.pixels)
         none = _vectors(table)
         return stream_state.Source(
             stream_state.PIXELS, camera, pixels, none, none, column, column, planes
@@ -115,35 +99,21 @@ def _source(rays: PixelRays | WorldRays) -> stream_state.Source:
     )
 
 
+def _linear(rays: ImageRays | PixelRays) -> LinearCamera:
+    assert isinstance(rays.camera, LinearCamera)
+    return rays.camera
+
+
 def _image(rays: ImageRays) -> packet_state.Image:
-    """Run the pipeline's first three steps backwards, as one matrix."""
-    camera = _typed(rays.camera)
-    inverse_projection = np.array(camera.inverse_projection)
-    inverse_view = np.array(camera.inverse_view)
-    pixel_to_near_plane = np.array(
-        [
-            [2 / camera.width, 0, 1 / camera.width - 1],
-            [0, 2 * camera.y_sign / camera.height, camera.y_sign * (1 / camera.height - 1)],
-            [0, 0, -1],
-            [0, 0, 1],
-        ]
-    )
-    x, y, z, _ = inverse_projection @ pixel_to_near_plane
-    divisor = -z[2] if camera.perspective else inverse_projection[3, 3]
-    pixel_to_view = np.array([x / divisor, y / divisor, [0, 0, 1]])
-    view = np.linalg.inv(inverse_view)
-    depth = -view[2]
-    w = depth if camera.perspective else np.array([0, 0, 0, 1])
-    to_pixels = np.linalg.inv(pixel_to_view) @ [view[0], view[1], w]
+    camera = _linear(rays)
+    params, inverse_view = camera.params, np.array(camera.params.inverse_view)
     eye_distance = abs(inverse_view[:3, 3]).sum()
-    if not camera.perspective:
-        extent = abs(pixel_to_view[:2]) @ [
-            camera.width + TILE_WIDTH,
-            camera.height + TILE_HEIGHT,
-            1,
-        ]
-        eye_distance += (abs(inverse_view[:3, :2]) @ extent).sum()
-    rows = _as_rows([to_pixels[0], to_pixels[1], w, depth])
-    return packet_state.Image(
-        camera, _planes(rays), rays.corner, rays.size, rows, float(eye_distance)
+    if not camera.has_eye:
+        last = [params.width + TILE_WIDTH, params.height + TILE_HEIGHT, 1]
+        eye_distance += (abs(inverse_view[:3, :2]) @ abs(camera.pixel_to_view[:2]) @ last).sum()
+    projection = (
+        as_rows(camera.to_pixels),
+        float(eye_distance),
+        params.near if camera.has_eye else 1.0,
     )
+    return packet_state.Image(params, _planes(rays), rays.corner, rays.size, *projection)

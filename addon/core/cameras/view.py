@@ -1,13 +1,15 @@
 """A camera as two matrices and an image size."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..pipeline import LinearCamera, is_in_view
+from ..elementwise import Rows
+from ..pipeline import CameraParams, is_in_view
 from ..validation import as_array, as_range, as_size
+from .linear import LinearCamera, as_rows
 
 MAX_PIXELS = 16384 * 16384
 
@@ -39,11 +41,14 @@ class View:
         self._view.flags.writeable = self._projection.flags.writeable = False
 
         inverse_view = _invert_affine(self._view, "view_matrix")
-        perspective, near, far = _read_projection(self._projection)
-        inverses = map(_as_tuples, (np.linalg.inv(self._projection), inverse_view))
-        self.camera = LinearCamera(
-            float(width), float(height), _Y_SIGNS[origin], perspective, near, far, *inverses
+        params = CameraParams(
+            float(width),
+            float(height),
+            _Y_SIGNS[origin],
+            *_read_projection(self._projection),
+            as_rows(inverse_view),
         )
+        self.camera = LinearCamera(params)
 
     @classmethod
     def from_intrinsics(
@@ -92,27 +97,17 @@ class View:
     def origin(self) -> str:
         return self._origin
 
-    @np.errstate(all="ignore")  # a mesh's vertices may be NaN or infinite
-    def to_pixels(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The pipeline backwards, (N, 3) to (N, 2). NaN for points at or behind the eye."""
-        in_view = self._view[:3, :3] @ points.T + self._view[:3, 3:]
-        x, y, _, w = self._projection[:, :3] @ in_view + self._projection[:, 3:]
-        w[~(w > 0)] = np.nan
-        width, height = self._size
-        columns = ((x / w + 1) * width - 1) / 2, ((y / w * self.camera.y_sign + 1) * height - 1) / 2
-        return np.stack(columns, axis=1)
-
     def contains(self, pixels: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return is_in_view(self.camera, *pixels.T)
+        return is_in_view(self.camera.params, *pixels.T)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, View) and self.camera == other.camera
+        return isinstance(other, View) and self.camera.params == other.camera.params
 
     def __hash__(self) -> int:
-        return hash(self.camera)
+        return hash(self.camera.params)
 
     def __repr__(self) -> str:
-        kind = "perspective" if self.camera.perspective else "orthographic"
+        kind = "perspective" if self.camera.has_eye else "orthographic"
         return f"<View {kind}, {self._size[0]}x{self._size[1]}, origin {self._origin}>"
 
 
@@ -124,10 +119,6 @@ def depth_rows(perspective: bool, near: float, far: float) -> list[list[float]]:
     return [[0, 0, (ratio + 1) / (ratio - 1), 2 * near / (ratio - 1)], [0, 0, -1, 0]]
 
 
-def _as_tuples(matrix: NDArray[Any]) -> tuple[tuple[float, ...], ...]:
-    return tuple(map(tuple, matrix.tolist()))
-
-
 def _invert_affine(matrix: NDArray[np.float64], name: str) -> NDArray[np.float64]:
     if np.linalg.matrix_rank(matrix[:3, :3]) < 3:
         raise ValueError(f"{name} is singular")
@@ -136,8 +127,8 @@ def _invert_affine(matrix: NDArray[np.float64], name: str) -> NDArray[np.float64
     return np.linalg.inv(np.vstack([matrix[:3], [0, 0, 0, 1]]))
 
 
-def _read_projection(matrix: NDArray[np.float64]) -> tuple[bool, float, float]:
-    """Whether it is perspective, and the depths of its near and far planes."""
+def _read_projection(matrix: NDArray[np.float64]) -> tuple[float, float, Rows, Rows]:
+    """The depths of its near and far planes, and its inverse as `CameraParams` holds it."""
     if np.linalg.det(matrix) == 0:
         raise ValueError("projection_matrix is singular")
     (z_scale, z_offset), (w_scale, w_offset) = matrix[2:, 2:].tolist()
@@ -160,4 +151,8 @@ def _read_projection(matrix: NDArray[np.float64]) -> tuple[bool, float, float]:
     near, far = depth_at(-1.0), depth_at(1.0)
     if not near < far:
         raise ValueError("projection_matrix must have its near plane before its far plane")
-    return perspective, near, far
+    x, y, z, w = np.linalg.inv(matrix) @ [[1, 0, 0], [0, 1, 0], [0, 0, -1], [0, 0, 1]]
+    zero = as_rows(np.zeros((2, 3)))
+    if perspective:  # from the eye, so the divide by w cancels out of the direction
+        return near, far, zero, as_rows(np.array([x, y]) / -z[2])
+    return near, far, as_rows(np.array([x, y]) / w[2]), zero

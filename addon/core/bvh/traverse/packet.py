@@ -168,7 +168,7 @@ def _test_leaf(tile: Tile, leaves: Any, entry: Entry, visit: Visit, image: Image
 @inline
 def _walk(tile: Tile, scene: Scene, image: Image, left: int, top: int) -> None:
     camera, inverses = image.camera, matrices_of(scene.inverses)
-    frustum = Frustum(camera.near, camera.far, camera.near if camera.perspective else 1.0)
+    frustum = Frustum(camera.near, camera.far, image.least_w)
     world_tree = tree = scene.trees[-1]
     tile.stack[0], height, instance = Entry(WORLD_NODE, -1, -np.inf, 0.0), 1, 0
     while height:

@@ -21,7 +21,7 @@ from ...jit.simd import (
     take_first,
 )
 from ...jit.span import carve, load, span_of, store_first
-from ...pipeline import LinearCamera, Ray, pixel_to_world, world_to_local
+from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
 from ...rays import HitRecords
 from ...triangle import dominant_axis, intersect, rotate_axes, shear_of
 from ..node import MESH_NODE, STACK_SIZE, WORLD_NODE
@@ -33,17 +33,18 @@ _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
 
 
 class Image(NamedTuple):
-    camera: LinearCamera
+    camera: CameraParams
     planes: Any
     corner: tuple[int, int]
     size: tuple[int, int]
     to_pixels: Rows  # four rows, which take a world point to x, y, w and depth
     eye_distance: float  # no ray starts farther than this from the world's origin
+    least_w: float  # that of the near plane
 
 
 _PAIR = types.UniTuple(int64, 2)
 _ROWS = types.UniTuple(types.UniTuple(float64, 4), 4)
-IMAGE = types.NamedTuple((LENS, PLANES, _PAIR, _PAIR, _ROWS, float64), Image)
+IMAGE = types.NamedTuple((LENS, PLANES, _PAIR, _PAIR, _ROWS, float64, float64), Image)
 
 
 class Entry(NamedTuple):

@@ -7,7 +7,7 @@ from numba import boolean, float64, int32, types
 from ...jit.kernel_cache import array_of, inline
 from ...jit.simd import maximum
 from ...jit.span import span_of, tuple_reader
-from ...pipeline import LinearCamera, Ray, clip
+from ...pipeline import CameraParams, Ray, clip
 from ...rays import HitRecords
 from ..node import TREES
 
@@ -27,7 +27,8 @@ class Scene(NamedTuple):
 _MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
 _STACK = array_of(float64, 3)
 SCENE = types.NamedTuple((TREES, _STACK, array_of(int32), _STACK, array_of(boolean)), Scene)
-LENS = types.NamedTuple((*[float64] * 3, boolean, float64, float64, _MATRIX, _MATRIX), LinearCamera)
+_FROM_NDC = types.UniTuple(types.UniTuple(float64, 3), 2)
+LENS = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, _MATRIX), CameraParams)
 PLANES = array_of(float64, 2)
 CROSSINGS = types.NamedTuple((float64[::1], int32[::1], int32[::1], boolean[::1]), HitRecords)
 

@@ -13,7 +13,7 @@ from ...elementwise import Mask, Number, Vec3, select
 from ...jit.kernel_cache import array_of, inline
 from ...jit.simd import WIDTH, convert, first_bit, lane, lane_numbers, repeat
 from ...jit.span import carve, prefetch, span_at, span_of
-from ...pipeline import LinearCamera, Ray, pixel_to_world, world_to_local
+from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
 from ...rays import HitRecord, HitRecords, cast_ray
 from ...triangle import dominant_axis, rotate_axes, shear_of
 from ..node import (
@@ -48,7 +48,7 @@ class Source(NamedTuple):
     """Where rays come from: pixels through a camera, or else origins and directions."""
 
     kind: int
-    camera: LinearCamera
+    camera: CameraParams
     pixels: Any
     origins: Vectors
     directions: Vectors
