@@ -49,3 +49,15 @@ def test_nothing_to_hit():
     rays = world_rays((0, 0, 1), (0, 0, -1))
     for world in (world_of([], np.zeros((0, 4, 4))), world_of([grid(1)], index=[-1])):
         assert_same(lbvh.closest_hits(world, rays), brute_force(world, rays))
+
+
+def test_case_31_where_the_default_integer_has_32_bits(monkeypatch):
+    arange = np.arange
+    monkeypatch.setattr(np, "arange", lambda *range_, dtype=np.int32: arange(*range_, dtype=dtype))
+    rng = np.random.default_rng(0)
+    world = random_world(rng)
+    rays = next(random_batches(rng))
+    found = lbvh.closest_hits(world, rays)
+    monkeypatch.undo()
+    assert found.instance_was_hit.sum() > 2
+    assert_same(found, brute_force(world, rays))

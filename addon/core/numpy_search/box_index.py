@@ -67,6 +67,6 @@ def morton_codes(points: NDArray[np.floating]) -> NDArray[np.int64]:
     """For finite points of shape (3, N), keys that sort neighbours together."""
     offsets = points - points.min(axis=1, keepdims=True)
     cells = (offsets / (offsets.max() or 1.0) * (2**MORTON_BITS - 1)).astype(np.intp)
-    steps = np.arange(2**MORTON_BITS)
+    steps = np.arange(2**MORTON_BITS, dtype=np.int64)
     spread = np.sum([(steps >> bit & 1) << 3 * bit for bit in range(MORTON_BITS)], axis=0)
     return spread[cells[0]] | spread[cells[1]] << 1 | spread[cells[2]] << 2

@@ -97,7 +97,8 @@ def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> In
     sides = high - low
     long = sides > LONG * (np.add.reduceat(sides.max(axis=0), starts) / sizes)[groups]
     shapes = long[0] + 2 * long[1] + 4 * long[2]
-    return np.argsort((8 * groups + shapes) << 32 | morton_codes(offsets / widths), kind="stable")
+    classes = 8 * groups.astype(np.int64) + shapes
+    return np.argsort(classes << 32 | morton_codes(offsets / widths), kind="stable")
 
 
 class _Soup:

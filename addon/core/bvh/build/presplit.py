@@ -61,7 +61,7 @@ def refine_instances(tree: Tree, world: World, bounds: NDArray[np.float64], thre
     loose = np.flatnonzero(_half_areas(boxes[:, 1] - boxes[:, 0]) > 3 * _half_areas(sides))
     loose = loose[np.linalg.cond(inverses[loose, :, :3], 1) < MOST_SKEW]
     leaves = _box_leaves(inverses[loose], corners[loose])
-    links = leaf_link(WIDTH * np.arange(len(loose)), WIDTH)
+    links = leaf_link(WIDTH * np.arange(len(loose), dtype=np.int64), WIDTH)
     counts = _slice_counts(leaves, links, (SLICES_PER_INSTANCE - 1) * len(labels), threads)
     if (counts == 1).all():
         return tree
