@@ -8,8 +8,17 @@ from ...core.cameras.view import View
 
 REQUIRED = ("K", "world_to_camera", "size")
 OPTIONAL = ("near", "far")
-# As OpenCV, ROS and photogrammetry programs name their coefficients.
-DISTORTION = re.compile(r"dist(?!ance).*|D|k[1-6]|p[12]", re.IGNORECASE)
+# How calibration and photogrammetry programs name what bends or moves a ray.
+CHANGES_RAYS = re.compile(
+    r".*(dist(?!ance)|radial|tangential|prism|fisheye|coef|param|model|(?<!re)projection|rectif|skew"
+    r"|rolling|(camera|lens).?type|convention|pixel.?cent).*|d|kc|[kpsb]\d|xi|omega|tau.?[xy]",
+    re.IGNORECASE | re.DOTALL,
+)
+PLAIN_MODELS = re.compile(
+    r"|none|(simple_)?(pinhole|radial)|perspective|(full_)?opencv|plumb_bob|rational_polynomial"
+    r"|radtan|radial.tangential|brown(.conrady)?",
+    re.IGNORECASE,
+)
 
 
 def read_camera(path: Path) -> View:
@@ -17,19 +26,27 @@ def read_camera(path: Path) -> View:
         camera = json.loads(path.read_bytes())
         if not isinstance(camera, dict) or not camera.keys() >= set(REQUIRED):
             raise ValueError(f"a camera file is a JSON object with {', '.join(REQUIRED)}")
-        for key, value in camera.items():
-            if DISTORTION.fullmatch(key) and _has_nonzero(value):
-                raise ValueError(f"{key} cannot be applied; undistort the pixels and remove it")
+        _refuse_ignored_keys(camera)
         limits = {key: camera[key] for key in OPTIONAL if key in camera}
         return View.from_intrinsics(*(camera[key] for key in REQUIRED), **limits)
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _has_nonzero(value: object) -> bool:
-    """Among numbers, however they are nested. A model's name is no coefficient."""
+def _refuse_ignored_keys(value: object) -> None:
+    """Notes may stand beside a camera, at any depth, but nothing that may change its rays."""
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        if CHANGES_RAYS.fullmatch(key) and not _is_neutral(inner):
+            raise ValueError(
+                f"{key} ({inner!r:.40}) cannot be applied; undistort the pixels and remove it"
+            )
+        _refuse_ignored_keys(inner)
+
+
+def _is_neutral(value: object) -> bool:
+    """Zeros, however they are nested, or the name of a model that zeros make a pinhole."""
     if isinstance(value, dict):
-        return _has_nonzero(value.get("data", [*value.values()]))  # OpenCV's has a shape too
+        return _is_neutral(value.get("data", [*value.values()]))  # OpenCV's has a shape too
     if isinstance(value, list):
-        return any(map(_has_nonzero, value))
-    return isinstance(value, int | float) and value != 0
+        return all(map(_is_neutral, value))
+    return bool(PLAIN_MODELS.fullmatch(value)) if isinstance(value, str) else not value

@@ -43,7 +43,8 @@ def scene_camera(scene: Scene) -> Object:
     camera = scene.camera
     if markers := scene.timeline_markers:
         bound = [each for each in markers if each.camera and not each.camera.hide_render]
-        passed = [each for each in bound if each.frame <= scene.frame_current]
+        now = int(scene.frame_current_final)  # after time remapping
+        passed = [each for each in bound if each.frame <= now]
         if passed:
             camera = max(passed, key=lambda marker: marker.frame).camera
         elif bound:
