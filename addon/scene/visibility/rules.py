@@ -1,6 +1,7 @@
 """Rules for which prototypes a picker sees, and how. Equal rules share their cached work."""
 
 from collections.abc import Callable
+from enum import IntFlag, auto
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -8,9 +9,6 @@ import bpy
 from bpy.types import Object, SpaceView3D
 
 from ..snapshot.prototypes import Prototype
-
-# A rule gives each prototype a sum of these, or 0 to leave it out.
-SHOWN, IN_FRONT, HIDES_FACES, CULLS_ALL, CULLS_BY_MATERIAL = 1, 2, 4, 8, 16
 
 _FILTER_NAMES = {
     "MESH": "mesh",
@@ -28,30 +26,38 @@ _selectable_types = attrgetter(
 )
 
 
+class DisplayFlags(IntFlag):
+    LEFT_OUT = 0
+    SHOWN = auto()
+    IN_FRONT = auto()
+    CULLS_ALL = auto()
+    CULLS_BY_MATERIAL = auto()
+    HIDES_FACES = auto()
+
+
+Classifier = Callable[[Prototype], DisplayFlags]
+
+
 class SceneRule(NamedTuple):
     """What a render shows, or with `render` false, what viewports do by default."""
 
     render: bool
     objects: frozenset[Object] | None
 
-    def judge(self) -> Callable[[Prototype], int]:
-        layer, backdrop = bpy.context.view_layer, _backdrop()
+    def classifier(self) -> Classifier:
+        layer, background = bpy.context.view_layer, _background_set_objects()
+        flags = DisplayFlags.SHOWN if self.render else DisplayFlags.SHOWN | DisplayFlags.HIDES_FACES
 
         def is_shown(prototype: Prototype) -> bool:
-            holder = prototype.view_layer_object
+            ob = prototype.view_layer_object
             if self.objects is not None:
-                return holder in self.objects
+                return ob in self.objects
             if not self.render:
-                return prototype.solid and (
-                    holder.visible_get(view_layer=layer) or holder in backdrop
-                )
-            indirect = holder.indirect_only_get(view_layer=layer)
-            return prototype.seen_by_camera and (
-                not indirect or holder.holdout_get(view_layer=layer)
-            )
+                return prototype.solid and (ob.visible_get(view_layer=layer) or ob in background)
+            indirect = ob.indirect_only_get(view_layer=layer)
+            return prototype.seen_by_camera and (not indirect or ob.holdout_get(view_layer=layer))
 
-        hides = 0 if self.render else HIDES_FACES
-        return lambda prototype: SHOWN + hides * prototype.hides_faces if is_shown(prototype) else 0
+        return lambda prototype: flags if is_shown(prototype) else DisplayFlags.LEFT_OUT
 
 
 class ViewportRule(NamedTuple):
@@ -62,56 +68,51 @@ class ViewportRule(NamedTuple):
     shown_types: tuple[bool, ...]
     local_view: bool
     local_collections: bool
-    culling: int
-    selecting: tuple[str, tuple[bool, ...]] | None  # the mode, and the type filter for selection
+    culling: DisplayFlags
+    select_mode: str | None  # the context's mode, if only what can be selected counts
+    selectable_types: tuple[bool, ...]
 
     @classmethod
     def of(
         cls, space: SpaceView3D, objects: frozenset[Object] | None, selectable: bool
     ) -> "ViewportRule":
         local = space.local_view is not None, space.use_local_collections
-        selecting = (bpy.context.mode, _selectable_types(space)) if selectable else None
-        return cls(space, objects, _shown_types(space), *local, _culling(space), selecting)
+        selecting = (bpy.context.mode, _selectable_types(space)) if selectable else (None, ())
+        return cls(space, objects, _shown_types(space), *local, _culling(space), *selecting)
 
-    def judge(self) -> Callable[[Prototype], int]:
+    def classifier(self) -> Classifier:
         selectable = self._selectable()
-        backdrop = set() if self.local_view else _backdrop()
+        background = set() if self.local_view else _background_set_objects()
+        flags = DisplayFlags.SHOWN | DisplayFlags.HIDES_FACES | self.culling
 
-        def treatment(prototype: Prototype) -> int:
+        def classify(prototype: Prototype) -> DisplayFlags:
+            ob = prototype.view_layer_object
             if self.objects is None:
-                shown = prototype.solid and self._draws(prototype, backdrop)
+                shown = prototype.solid and self._draws(prototype, background)
             else:
-                shown = prototype.view_layer_object in self.objects
-            if not shown or (
-                selectable is not None and prototype.view_layer_object not in selectable
-            ):
-                return 0
-            return (
-                SHOWN
-                + IN_FRONT * prototype.in_front
-                + HIDES_FACES * prototype.hides_faces
-                + self.culling
-            )
+                shown = ob in self.objects
+            if not shown or (selectable is not None and ob not in selectable):
+                return DisplayFlags.LEFT_OUT
+            return flags | DisplayFlags.IN_FRONT if prototype.in_front else flags
 
-        return treatment
+        return classify
 
-    def _draws(self, prototype: Prototype, backdrop: set[Object]) -> bool:
-        holder, space = prototype.view_layer_object, self.space
+    def _draws(self, prototype: Prototype, background: set[Object]) -> bool:
+        ob, space = prototype.view_layer_object, self.space
         # Instances are meshes to the type filter, whatever the type of their instancer.
         if prototype.instancer is not None and not space.show_object_viewport_mesh:
             return False
-        if holder.visible_get(viewport=space):
+        if ob.visible_get(viewport=space):
             return True
-        if getattr(space, f"show_object_viewport_{_filter_name(holder)}", True):
-            return holder in backdrop
-        if prototype.instancer is None:
-            return False
-        return holder.visible_get() and (not self.local_view or holder.local_view_get(space))
+        if getattr(space, f"show_object_viewport_{_filter_name(ob)}", True):
+            return ob in background
+        instanced = prototype.instancer is not None
+        return instanced and ob.visible_get() and (not self.local_view or ob.local_view_get(space))
 
     def _selectable(self) -> set[Object] | None:
-        if self.selecting is None:
+        if self.select_mode is None:
             return None
-        if self.selecting[0] == "EDIT_MESH":
+        if self.select_mode == "EDIT_MESH":
             return set(bpy.context.objects_in_mode)
         return {
             each
@@ -123,7 +124,7 @@ class ViewportRule(NamedTuple):
 Rule = SceneRule | ViewportRule
 
 
-def _backdrop() -> set[Object]:
+def _background_set_objects() -> set[Object]:
     """The objects of background scenes, which are drawn although no view layer of ours has them."""
     scene = bpy.context.scene
     objects: set[Object] = set()
@@ -132,14 +133,13 @@ def _backdrop() -> set[Object]:
     return objects.difference(bpy.context.view_layer.objects) if objects else objects
 
 
-def _filter_name(holder: Object) -> str:
-    return _FILTER_NAMES.get(holder.type) or holder.type.lower()
+def _filter_name(ob: Object) -> str:
+    return _FILTER_NAMES.get(ob.type) or ob.type.lower()
 
 
-def _culling(space: SpaceView3D) -> int:
-    shading = space.shading
-    kind = shading.type
-    if kind == "SOLID":
-        return CULLS_ALL if shading.show_backface_culling else 0
+def _culling(space: SpaceView3D) -> DisplayFlags:
+    kind = space.shading.type
+    if kind == "SOLID" and space.shading.show_backface_culling:
+        return DisplayFlags.CULLS_ALL
     eevee = kind == "MATERIAL" or (kind == "RENDERED" and "EEVEE" in bpy.context.engine)
-    return CULLS_BY_MATERIAL if eevee else 0
+    return DisplayFlags.CULLS_BY_MATERIAL if eevee else DisplayFlags.SHOWN
