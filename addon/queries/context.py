@@ -59,11 +59,12 @@ class QueryContext(NamedTuple):
             return behind
         front = dispatch.closest_hits(self.filtered.front_world, rays, blender_host)
         covered = front.instance >= 0
-        t, instance, triangle = (np.where(covered, front[i], behind[i]) for i in range(3))
+        columns = [np.where(covered, front[i], behind[i]) for i in range(len(front) - 1)]
+        instance = columns[1]
         instance_was_hit = (
             np.bincount(instance[instance >= 0], minlength=len(self.filtered.world)) > 0
         )
-        return HitRecords(t, instance, triangle, instance_was_hit)
+        return HitRecords._make([*columns, instance_was_hit])
 
 
 def trace(prototypes: Iterable[Prototype]) -> None:
@@ -78,7 +79,7 @@ def _each_face_once(filtered: FilteredScene, found: list[HitRecord]) -> list[Hit
     evaluated_faces: set[tuple[int, int]] = set()
     last_met: dict[tuple[int, int], float] = {}  # a base face can recur, as under Array
     for record in found:
-        t, instance, triangle = record
+        t, instance, triangle = record[:3]
         prototype = filtered.prototype_of(instance)
         evaluated = instance, prototype.mesh.faces.item(triangle)
         base = instance, prototype.base_faces.item(triangle)

@@ -83,7 +83,7 @@ class Coverage:
         for row in range(first, first + height if width else first, band):
             size = width, min(band, first + height - row)
             rays = ImageRays(self._view.camera, (left, row), size, self._context.planes)
-            _, instance, triangle, _ = self._context.closest_hits(rays)
+            _, instance, triangle = self._context.closest_hits(rays)[:3]
             hits = np.flatnonzero(instance >= 0)
             if not self._whole_view:
                 y, x = np.divmod(hits, width)

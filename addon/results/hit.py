@@ -63,7 +63,7 @@ class Hit:
     def at(
         cls, filtered: FilteredScene, ray: Ray, camera: Camera | None, record: HitRecord
     ) -> "Hit":
-        t, instance, triangle = record
+        t, instance, triangle = record[:3]
         prototype, row, world = (
             filtered.prototype_of(instance),
             filtered.rows.item(instance),

@@ -145,7 +145,7 @@ class Hits:
     def uv(self) -> Floats:
         uvs_of = cache(MeshCopy.uvs)
         uvs = self._pack(lambda prototype: uvs_of(prototype.mesh), np.full((3, 2), math.nan))
-        _, instance, triangle, _ = self._records
+        instance, triangle = self._records.instance, self._records.triangle
 
         def at_corners(rows: Rows) -> Any:
             by_ray = uvs.take(instance[rows], triangle[rows])
@@ -180,8 +180,7 @@ class Hits:
         return f"<Hits, shape {self.shape}, {np.count_nonzero(self.hit)} hit>"
 
     def _hit_at(self, row: int) -> Hit | None:
-        t, instance, triangle = self._records[:3]
-        record = HitRecord(t.item(row), instance.item(row), triangle.item(row))
+        record = HitRecord(*(getattr(self._records, name).item(row) for name in HitRecord._fields))
         if record.instance < 0:
             return None
         return Hit.at(self._filtered, self._rays.take(row), self._camera, record)
@@ -226,7 +225,7 @@ class Hits:
 
     def _by_triangle(self, array_of: Callable[[Prototype], Indices]) -> Indices:
         table = self._pack(array_of, -1)
-        _, instance, triangle, _ = self._records
+        instance, triangle = self._records.instance, self._records.triangle
         values = np.empty(len(instance), np.int32)
 
         def fill(rows: slice) -> None:
