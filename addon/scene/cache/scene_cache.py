@@ -1,6 +1,8 @@
 """The one cache that all pickers share, kept in step with the scene."""
 
 import atexit
+import weakref
+from typing import Any
 
 from bpy.types import Depsgraph, Object
 
@@ -24,6 +26,8 @@ class SceneCache:
 
     def __init__(self) -> None:
         self.generation = 0
+        # Results that read the scene lazily. Each copies what it needs once that is outdated.
+        self.readers: set[weakref.ref[Any]] = set()
         self._watcher = ChangeWatcher(self._forget)
         self._snapshots: dict[Source, Snapshot] = {}
         self._stages: dict[Rule, FilteredScene] = {}
@@ -80,6 +84,9 @@ class SceneCache:
 
     def _forget(self) -> None:
         self.generation += 1
+        while self.readers:
+            if (reader := self.readers.pop()()) is not None:
+                reader._let_go()
         self._snapshots, self._outdated_snapshots = {}, {}
         self._stages, self._outdated_stages = {}, {}
         self._renders_as_shown = self._unannounced = None
