@@ -36,8 +36,7 @@ class FilteredScene:
     @cached_property
     def front_world(self) -> World | None:
         """The instances that are drawn over all others, under the same numbers."""
-        in_front = self._table.in_front
-        return self.world.only(in_front) if in_front.any() else None
+        return self.world.only(self._table.in_front) if self._table.in_front.any() else None
 
     def prototype_of(self, instance: int) -> Prototype:
         return self.prototypes[self.prototype_index.item(instance)]
