@@ -15,8 +15,8 @@ from .operators.last_hit import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_
 from .operators.modal import VIEW3D_OT_raypick
 from .panels import VIEW3D_PT_raypick_hit, VIEW3D_PT_raypick_inspector
 from .preferences import RayPickPreferences
-from .state import last_pick
-from .state.session import Activity
+from .state.activity import Activity
+from .state.last_pick import LastPick
 
 CLASSES = (
     VIEW3D_OT_raypick,
@@ -46,7 +46,6 @@ def draw_menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
-    last_pick.register()
     tool.register()
     for name in SELECT_MENUS:
         getattr(bpy.types, name).append(draw_menu_entry)
@@ -61,6 +60,6 @@ def unregister() -> None:
     for name in SELECT_MENUS:
         getattr(bpy.types, name).remove(draw_menu_entry)
     tool.unregister()
-    last_pick.unregister()
+    LastPick.current = None
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from bpy.types import Context, Panel, UILayout
 
-from .draw.readout import numbers
+from .draw.readout import numbers, rows_of
 from .operators.inspector import FrozenRay
-from .state import last_pick
+from .state.last_pick import LastPick
 
 CHARACTER_WIDTH = 7  # pixels at UI scale 1, on average
 
@@ -41,17 +41,17 @@ class VIEW3D_PT_raypick_hit(InSidebar, Panel):
     bl_label = "Last Hit"
 
     def draw(self, context: Context) -> None:
-        layout, record = self.layout, last_pick.recall(context)
-        if not record.get("hit"):
-            layout.label(text="The last click hit nothing" if record else "Nothing picked yet")
+        layout, last = self.layout, LastPick.in_scene(context)
+        if not (last and (hit := last.explanation.hit)):
+            layout.label(text="The last click hit nothing" if last else "Nothing picked yet")
             layout.operator("view3d.raypick", text="Pick Faces", icon="EYEDROPPER")
             return
         column = layout.column(align=True)
-        for label, value in record["rows"]:
+        for label, value in rows_of(hit):
             _draw_row(column, label, value)
-        _draw_numbers(column, "Normal", record["hit"]["normal"])
-        if record["no_face_reason"]:
-            _draw_paragraph(context, layout.box(), record["no_face_reason"])
+        _draw_numbers(column, "Normal", hit.normal)
+        if hit.no_face_reason:
+            _draw_paragraph(context, layout.box(), hit.no_face_reason)
         buttons = layout.row(align=True)
         buttons.operator("view3d.raypick_copy", icon="COPYDOWN")
         buttons.operator("view3d.raypick_place_cursor", icon="CURSOR")
@@ -63,28 +63,31 @@ class VIEW3D_PT_raypick_inspector(InSidebar, Panel):
     def draw(self, context: Context) -> None:
         layout = self.layout
         if FrozenRay.current:
-            record = FrozenRay.current.record
+            pick: LastPick | None = FrozenRay.current.pick
             layout.operator("view3d.raypick_release", icon="FREEZE", depress=True)
         else:
-            record = last_pick.recall(context)
+            pick = LastPick.in_scene(context)
             button = layout.row()
-            button.enabled = bool(record)
+            button.enabled = bool(pick)
             button.operator("view3d.raypick_freeze", text="Freeze Last Ray", icon="FREEZE")
-        if not record:
+        if not pick:
             return
 
+        steps = pick.explanation
         column = layout.box().column(align=True)
-        _draw_row(column, "Pixel", ",  ".join(f"{each:g}" for each in record["pixel"]))
-        _draw_numbers(column, "NDC", record["ndc"], 4)
-        for space, ray in record["rays"].items():
+        _draw_row(column, "Pixel", ",  ".join(f"{each:g}" for each in steps.pixel))
+        _draw_numbers(column, "NDC", steps.ndc, 4)
+        for space, ray in (("View", steps.view), ("World", steps.world), ("Local", steps.local)):
+            if ray is None:
+                continue
             column = layout.box().column(align=True)
-            column.label(text=f"{space.title()} Space")
-            _draw_numbers(column, "Origin", ray["origin"])
-            _draw_numbers(column, "Direction", ray["direction"])
+            column.label(text=f"{space} Space")
+            _draw_numbers(column, "Origin", ray.origin)
+            _draw_numbers(column, "Direction", ray.direction)
         column = layout.box().column(align=True)
-        if hit := record["hit"]:
-            column.label(text=f"Triangle {hit['triangle']}")
-            _draw_numbers(column, "u, v", hit["barycentric"], 4)
-            _draw_numbers(column, "t", [hit["distance"]], 4)
+        if hit := steps.hit:
+            column.label(text=f"Triangle {hit.triangle}")
+            _draw_numbers(column, "u, v", hit.barycentric, 4)
+            _draw_numbers(column, "t", [hit.distance], 4)
         else:
             column.label(text="No triangle hit")

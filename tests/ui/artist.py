@@ -147,7 +147,8 @@ class Artist:
         return dict(hover.highlight.rows) if hover and hover.highlight else None
 
     def last_pick(self):
-        return addon("ui.state.last_pick").recall(bpy.context)
+        last = addon("ui.state.last_pick").LastPick.in_scene(bpy.context)
+        return last and last.explanation
 
 
 def perform(module, names):

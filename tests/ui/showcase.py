@@ -48,7 +48,7 @@ def main(picture, scale, theme):
     yield from artist.look((1.25, 0, -0.9), 1.35, (-0.12, -0.42, 1.7))
     yield from artist.click((artist.middle[0] + 30, artist.middle[1] + 20))
     yield from artist.press("F", "shift")
-    assert artist.last_pick()["hit"]
+    assert artist.last_pick().hit
 
     yield from artist.look((1.38, 0, 0.3), 5.0, (0.27, 0, 1.08))
     yield from artist.move(artist.pixel_of((0.58, -0.25, 1.62)))

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, TypeAlias
 if TYPE_CHECKING:
     from ...results.hit import Hit
 
-Rows: TypeAlias = list[tuple[str, str]]
+Readout: TypeAlias = list[tuple[str, str]]
 
 
 def numbers(values: Iterable[float], decimals: int = 3) -> str:
     return ",  ".join(f"{value:z.{decimals}f}" for value in values)
 
 
-def rows_of(hit: "Hit") -> Rows:
+def rows_of(hit: "Hit") -> Readout:
     rows = [("Object", hit.object_name)]
     if hit.instancer_name is not None:
         rows.append(("Instancer", hit.instancer_name))

@@ -8,8 +8,8 @@ import bpy
 from mathutils.geometry import tessellate_polygon
 
 from ..operators.shared import Pixel
-from .primitives import Color, batch_of, draw_lines, draw_triangles, ui_scale
-from .readout import Rows
+from .batches import Color, batch_of, draw_lines, draw_triangles, ui_scale
+from .readout import Readout
 
 FONT = 0
 PADDING, CURSOR_GAP, CORNER_RADIUS = 8, 24, 4  # pixels at UI scale 1
@@ -21,7 +21,7 @@ def draw_marquee(polygon: Sequence[Pixel]) -> None:
     _draw_polygon(polygon, (1.0, 1.0, 1.0, 0.05), [((0.0, 0.0, 0.0, 0.4), 3), ((1.0,) * 4, 1)])
 
 
-def draw_readout(rows: Rows, cursor: Pixel) -> None:
+def draw_readout(rows: Readout, cursor: Pixel) -> None:
     """A table that looks like a tooltip."""
     preferences = bpy.context.preferences
     colors = preferences.themes[0].user_interface.wcol_tooltip

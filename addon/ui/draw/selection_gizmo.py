@@ -16,8 +16,8 @@ MAX_OBJECTS = 200  # each costs a draw call from Python, at every mouse move
 def _selected_triangles(mesh: Mesh, planes: Any) -> Any:
     """A batch in the mesh's own space, or None. Modifiers hand the selection on to their faces."""
     from ...scene.snapshot.mesh import Triangulation, read_face_attribute, read_positions
+    from .batches import batch_of
     from .clipping import cut_triangles
-    from .primitives import batch_of
 
     selected = read_face_attribute(mesh, ".select_poly", "BOOLEAN")
     if selected is None or not selected.any():
@@ -42,8 +42,8 @@ class VIEW3D_GT_raypick_selection(Gizmo):
     def draw(self, context: Context) -> None:
         import gpu
 
+        from .batches import draw_triangles
         from .clipping import planes_of
-        from .primitives import draw_triangles
         from .world import depth_tested
 
         color = context.preferences.themes[0].view_3d.face_select

@@ -10,7 +10,7 @@ import bpy
 import gpu
 from mathutils import Vector
 
-from .primitives import Color, batch_of, draw_lines, draw_triangles, ui_scale
+from .batches import Color, batch_of, draw_lines, draw_triangles, ui_scale
 
 HIDDEN_OPACITY = 0.25  # of what lies behind something else
 PULL = 0.002  # towards the eye, as a share of the distance, so that a surface does not hide itself

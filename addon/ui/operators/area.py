@@ -8,9 +8,9 @@ from bpy.props import CollectionProperty, EnumProperty
 from bpy.types import Context, Event, Operator, OperatorMousePath
 
 from .. import tool
+from ..state.activity import Activity
 from ..state.hover import Hover
-from ..state.session import Activity
-from .shared import REFUSALS, Pixel, mode_property, pixel_of, viewport_picker
+from .shared import PICK_ERRORS, Pixel, mode_property, pixel_of, viewport_picker
 
 if TYPE_CHECKING:
     from ...selection.targets import Picked
@@ -41,7 +41,7 @@ def _seen_inside(context: Context, polygon: list[Pixel]) -> "Picked":
     return {each: faces.get(each, ()) for each in picker.visible_objects(polygon)}
 
 
-class Outline(Activity):
+class Marquee(Activity):
     """The shape being dragged."""
 
     def __init__(self, context: Context, shape: str, start: Pixel) -> None:
@@ -91,16 +91,16 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
         start = pixel_of(event)
         if event.value == "CLICK_DRAG":
             start = event.mouse_prev_press_x - region.x, event.mouse_prev_press_y - region.y
-        self._outline = Outline(context, self.shape, start)
-        self._outline.extend(pixel_of(event))
+        self._marquee = Marquee(context, self.shape, start)
+        self._marquee.extend(pixel_of(event))
         self._button, self._is_moving = event.type, False
         context.window_manager.modal_handler_add(self)
         region.tag_redraw()
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[str]:
-        outline = self._outline
-        is_interrupted = context.region_data is None or context.mode != outline.mode
+        marquee = self._marquee
+        is_interrupted = context.region_data is None or context.mode != marquee.mode
         is_cancelled = event.type in ("ESC", "RIGHTMOUSE") and event.value == "PRESS"
         if is_interrupted or is_cancelled:
             self.cancel(context)
@@ -109,11 +109,11 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
         if event.type == "SPACE":
             self._is_moving = event.value == "PRESS"
         elif event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
-            (outline.move_end_to if self._is_moving else outline.extend)(pixel_of(event))
+            (marquee.move_end_to if self._is_moving else marquee.extend)(pixel_of(event))
             context.region.tag_redraw()
         elif event.type == self._button and event.value == "RELEASE":
-            Outline.stop()
-            for pixel in outline.path:
+            Marquee.stop()
+            for pixel in marquee.path:
                 self.path.add().loc = pixel
             # The first large area may have to wait for the kernels to compile.
             context.window.cursor_modal_set("WAIT")
@@ -124,7 +124,7 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, _context: Context) -> None:
-        Outline.stop()
+        Marquee.stop()
 
     def execute(self, context: Context) -> set[str]:
         from ...selection import select
@@ -132,7 +132,7 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
         polygon = polygon_of(self.shape, [tuple(point.loc) for point in self.path])
         try:
             seen = _seen_inside(context, polygon)
-        except REFUSALS as error:
+        except PICK_ERRORS as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         return {"FINISHED"} if select(seen, self.mode) else {"CANCELLED"}

@@ -7,8 +7,8 @@ from bpy.types import Context, Event, Operator
 
 from .. import tool
 from ..draw.readout import sentence_of
-from ..state import last_pick
 from ..state.hover import aim_of
+from ..state.last_pick import LastPick
 from .shared import mode_property
 
 if TYPE_CHECKING:
@@ -56,10 +56,10 @@ class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
     def execute(self, context: Context) -> set[str]:
         from ...selection import select
 
-        explanation = last_pick.pick(self, context, tuple(self.location), self.skip)
-        if explanation is None:
+        last = LastPick.make(self, context, tuple(self.location), self.skip)
+        if last is None:
             return {"CANCELLED"}
-        if hit := explanation.hit:
+        if hit := last.explanation.hit:
             reason = _why_no_face_is_selected(hit)
             self.report({"INFO"}, f"{sentence_of(hit)}. {reason}" if reason else sentence_of(hit))
         # Blender pushes an undo step for FINISHED alone.

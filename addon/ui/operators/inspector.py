@@ -5,34 +5,34 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Event, Operator
 from mathutils import Vector
 
-from ..state import last_pick
+from ..state.activity import Activity, redraw_viewports
 from ..state.hover import aim_of
-from ..state.session import Activity, redraw_viewports
+from ..state.last_pick import LastPick
 
 
 class FrozenRay(Activity):
-    def __init__(self, record: last_pick.Record) -> None:
+    def __init__(self, pick: LastPick) -> None:
         super().__init__()
-        self.record = record
+        self.pick = pick
         self.add_drawing("POST_VIEW", self._draw)
         redraw_viewports()
 
     def _draw(self) -> None:
         from ..draw import world
 
-        if bpy.context.scene.session_uid != self.record["scene"]:
+        if bpy.context.scene.session_uid != self.pick.scene_uid:
             return
-        ray, hit = self.record["rays"]["world"], self.record["hit"]
-        origin, direction = Vector(ray["origin"]), Vector(ray["direction"])
+        ray, hit = self.pick.explanation.world, self.pick.explanation.hit
+        origin, direction = Vector(ray.origin), Vector(ray.direction)
         color = bpy.context.preferences.themes[0].user_interface.gizmo_primary
         # An orthographic ray starts behind its origin.
-        start = origin + min(ray["near"], 0.0) * direction
-        end = Vector(hit["location"]) if hit else origin + ray["far"] * direction
+        start = origin + min(ray.near, 0.0) * direction
+        end = hit.location if hit else origin + ray.far * direction
         world.draw_ray(start, end, color)
         if hit:
-            a, b, c = self.record["corners"]
+            a, b, c = hit.triangle_corners
             world.draw_face([(a, b, c)], [(a, b), (b, c), (c, a)], color)
-            world.draw_hit_point(end, Vector(hit["normal"]))
+            world.draw_hit_point(end, hit.normal)
 
 
 class VIEW3D_OT_raypick_freeze(Operator):
@@ -48,16 +48,15 @@ class VIEW3D_OT_raypick_freeze(Operator):
     )
 
     def invoke(self, context: Context, event: Event) -> set[str]:
-        if self.under_cursor and not last_pick.pick(self, context, *aim_of(context, event)):
+        if self.under_cursor and not LastPick.make(self, context, *aim_of(context, event)):
             return {"CANCELLED"}
         return self.execute(context)
 
     def execute(self, context: Context) -> set[str]:
-        record = last_pick.recall(context)
-        if not record:
+        if not (last := LastPick.in_scene(context)):
             self.report({"ERROR"}, "There is no ray to freeze: click with Ray Pick first")
             return {"CANCELLED"}
-        FrozenRay(record)
+        FrozenRay(last)
         self.report({"INFO"}, "Froze the ray: orbit to see it")
         return {"FINISHED"}
 

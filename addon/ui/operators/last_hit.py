@@ -6,15 +6,19 @@ from typing import Any
 from bpy.types import Context, Operator
 from mathutils import Matrix, Vector
 
-from ..state.last_pick import recall
-from ..state.session import redraw_viewports
+from ..state.activity import redraw_viewports
+from ..state.last_pick import LastPick
+
+
+def _fields(context: Context) -> dict[str, Any]:
+    return ((last := LastPick.in_scene(context)) and last.fields) or {}
 
 
 class NeedsHit:
     @classmethod
     def poll(cls: Any, context: Context) -> bool:
         cls.poll_message_set("Click a face with Ray Pick first")
-        return bool(recall(context).get("hit"))
+        return bool(_fields(context))
 
 
 class VIEW3D_OT_raypick_copy(NeedsHit, Operator):
@@ -24,7 +28,7 @@ class VIEW3D_OT_raypick_copy(NeedsHit, Operator):
     bl_label = "Copy as JSON"
 
     def execute(self, context: Context) -> set[str]:
-        hit = recall(context)["hit"]
+        hit = _fields(context)
         context.window_manager.clipboard = json.dumps(hit, indent=2, ensure_ascii=False)
         self.report({"INFO"}, "Copied the last hit")
         return {"FINISHED"}
@@ -38,7 +42,7 @@ class VIEW3D_OT_raypick_place_cursor(NeedsHit, Operator):
     bl_options = {"UNDO"}
 
     def execute(self, context: Context) -> set[str]:
-        hit = recall(context)["hit"]
+        hit = _fields(context)
         rotation = Vector((0, 0, 1)).rotation_difference(hit["normal"])
         context.scene.cursor.matrix = Matrix.LocRotScale(hit["location"], rotation, None)
         redraw_viewports()

@@ -8,8 +8,8 @@ import bpy
 from bpy.types import Context, Event, Operator
 
 from .. import tool
+from ..state.activity import Activity
 from ..state.hover import Hover
-from ..state.session import Activity
 
 
 class BorrowedTool(Activity):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 Pixel: TypeAlias = tuple[float, float]
 
 # What a picker raises for a view that it cannot pick in, such as a panoramic camera's.
-REFUSALS = (RuntimeError, ValueError)
+PICK_ERRORS = (RuntimeError, ValueError)
 
 MODES = (
     ("SET", "Set", "Replace the selection"),

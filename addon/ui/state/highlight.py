@@ -6,7 +6,7 @@ from typing import Any
 from bpy.types import Context
 from mathutils import Vector
 
-from ..draw.readout import Rows, rows_of
+from ..draw.readout import Readout, rows_of
 from ..operators.shared import Pixel, viewport_picker
 
 
@@ -18,7 +18,7 @@ class Highlight:
     edges: Any
     location: Vector
     normal: Vector
-    rows: Rows
+    rows: Readout
     skip: int
 
 
@@ -27,7 +27,7 @@ def highlight_at(context: Context, pixel: Pixel, skip: int | None = None) -> Hig
     from ..draw.clipping import cut_edges, cut_triangles, planes_of
 
     picker = viewport_picker(context)
-    rows: Rows = []
+    rows: Readout = []
     if skip is None:
         hit = picker.pick(pixel)
     elif hits := picker.pick_all(pixel):

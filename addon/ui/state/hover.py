@@ -3,15 +3,15 @@
 import math
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import bpy
 from bpy.types import Context, Event, Operator
 
 from .. import tool
-from ..operators.shared import REFUSALS, Pixel, pixel_of
+from ..operators.shared import PICK_ERRORS, Pixel, pixel_of
+from .activity import Activity
 from .highlight import Highlight, highlight_at
-from .session import Activity
 
 # A hand may shake this many pixels between picking through and clicking.
 STEADY_RADIUS = 6
@@ -55,8 +55,8 @@ class Hover(Activity):
         self._has_left = False
 
     @classmethod
-    def at_cursor(cls, context: Context, event: Event) -> "Hover":
-        hover: Hover | None = cls.current
+    def at_cursor(cls, context: Context, event: Event) -> Self:
+        hover = cls.current
         if hover is None or hover.region != context.region:
             hover = cls(context)
         hover._has_left = False
@@ -71,9 +71,9 @@ class Hover(Activity):
 
     def update(self, context: Context, *, hide: bool = False) -> None:
         was_shown, self.highlight = self.highlight is not None, None
-        self._picked_in = _circumstances(context)
+        self._picked_in = _view_state(context)
         if not hide:
-            with suppress(*REFUSALS):  # a click says why; every mouse move should not
+            with suppress(*PICK_ERRORS):  # a click says why; every mouse move should not
                 self.highlight = highlight_at(context, self.pixel, self.skip)
         if was_shown or self.highlight:
             self.region.tag_redraw()
@@ -121,7 +121,7 @@ class Hover(Activity):
 
         if bpy.context.region != self.region:
             return
-        if _circumstances(bpy.context) != self._picked_in:
+        if _view_state(bpy.context) != self._picked_in:
             self._refresh_soon()
         if shown := self.highlight:
             color = bpy.context.preferences.themes[0].user_interface.gizmo_secondary
@@ -135,7 +135,7 @@ class Hover(Activity):
             screen.draw_readout(self.highlight.rows, self.pixel)
 
 
-def _circumstances(context: Context) -> tuple[Any, ...]:
+def _view_state(context: Context) -> tuple[Any, ...]:
     """What can change the hover with no mouse move and no word from the depsgraph."""
     view = context.region_data
     return (

@@ -177,7 +177,7 @@ def check_other_keymaps_navigate_and_pick(artist):
         assert artist.is_modal_running()
         assert not selected_names()
         yield from artist.click((x, y))
-        assert artist.last_pick()["hit"]
+        assert artist.last_pick().hit
         yield from artist.press("ESC")
 
         bpy.utils.keyconfig_set(bpy.utils.preset_find("Blender_27x", "keyconfig"))

@@ -117,7 +117,7 @@ def check_pick_through_steps_nearest_first(artist):
         assert (artist.readout()["Object"], artist.readout()["Pick Through"]) == (name, place)
     yield from artist.click((x + 2, y - 1))
     assert selected_names() == {"Bottom"}
-    assert abs(artist.last_pick()["rays"]["local"]["origin"][2] - 9) < 1e-4
+    assert abs(artist.last_pick().local.origin[2] - 9) < 1e-4
     yield from artist.click((x + 30, y))
     assert selected_names() == {"Top"}
 
@@ -129,12 +129,11 @@ def check_a_frozen_ray_outlasts_orbits_and_clicks(artist):
     yield from artist.take_tool()
     yield from artist.move(artist.middle)
     yield from artist.press("F", "shift")
-    record = frozen_ray.current.record
-    assert record["pixel"] == list(artist.middle)
-    assert list(record["rays"]) == ["view", "world", "local"]
-    (a, b, c), (u, v) = np.array(record["corners"]), record["hit"]["barycentric"]
-    ray, t = record["rays"]["world"], record["hit"]["distance"]
-    on_ray = ray["origin"] + t * np.array(ray["direction"])
+    steps = frozen_ray.current.pick.explanation
+    assert steps.pixel == artist.middle
+    assert all((steps.view, steps.world, steps.local))
+    (a, b, c), (u, v) = np.array(steps.hit.triangle_corners), steps.hit.barycentric
+    on_ray = steps.world.origin + steps.hit.distance * np.array(steps.world.direction)
     np.testing.assert_allclose(on_ray, a + u * (b - a) + v * (c - a), atol=1e-5)
 
     next(
@@ -142,9 +141,9 @@ def check_a_frozen_ray_outlasts_orbits_and_clicks(artist):
     ).active_panel_category = "Ray Pick"
     yield from artist.look((1.2, 0, 0))
     yield from artist.click(artist.empty_spot)
-    assert frozen_ray.current.record == record
+    assert frozen_ray.current.pick.explanation is steps
     yield from artist.run(bpy.ops.view3d.raypick_freeze)
-    assert frozen_ray.current.record["hit"] is None
+    assert frozen_ray.current.pick.explanation.hit is None
     yield from artist.run(bpy.ops.view3d.raypick_release)
     assert frozen_ray.current is None
 

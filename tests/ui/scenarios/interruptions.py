@@ -15,7 +15,7 @@ import scenes
 @contextmanager
 def _nothing_left_behind():
     """Blender's handlers, timers and draw callbacks all keep their activity alive."""
-    activity = addon("ui.state.session").Activity
+    activity = addon("ui.state.activity").Activity
     yield
     gc.collect()
     left = [each for each in gc.get_objects() if issubclass(type(each), activity)]
@@ -32,7 +32,7 @@ def _get_busy(artist, dragging=False):
     assert artist.readout()
     if dragging:
         yield from artist.begin_drag([artist.empty_spot, artist.middle])
-        assert addon("ui.operators.area").Outline.current
+        assert addon("ui.operators.area").Marquee.current
 
 
 def _wiggle(artist):

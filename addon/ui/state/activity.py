@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import bpy
 
@@ -20,7 +20,7 @@ class Activity:
     At most one of each kind runs at a time: making one stops the one before.
     """
 
-    current: ClassVar[Any] = None
+    current: ClassVar[Self | None] = None
 
     def __init__(self) -> None:
         self.stop()
