@@ -1,7 +1,6 @@
 """What the commands share: the opened scene, its pickers, its frames and where results go."""
 
 import difflib
-from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,14 +14,15 @@ from .inputs.camera_file import read_camera
 from .inputs.scene_checks import find_fault
 from .inputs.scene_file import linked_files, open_scene
 from .inputs.timeline import Timeline
-from .outputs.atomic_files import Delivery, Outputs
+from .options import Options
+from .outputs.atomic_files import OutputFile, Outputs
 from .outputs.object_ids import ObjectIds, by_name
 from .terminal.console import STDERR, diverted, say
 from .terminal.progress import Progress
 
 
 class Job:
-    def __init__(self, options: Namespace, outputs: Outputs, progress: Progress) -> None:
+    def __init__(self, options: Options, outputs: Outputs, progress: Progress) -> None:
         self.options, self.outputs, self.progress = options, outputs, progress
         self._render = not options.viewport_geometry
         with diverted(STDERR, options.verbose):
@@ -40,7 +40,7 @@ class Job:
         self.timeline = Timeline(self.scene)
         self.object_ids = ObjectIds()
 
-    def plan(self, frames: Sequence[int]) -> list[Delivery]:
+    def plan(self, frames: Sequence[int]) -> list[OutputFile]:
         return self.outputs.plan(self.options.output, frames, self.options.skip_existing)
 
     def ray_picker(self) -> Picker:

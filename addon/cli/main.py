@@ -4,13 +4,13 @@ import io
 import os
 import sys
 import traceback
-from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import UsageError, parse_options
+from .grammar import parse_options
+from .options import Options
 from .outputs.atomic_files import Outputs
 from .terminal.console import STDOUT, diverted, say
 from .terminal.progress import Progress
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _status_of(argv: Sequence[str]) -> int:
     try:
         options = parse_options(argv)
-    except UsageError as error:
+    except ValueError as error:
         say(f"error: {error}")
         return MISUSED
     except SystemExit:  # after --help or --version
@@ -55,7 +55,7 @@ def _status_of(argv: Sequence[str]) -> int:
     return 0
 
 
-def _run(options: Namespace) -> None:
+def _run(options: Options) -> None:
     progress = Progress(None if options.quiet else sys.stderr)
     with diverted(STDOUT, options.verbose) as standard_output:
         outputs = Outputs(standard_output)
@@ -73,8 +73,8 @@ def _run(options: Namespace) -> None:
                 (image if options.command == "image" else visible).run(job)
 
 
-def _read_table(options: Namespace, outputs: Outputs) -> "Table":
-    from .table.grid import TableError
+def _read_table(options: Options, outputs: Outputs) -> "Table":
+    from .table.header import TableError
     from .table.read import PIXELS, RAYS, read_table
 
     if options.at:

@@ -33,6 +33,10 @@ def as_output(text: str) -> Path | None:
     return None if text == "-" else Path(text)
 
 
+def as_words(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
 def as_encoding(text: str) -> str:
     try:
         return codecs.lookup(text).name.removesuffix("-sig")

@@ -11,9 +11,9 @@ def run(job: Job) -> None:
     picker = job.camera_picker(job.options.camera[0])
     if job.options.suffix == ".exr":
         import_openimageio()
-    deliveries = job.plan(job.frames)
-    job.progress.start(len(deliveries))
-    for path, [frame] in deliveries:
+    files = job.plan(job.frames)
+    job.progress.start(len(files))
+    for path, [frame] in files:
         assert path is not None
         job.timeline.go_to(frame)
         arrays, view = job.read(picker.pick_image()), picker.view

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from ...results.hits import Hits
 from ..fields import COLUMNS, Arrays
 from ..job import Job
-from ..outputs.csv_json import Sheet
+from ..outputs.csv_json import Columns
 from ..outputs.npz import NPZ_EXTRAS
-from ..table.cells import Cells, Rows
+from ..table.cells import Rows, width_of
 from ..table.decode import MAX_BYTES
 from ..table.numbers import Numbers
 from ..table.read import Table
@@ -25,9 +25,9 @@ class Block(NamedTuple):
     arrays: Arrays
 
 
-def as_sheet(job: Job, table: Table, block: Block) -> Sheet:
+def as_columns(job: Job, table: Table, block: Block) -> Columns:
     arrays = block.arrays
-    results: Sheet = {"hit": arrays["hit"]}
+    results: Columns = {"hit": arrays["hit"]}
     for kind in ("object", "instancer"):
         results[kind] = job.object_ids.cells(arrays[f"{kind}_index"])
     results["face"] = arrays["face"]
@@ -48,16 +48,16 @@ def as_arrays(job: Job, table: Table, blocks: list[Block]) -> Arrays:
     for name, column in _inputs(job, table, whole, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():
         if isinstance(column, Numbers):
             inputs[name] = column.values
-        elif isinstance(column, Cells):
-            if 4 * len(column) * int(column.lengths.max(initial=0)) > MAX_BYTES:
+        else:
+            if 4 * len(column) * width_of(column) > MAX_BYTES:
                 raise ValueError(f"column {name} has text too long for .npz; write .csv or .json")
-            inputs[name] = np.array(column.strings(), str)
+            inputs[name] = np.array([each.decode() for each in column.tolist()], str)
     return inputs | arrays
 
 
-def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Sheet:
+def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Columns:
     """The table's own columns, under names that the results do not use."""
-    columns: Sheet = {}
+    columns: Columns = {}
     reserved = set(taken)
     for name in table.names:
         unused = name

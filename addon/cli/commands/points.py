@@ -15,7 +15,7 @@ from ..outputs.npz import write_npz
 from ..table.cells import Rows
 from ..table.decode import MAX_LINES
 from ..table.read import PIXELS, RAYS, Table
-from .point_results import Block, as_arrays, as_sheet
+from .point_results import Block, as_arrays, as_columns
 
 Indices: TypeAlias = NDArray[np.intp]
 Search: TypeAlias = Callable[[Rows], Arrays]
@@ -32,24 +32,24 @@ def run(job: Job, table: Table) -> None:
         frames = sorted(rows_at.keys() & set(job.options.frames or rows_at))
         if not frames:
             raise ValueError("no row of the table has a frame that --frames lists")
-    deliveries = job.plan(frames)
-    counts = [len(rows_at[at] if rows_at else table) for each in deliveries for at in each.frames]
+    files = job.plan(frames)
+    counts = [len(rows_at[at] if rows_at else table) for each in files for at in each.frames]
     is_npz = job.options.suffix == ".npz"
-    if is_npz and len(deliveries) == 1 and sum(counts) > MAX_LINES:
+    if is_npz and len(files) == 1 and sum(counts) > MAX_LINES:
         raise ValueError(f"one .npz holds at most {MAX_LINES:,} rows; put #### in its name")
     job.progress.start(sum(counts))
 
-    for delivery in deliveries:
+    for output in files:
         if rows_at:
-            blocks = _at_own_frames(job, search, {at: rows_at[at] for at in delivery.frames})
+            blocks = _at_own_frames(job, search, {at: rows_at[at] for at in output.frames})
         else:
-            blocks = _at_each_frame(job, search, len(table), delivery.frames)
-        with job.outputs.file(delivery.path) as file:
+            blocks = _at_each_frame(job, search, len(table), output.frames)
+        with job.outputs.file(output.path) as file:
             if is_npz:
                 write_npz(file, as_arrays(job, table, list(blocks)), job.object_ids.names)
             else:
-                sheets = (as_sheet(job, table, block) for block in blocks)
-                write_rows(file, job.options.suffix, sheets, min(job.scene.render.threads, 4))
+                columns = (as_columns(job, table, block) for block in blocks)
+                write_rows(file, job.options.suffix, columns, min(job.scene.render.threads, 4))
 
 
 def _ray_search(job: Job, table: Table) -> Search:
@@ -65,10 +65,10 @@ def _ray_search(job: Job, table: Table) -> Search:
 def _pixel_search(job: Job, table: Table) -> Search:
     names, camera_of = [""], np.zeros(len(table), np.intp)
     if "camera" in table.others and len(table):
-        numbers: dict[str, int] = {}
-        cells = table.others["camera"].strings()
+        numbers: dict[bytes, int] = {}
+        cells = table.others["camera"].tolist()
         camera_of[:] = [numbers.setdefault(name, len(numbers)) for name in cells]
-        names = list(numbers)
+        names = [name.decode() for name in numbers]
     folder = Path(job.options.table or "").parent
     pickers = [
         job.camera_picker(name, folder) if name else job.camera_picker(job.options.camera[0])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...scene.snapshot.mesh import union_of
 from ...selection import select
 from ..job import Job, scene_cameras
-from ..outputs.csv_json import Sheet, write_rows
+from ..outputs.csv_json import Columns, write_rows
 from ..terminal.console import STDERR, diverted
 
 Faces: TypeAlias = dict[Object, NDArray[np.integer]]
@@ -27,23 +27,23 @@ def run(job: Job) -> None:
     if options.save:
         job.outputs.check(options.save)
     saved_frame = job.scene.frame_current
-    deliveries = job.plan(job.frames)
-    job.progress.start(len(pickers) * sum(len(each.frames) for each in deliveries))
+    files = job.plan(job.frames)
+    job.progress.start(len(pickers) * sum(len(each.frames) for each in files))
     ever_seen: Faces = {}
-    for delivery in deliveries:
+    for output in files:
         seen: Faces = {}
-        for frame in delivery.frames:
+        for frame in output.frames:
             job.timeline.go_to(frame)
             for picker in pickers:
                 _unite(seen, picker.visible_faces())
                 job.progress.advance(1, frame)
         _unite(ever_seen, seen)
-        if options.save and delivery is deliveries[-1]:
+        if options.save and output is files[-1]:
             # Before the list, which a reader such as `head` may cut short.
             job.scene.frame_set(saved_frame)
             _save_selected(job, ever_seen, options.save)
-        with job.outputs.file(delivery.path) as file:
-            write_rows(file, options.suffix, [_as_sheet(job, seen)])
+        with job.outputs.file(output.path) as file:
+            write_rows(file, options.suffix, [_as_columns(job, seen)])
 
 
 def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:
@@ -51,7 +51,7 @@ def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:
         union[target] = union_of([union[target], faces]) if target in union else faces
 
 
-def _as_sheet(job: Job, seen: Faces) -> Sheet:
+def _as_columns(job: Job, seen: Faces) -> Columns:
     """An object that is seen but has no base face there gets one row without a face."""
     objects = sorted(seen, key=lambda each: each.name_full)
     faces = [seen[each] if len(seen[each]) else np.array([-1]) for each in objects]

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from ..inputs.frames import frame_path, is_per_frame
 
 
-class Delivery(NamedTuple):
+class OutputFile(NamedTuple):
     path: Path | None  # None for standard output
     frames: Sequence[int]
 
@@ -35,16 +35,16 @@ class Outputs:
 
     def plan(
         self, pattern: Path | None, frames: Sequence[int], skip_existing: bool
-    ) -> list[Delivery]:
+    ) -> list[OutputFile]:
         """Everything is checked before any work starts."""
         if pattern is None:
-            return [Delivery(None, frames)]
+            return [OutputFile(None, frames)]
         paths = [(pattern, frames)]
         if is_per_frame(pattern):
             paths = [(frame_path(pattern, frame), [frame]) for frame in frames]
         for path, _ in paths:
             self.check(path)
-        return [Delivery(*each) for each in paths if not (skip_existing and each[0].exists())]
+        return [OutputFile(*each) for each in paths if not (skip_existing and each[0].exists())]
 
     @contextmanager
     def path(self, destination: Path) -> Iterator[Path]:

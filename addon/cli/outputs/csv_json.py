@@ -14,13 +14,12 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..table.cells import Cells, Texts, bytes_of, holds_any
+from ..table.cells import Cells, Texts, bytes_of, holds_any, width_of
 from ..table.number_parsing import looks_like_number
 from ..table.numbers import Numbers
 from .number_format import print_numbers, print_signed
 
-Column: TypeAlias = NDArray[Any] | Numbers | Cells
-Sheet: TypeAlias = dict[str, Column]
+Columns: TypeAlias = dict[str, NDArray[Any] | Numbers | Cells]
 Piece: TypeAlias = Texts | bytes
 
 CHUNK_ROWS = 8192
@@ -31,18 +30,18 @@ _NEEDS_QUOTES = b',;"\t\r\n'
 _NEEDS_JSON_ESCAPE = b'"\\' + bytes(range(1, 32))
 
 
-def write_rows(file: BinaryIO, suffix: str, sheets: Iterable[Sheet], threads: int = 1) -> None:
-    """Write sheets with the same columns one after another. There must be at least one."""
+def write_rows(file: BinaryIO, suffix: str, blocks: Iterable[Columns], threads: int = 1) -> None:
+    """Write blocks of rows with the same columns one after another. There must be at least one."""
     is_json = suffix == ".json"
     print_rows = _json_rows if is_json else _csv_rows
     started = has_rows = False
     with ThreadPoolExecutor(threads) as pool:
-        for sheet in sheets:
+        for columns in blocks:
             if not started:
-                names = (_csv_text(name.encode()) for name in sheet)
+                names = (_csv_text(name.encode()) for name in columns)
                 file.write(b"[" if is_json else b",".join(names) + b"\n")
             started = True
-            for text in _in_order(pool, print_rows, _chunks(sheet), 2 * threads):
+            for text in _in_order(pool, print_rows, _chunks(columns), 2 * threads):
                 file.write(text[1:] if is_json and not has_rows else text)
                 has_rows = True
     if is_json:
@@ -51,8 +50,8 @@ def write_rows(file: BinaryIO, suffix: str, sheets: Iterable[Sheet], threads: in
 
 def _in_order(
     pool: ThreadPoolExecutor,
-    job: Callable[[Sheet], memoryview],
-    chunks: Iterable[Sheet],
+    job: Callable[[Columns], memoryview],
+    chunks: Iterable[Columns],
     ahead: int,
 ) -> Iterator[memoryview]:
     """Unlike `pool.map`, this does not run far ahead of a slow disk."""
@@ -65,40 +64,40 @@ def _in_order(
         yield each.result()
 
 
-def _chunks(sheet: Sheet) -> Iterator[Sheet]:
+def _chunks(columns: Columns) -> Iterator[Columns]:
     """One long cell widens all the rows of its chunk, so such a chunk is made short."""
-    texts = [column for column in sheet.values() if isinstance(column, Cells)]
-    start, count = 0, len(next(iter(sheet.values())))
+    texts = [column for column in columns.values() if isinstance(column, np.ndarray)]
+    start, count = 0, len(next(iter(columns.values())))
     while start < count:
-        width = sum(int(each.lengths[start : start + CHUNK_ROWS].max()) for each in texts)
+        width = sum(width_of(each[start : start + CHUNK_ROWS]) for each in texts)
         rows = slice(start, start + min(CHUNK_ROWS, CHUNK_TEXT_BYTES // (width + 1) + 1))
-        yield {name: column[rows] for name, column in sheet.items()}
+        yield {name: column[rows] for name, column in columns.items()}
         start = rows.stop
 
 
-def _csv_rows(sheet: Sheet) -> memoryview:
+def _csv_rows(columns: Columns) -> memoryview:
     pieces: list[Piece] = []
-    for column in sheet.values():
-        if isinstance(column, Cells):
-            pieces += _csv_texts(column.texts())
-        elif isinstance(column, Numbers):
+    for column in columns.values():
+        if isinstance(column, Numbers):
             pieces.append(column.texts)
+        elif column.dtype.kind in "SO":
+            pieces += _csv_texts(np.ascontiguousarray(column, "S"))
         else:
             pieces += print_numbers(column, b"")
         pieces.append(b",")
     return _side_by_side([*pieces[:-1], b"\n"])
 
 
-def _json_rows(sheet: Sheet) -> memoryview:
+def _json_rows(columns: Columns) -> memoryview:
     pieces: list[Piece] = []
-    for name, column in sheet.items():
+    for name, column in columns.items():
         pieces.append(b'%s"%s": ' % (b", " if pieces else b",\n{", _json_text(name.encode())))
-        if isinstance(column, Cells):
-            texts, filled = column.texts(), column.lengths > 0
+        if isinstance(column, Numbers):
+            pieces += print_signed(column.values)
+        elif column.dtype.kind in "SO":
+            texts, filled = np.ascontiguousarray(column, "S"), column != b""
             escaped = _rewritten(texts, holds_any(texts, _NEEDS_JSON_ESCAPE), _json_text)
             pieces += [np.where(filled, b'"', b"null"), escaped, np.where(filled, b'"', b"")]
-        elif isinstance(column, Numbers):
-            pieces += print_signed(column.values)
         elif column.dtype == bool:
             pieces.append(np.where(column, b"true", b"false"))
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
-from ..table.cells import Cells
+from ..table.cells import Cells, cells_of
 
 
 def by_name(objects: Iterable[Object]) -> dict[str, Object]:
@@ -25,7 +25,7 @@ class ObjectIds:
         objects = by_name(bpy.data.objects)
         self.names = sorted(objects)
         self._ids = {objects[name].session_uid: number for number, name in enumerate(self.names)}
-        self._cells = Cells.of([])
+        self._cells = cells_of([])
 
     def of(self, objects: Sequence[Object], indices: NDArray[np.integer]) -> NDArray[np.int32]:
         """The ids for indices into `objects`. -1 stays -1."""
@@ -38,5 +38,5 @@ class ObjectIds:
     def cells(self, ids: NDArray[np.int32]) -> Cells:
         """The names for ids, and an empty cell for -1."""
         if len(self._cells) <= len(self.names):
-            self._cells = Cells.of([*self.names, ""])
+            self._cells = cells_of([each.encode(errors="replace") for each in [*self.names, ""]])
         return self._cells[ids]

@@ -1,150 +1,101 @@
-"""A table's text cut into rows and cells."""
+"""A table's rows cut into columns: by NumPy where they are regular, else by the csv module."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Cells, Places
+from .cells import MAX_PADDED_BYTES, Cells, cells_of, holds_any
+from .header import Header, TableError, split_rows
+from .number_parsing import looks_like_number
 
-CELL_END, ROW_END = "\1", "\2"
-QUOTE = ord('"')
-MAX_CELL_BYTES = 131_072
-SCAN_BYTES = 1 << 18
-
-_TAIL = ROW_END.encode() + bytes(MAX_CELL_BYTES)
-_MAY_TOUCH_QUOTE = np.isin(np.arange(256), [ord(CELL_END), ord(ROW_END), QUOTE])
-
-
-class TableError(ValueError):
-    """What is wrong with a table. Whoever knows the file's name puts it in front."""
+BLOCK_BYTES = 1 << 17
+LONGEST_REGULAR_LINE = 512  # NumPy gives each cell the room of the longest line
+_load = partial(np.loadtxt, comments=None, quotechar='"', ndmin=2, encoding="latin1")
 
 
 class Grid:
-    """The rows of a text that have anything in them, with the spaces around cells removed."""
+    """Without empty rows, comments and the spaces around cells. `lines` has each row's number."""
 
-    def __init__(self, text: str, separator: str, first_line: int) -> None:
-        self._first_line = first_line
-        self._buffer = _mark_ends(text, separator, first_line)
-        data = np.frombuffer(self._buffer, np.uint8)[:-MAX_CELL_BYTES]
-        ends, ends_row = _find_ends(data)
-        starts = np.empty_like(ends)
-        starts[0] = 0
-        np.add(ends[:-1], 1, out=starts[1:])
-        if separator == " ":
-            kept = (ends > starts) | ends_row
-            starts, ends, ends_row = starts[kept], ends[kept], ends_row[kept]
-        if b" " in self._buffer or b"\t" in self._buffer:
-            _strip(data, starts, ends)
-        self._starts, self._lengths = starts, np.subtract(ends, starts, out=ends)
-
-        last = np.flatnonzero(ends_row)
-        self._first = np.concatenate([[0], last[:-1] + 1])
-        # Empty cells at the end of a row do not count.
-        rows = np.flatnonzero(self._lengths[last] == 0)
-        while len(rows):
-            last[rows] -= 1
-            rows = rows[(last[rows] >= self._first[rows]) & (self._lengths[last[rows]] == 0)]
-        self.widths = last + 1 - self._first
-        self.keep(self.widths > 0)
-
-        longest = int(self._lengths.argmax())
-        if self._lengths[longest] > MAX_CELL_BYTES:
-            line = self._line_at(self._starts[longest])
-            raise TableError(f"line {line} has a cell of more than {MAX_CELL_BYTES:,} bytes")
-
-    def __len__(self) -> int:
-        return len(self.widths)
-
-    def keep(self, rows: NDArray[np.bool_]) -> None:
-        if not rows.all():
-            self._first, self.widths = self._first[rows], self.widths[rows]
-
-    def column(self, index: int) -> Cells:
-        """A row that stops short has an empty cell."""
-        cells = self._first + index
-        lengths = self._lengths.take(cells, mode="clip")
-        lengths[self.widths <= index] = 0
-        return Cells(self._buffer, self._starts.take(cells, mode="clip"), lengths)
+    def __init__(self, text: str, header: Header) -> None:
+        source, line = io.BytesIO(text[header.end :].encode()), text.count("\n", 0, header.end) + 1
+        blocks = [[np.empty(0, np.int32), *(cells_of([]) for _ in header.names)]]
+        while lines := source.readlines(BLOCK_BYTES):
+            if columns := _split_regular(lines, header):
+                blocks.append([np.arange(line, line + len(lines), dtype=np.int32), *columns])
+                line += len(lines)
+            else:
+                block, line = _split_any(chain(lines, source), line, len(lines), header)
+                blocks.append(block)
+        self.lines, *self.columns = map(np.concatenate, zip(*blocks, strict=True))
 
     def refuse(self, name: str, cells: Cells, wrong: NDArray[np.bool_], reason: str) -> None:
         """Raise for the first of a column's cells that is wrong, if any is."""
         if wrong.any():
-            row = int(wrong.argmax())
-            text = cells.text(row)
+            text = cells[row := wrong.argmax()].decode()
             cell = repr(text[:40] + "..." * (len(text) > 40)) if text else "an empty cell"
-            raise TableError(f"line {self.line(row)}, column {name}: {cell} {reason}")
-
-    def line(self, row: int) -> int:
-        return self._line_at(self._starts[self._first[row]])
-
-    def _line_at(self, place: int) -> int:
-        before = self._buffer[:place]
-        return self._first_line + before.count(ROW_END.encode()) + before.count(b"\n")
+            raise TableError(f"line {self.lines[row]}, column {name}: {cell} {reason}")
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """A space as the separator stands for any run of spaces and tabs."""
-    if separator == " ":
-        lines = (line.replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
-def _mark_ends(text: str, separator: str, first_line: int) -> bytes:
-    """The text without its quoting, and with a mark in place of each separator and line end."""
-    separators = b" \t" if separator == " " else separator.encode()
-    marks = (ROW_END + CELL_END * len(separators)).encode()
-    plain = text.encode()
-    marked = plain.translate(bytes.maketrans(b"\n" + separators, marks))
-    if b'"' not in marked:
-        return marked + _TAIL
-    unquoted = _unquote(marked, plain)
-    return (_mark_row_by_row(text, separator, first_line) if unquoted is None else unquoted) + _TAIL
-
-
-def _unquote(marked: bytes, plain: bytes) -> bytes | None:
-    """For quotes that enclose whole cells, as programs write them. None if any stands elsewhere."""
-    data = np.frombuffer(bytearray(marked + ROW_END.encode()), np.uint8)
-    is_quote = data == QUOTE
-    quotes = np.flatnonzero(is_quote)
-    opening, closing = quotes[::2], quotes[1::2]
-    before, after = data[opening - 1], data[closing + 1]
-    if len(quotes) % 2 or not _MAY_TOUCH_QUOTE[np.concatenate([before, after])].all():
+def _split_regular(lines: list[bytes], header: Header) -> list[Cells] | None:
+    """None unless each line is one whole row, whose quotes enclose whole cells."""
+    text, longest, separator = b"\n" + b"".join(lines), max(map(len, lines)), header.separator
+    quoted = rf'"(?<=[\n{separator}]")[^"\n]*"(?![^\n{separator}])'.encode()
+    stray_quotes = b'"' in text and text.count(b'"') != 2 * len(re.findall(quoted, text))
+    odd_spaces = separator == " " and not text.isascii()  # NumPy would part some letters' bytes
+    if longest > LONGEST_REGULAR_LINE or stray_quotes or odd_spaces or text.isspace():
         return None
-    enclosed = np.flatnonzero(np.logical_xor.accumulate(is_quote) & (data <= ord(ROW_END)))
-    data[enclosed] = np.frombuffer(plain, np.uint8)[enclosed]
-    data[opening[before == QUOTE]] = 0  # a doubled quote leaves one, which hides as a zero byte
-    return data[:-1].tobytes().translate(bytes.maketrans(b"\0", b'"'), delete=b'"')
-
-
-def _mark_row_by_row(text: str, separator: str, first_line: int) -> bytes:
-    rows: list[str] = []
     try:
-        rows.extend(map(CELL_END.join, split_rows(io.StringIO(text), separator)))
+        rows = _load(lines, f"S{longest}", delimiter=None if separator == " " else separator)
+    except ValueError:
+        return None
+    widths = np.count_nonzero(rows.view(np.uint8).max(axis=0).reshape(-1, longest), axis=1)
+    count = len(header.names)
+    if len(rows) != len(lines) or len(widths) < count or widths[count:].any():
+        return None
+    columns = [rows[:, index].astype(f"S{widths[index] or 1}") for index in range(count)]
+    columns = [np.char.strip(each) if holds_any(each, b" \t").any() else each for each in columns]
+    if (columns[0].astype("S1") == b"#").any() or (columns[header.first_number] == b"").any():
+        return None
+    return [each.astype(object) if each.itemsize > MAX_PADDED_BYTES else each for each in columns]
+
+
+def _split_any(
+    lines: Iterable[bytes], first: int, count: int, header: Header
+) -> tuple[list[Cells], int]:
+    """The rows that start in `count` lines, after their line numbers; and the next line's."""
+    reader = split_rows(map(bytes.decode, lines), header.separator)
+    line, width, numbers, rows = first, len(header.names), [], []
+    try:
+        while line < first + count:
+            row = [cell.strip(" \t") for cell in next(reader)]
+            while row and not row[-1]:
+                row.pop()
+            padded = row + [""] * (width - len(row))
+            if row and not _is_comment(padded, header):
+                # Between spaces, a missing cell would move the rest over unseen.
+                if len(row if header.separator == " " else padded) != width:
+                    hint = "; is a decimal comma or a comma in text unquoted?"
+                    cause = f"line {line} has {len(row)} cells for {width} columns"
+                    raise TableError(cause + hint * (header.separator == ","))
+                numbers.append(line)
+                rows.append(padded)
+            line = first + reader.line_num
     except csv.Error as error:
-        line = first_line + sum(row.count("\n") + 1 for row in rows)
-        raise TableError(f"line {line} has a quoted cell that does not end well: {error}") from None
-    return ROW_END.join(rows).encode()
+        cause = "a quoted cell that does not end well"
+        if "limit" in str(error):
+            cause = f"a cell of more than {csv.field_size_limit():,} characters"
+        raise TableError(f"line {line} has {cause}") from None
+    columns = (cells_of([row[index].encode() for row in rows]) for index in range(width))
+    return [np.array(numbers, np.int32), *columns], line
 
 
-def _find_ends(data: NDArray[np.uint8]) -> tuple[Places, NDArray[np.bool_]]:
-    """Where each cell ends, and whether its row does. Fresh memory is slow, so this spares it."""
-    kind = np.int32 if len(data) < 2**30 else np.int64
-    places, ends_row = [], []
-    for start in range(0, len(data), SCAN_BYTES):
-        part = data[start : start + SCAN_BYTES]
-        found = np.flatnonzero(part <= ord(ROW_END))
-        places.append(np.add(found, start, dtype=kind))
-        ends_row.append(part[found] == ord(ROW_END))
-    return np.concatenate(places), np.concatenate(ends_row)
-
-
-def _strip(data: NDArray[np.uint8], starts: Places, ends: Places) -> None:
-    is_space = np.isin(np.arange(256), list(b" \t"))
-    for edges, offset, step in ((starts, 0, 1), (ends, -1, -1)):
-        cells = np.flatnonzero(is_space[data[edges + offset]])
-        while len(cells := cells[ends[cells] > starts[cells]]):
-            edges[cells] += step
-            cells = cells[is_space[data[edges[cells] + offset]]]
+def _is_comment(row: list[str], header: Header) -> bool:
+    """A comment starts with "# ". A row with a label such as "# 3" has its numbers, and stays."""
+    is_marked = row[0].startswith("#") and bool(re.match(r"#+(\s|$)", row[0]))
+    return is_marked and (row[0] == "#" or not looks_like_number(row[header.first_number]))

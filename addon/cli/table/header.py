@@ -2,12 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .grid import TableError, split_rows
 from .number_parsing import looks_like_number
 
 SEPARATORS = ("\t", ";", "|", " ", ",")  # the comma last, since it can be a decimal mark
@@ -19,10 +18,15 @@ _UNIT = re.compile(r"[(\[]?(px|pixels?|m)[)\]]?", re.IGNORECASE)
 _DECORATION = re.compile(r"[(\[]\s*(px|pixels?|m)\s*[)\]]|[\s_#'-]")
 
 
-class Layout(NamedTuple):
+class TableError(ValueError):
+    """What is wrong with a table. Whoever knows the file's name puts it in front."""
+
+
+class Header(NamedTuple):
     separator: str
     names: list[str]  # one for each column; empty where the table gives none
-    start: int  # where the rows begin in the text
+    first_number: int  # the column of x or ox
+    end: int  # where the rows begin in the text
 
 
 class _Line(NamedTuple):
@@ -32,12 +36,19 @@ class _Line(NamedTuple):
     cells: dict[str, list[str]]  # for each separator that can split it
 
 
-def find_layout(text: str, required: Sequence[str], optional: Sequence[str]) -> Layout:
+def find_header(text: str, required: Sequence[str], optional: Sequence[str]) -> Header:
     """Names that stand for a required or optional column come back spelt as given here."""
     lines = list(islice(_filled_lines(text), HEAD_LINES))
     if not lines:
         raise TableError("the table is empty")
     return _by_header(lines, required, optional) or _without_header(lines, required)
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Any:
+    """A `csv.reader`. A space as the separator stands for any run of spaces and tabs."""
+    if separator == " ":
+        lines = (line.replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _filled_lines(text: str) -> Iterator[_Line]:
@@ -58,7 +69,7 @@ def _key(name: str) -> str:
 
 def _by_header(
     lines: list[_Line], required: Sequence[str], optional: Sequence[str]
-) -> Layout | None:
+) -> Header | None:
     headers = list(_possible_headers(lines, required))
     if not headers:
         return None
@@ -74,7 +85,7 @@ def _by_header(
     names = _respell(names, [*required, *optional], header)
     below = dict(zip(names, _cells_below(lines, index, separator), strict=False))
     has_units = all(_UNIT.fullmatch(below.get(name, "")) for name in required[:2])
-    return Layout(separator, names, lines[index + has_units].end + 1)
+    return Header(separator, names, names.index(required[0]), lines[index + has_units].end + 1)
 
 
 def _possible_headers(
@@ -109,7 +120,7 @@ def _respell(names: list[str], known: Sequence[str], header: _Line) -> list[str]
     return names
 
 
-def _without_header(lines: list[_Line], required: Sequence[str]) -> Layout:
+def _without_header(lines: list[_Line], required: Sequence[str]) -> Header:
     """With no names to go by, the first row must have exactly the numbers that are needed."""
     wanted = f"a header that names the columns {', '.join(required)}"
     for index, line in enumerate(lines):
@@ -128,7 +139,7 @@ def _without_header(lines: list[_Line], required: Sequence[str]) -> Layout:
                     )
             unused = iter(required)
             names = [next(unused) if is_number else "" for is_number in numbers]
-            return Layout(separator, names, line.start)
+            return Header(separator, names, numbers.index(True), line.start)
         if any(cells and all(map(looks_like_number, cells)) for cells in line.cells.values()):
             raise TableError(
                 f"line {line.number} does not have exactly {len(required)} numbers, "

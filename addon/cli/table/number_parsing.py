@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from .cells import Texts, bytes_of
 
-MAX_NUMBER_BYTES = 64
 CHUNK_ROWS = 16384
 
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(20)])

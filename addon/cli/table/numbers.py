@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import Cells, Rows, Texts, holds_any
+from .cells import MAX_PADDED_BYTES, Cells, Rows, Texts, holds_any
 from .grid import Grid
-from .number_parsing import MAX_NUMBER_BYTES, parse_numbers, respell, shown_decimal_marks
+from .number_parsing import parse_numbers, respell, shown_decimal_marks
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,11 @@ def read_numbers(
 ) -> dict[str, Numbers]:
     texts = {}
     for name in filter(cells.__contains__, names):
-        grid.refuse(name, cells[name], cells[name].lengths > MAX_NUMBER_BYTES, "is not a number")
-        texts[name] = cells[name].texts()
-    decimal = decimal or _decimal_mark(grid, cells, texts, separator)
+        if cells[name].dtype == object:
+            too_long = np.vectorize(len)(cells[name]) > MAX_PADDED_BYTES
+            grid.refuse(name, cells[name], too_long, "is not a number")
+        texts[name] = cells[name].astype("S")  # a copy, so that errors quote cells as given
+    decimal = decimal or _decimal_mark(grid, texts, separator)
     with ThreadPoolExecutor(2) as pool:
         values = pool.map(lambda column: parse_numbers(respell(column, decimal)), texts.values())
         numbers = dict(zip(texts, map(Numbers, values, texts.values()), strict=True))
@@ -45,9 +47,7 @@ def read_numbers(
     return numbers
 
 
-def _decimal_mark(
-    grid: Grid, cells: dict[str, Cells], texts: dict[str, Texts], separator: str
-) -> str:
+def _decimal_mark(grid: Grid, texts: dict[str, Texts], separator: str) -> str:
     """1,234 and 1.234 mean either of two numbers, unless the rest of the table settles it."""
     commas = {name: holds_any(column, b",") for name, column in texts.items()}
     has_commas = any(rows.any() for rows in commas.values())
@@ -62,5 +62,5 @@ def _decimal_mark(
         marked = commas[name] if has_commas else holds_any(column, b".")
         if has_commas or not marked.all():
             doubt = "has a decimal mark or a thousands mark; name the decimal mark with --decimal"
-            grid.refuse(name, cells[name], marked, doubt)
+            grid.refuse(name, column, marked, doubt)
     return "."

@@ -9,19 +9,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raypick.cli.outputs.csv_json import write_rows
-from raypick.cli.table.cells import Cells
+from raypick.cli.table.cells import cells_of
 
 TEXTS = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), max_size=8)
 
 
-def written(suffix, *sheets):
+def cells(texts):
+    return cells_of([each.encode() for each in texts])
+
+
+def written(suffix, *blocks):
     file = io.BytesIO()
-    write_rows(file, suffix, sheets, threads=2)
+    write_rows(file, suffix, blocks, threads=2)
     return file.getvalue().decode()
 
 
 def csv_column(texts, name="a"):
-    text = written(".csv", {name: Cells.of(texts), "b": np.arange(len(texts))})
+    text = written(".csv", {name: cells(texts), "b": np.arange(len(texts))})
     return [row[0] for row in csv.reader(io.StringIO(text, newline=""))]
 
 
@@ -44,8 +48,10 @@ def test_any_text_survives_csv(texts):
 
 @given(TEXTS)
 def test_any_text_survives_json(texts):
-    sheet = {'a"\\': Cells.of(texts)}
-    assert json.loads(written(".json", sheet, sheet)) == [{'a"\\': t or None} for t in texts] * 2
+    columns = {'a"\\': cells(texts)}
+    assert (
+        json.loads(written(".json", columns, columns)) == [{'a"\\': t or None} for t in texts] * 2
+    )
 
 
 def test_rows_keep_their_order_across_chunks():

@@ -7,12 +7,12 @@ import pytest
 
 import raypick
 import scenes
-from raypick.cli.options import EXAMPLES, parse_options
+from raypick.cli.grammar import COMMANDS, parse_options
 
 
 def test_version_and_help(run):
     assert run("--version") == (0, f"raypick {raypick.__version__}\n", "")
-    for command, examples in EXAMPLES.items():
+    for command, (_, _, examples) in COMMANDS.items():
         assert command in run("--help").stdout
         for example in examples:
             assert example in run(f"{command} --help").stdout

@@ -7,14 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raypick.cli.table import decode
-from raypick.cli.table.grid import Grid, TableError
+from raypick.cli.table import decode, grid
+from raypick.cli.table.header import Header, TableError
 from raypick.cli.table.read import PIXELS, RAYS, read_table
 
 
 def read(text, kind=PIXELS, **keywords):
     data = text if isinstance(text, bytes) else text.encode()
     return read_table(io.BytesIO(data), kind, **keywords)
+
+
+def strings(cells):
+    return [each.decode() for each in cells]
 
 
 def pixels(text, **keywords):
@@ -63,7 +67,7 @@ def test_every_spelling_of_one_table(text):
 @pytest.mark.parametrize("label", ["é", "Tür, Größe", "“a” – £5 °"])
 def test_encodings(encoding, label):
     table = read(f"x;y;label\n1;2;{label}\n".encode(encoding))
-    assert table.others["label"].strings() == [label]
+    assert strings(table.others["label"]) == [label]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +75,7 @@ def test_encodings(encoding, label):
 )
 def test_other_encodings_are_named(encoding, label):
     data = f"x,y,label\n1,2,{label}\n".encode(encoding)
-    assert read(data, encoding=encoding).others["label"].strings() == [label]
+    assert strings(read(data, encoding=encoding).others["label"]) == [label]
 
 
 def test_text_that_fits_no_encoding_is_refused():
@@ -113,7 +117,7 @@ def test_errors_name_the_cause(text, cause):
 
 @given(st.text(st.characters(categories=["L", "N", "S"], codec="utf-8"), min_size=1, max_size=9))
 def test_utf_8_is_never_taken_for_anything_else(label):
-    assert read(f"x,y,label\n1,\u22122,{label}\n").others["label"].strings() == [label]
+    assert strings(read(f"x,y,label\n1,\u22122,{label}\n").others["label"]) == [label]
 
 
 def test_whole_numbers_with_a_space_after_the_comma():
@@ -144,7 +148,7 @@ def test_three_decimals_alone_are_no_doubt():
 def test_unnamed_repeated_and_short_columns():
     table = read(",x,y,a,a\n0,1,2,b,c\n# 1,3,4\n")
     assert table.names == ["column_1", "x", "y", "a", "a_5"]
-    assert [cells.strings() for cells in table.others.values()] == [
+    assert [strings(cells) for cells in table.others.values()] == [
         ["0", "# 1"],
         ["b", ""],
         ["c", ""],
@@ -186,22 +190,24 @@ def test_what_a_spreadsheet_writes_is_read_back(
         writer.writerow(row | {name: str(row[name]).replace(".", decimal) for name in "xY"})
     table = read((title + text.getvalue()).encode(encoding))
     assert table.vectors("xy", slice(None)).tolist() == [[row["x"], row["Y"]] for row in rows]
-    assert table.others["a"].strings() == [row["a"] for row in rows]
+    assert strings(table.others["a"]) == [row["a"] for row in rows]
 
 
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from([*'a,,"""\n', '","', '"\n"']), max_size=14).map("".join))
 def test_quotes_are_read_as_the_csv_module_reads_them(text):
+    width = max(map(len, csv.reader(io.StringIO(text))), default=0) or 1
+    header = Header(",", [""] * width, 0, 0)
     try:
         rows = list(csv.reader(io.StringIO(text), strict=True))
     except csv.Error:
         with pytest.raises(TableError, match="quoted cell"):
-            Grid(text, ",", 1)
+            grid.Grid(text, header)
         return
-    grid = Grid(text, ",", 1)
+    columns = grid.Grid(text, header).columns
     for index in range(max(map(len, rows), default=0)):
         expected = ["".join(row[index : index + 1]) for row in rows if any(row)]
-        assert grid.column(index).strings() == expected
+        assert strings(columns[index]) == expected
 
 
 WORDS = st.sampled_from([*'xy,,;;\t |"\n\n\r#.-e0123', "frame", "x,y\n", "1,2\n", "px", "é", "\1"])
@@ -214,3 +220,27 @@ def test_anything_gives_a_table_or_a_table_error(text, header):
         table = read(header + text if isinstance(text, str) else text)
         assert np.isfinite(table.vectors("xy", slice(None))).all()
         assert {len(table.column(name)) for name in table.names} == {len(table)}
+
+
+def test_a_pipe_that_claims_a_size_is_read_to_its_end():
+    """Case 33."""
+
+    class WindowsPipe(io.BytesIO):
+        def seek(self, offset, whence=0):
+            return 4096 if whence == 2 else 0
+
+    text = "".join(f"{row},{row}.5\n" for row in range(1000))
+    table = read_table(WindowsPipe(text.encode()), PIXELS)
+    assert table.numbers["y"].values.tolist() == [row + 0.5 for row in range(1000)]
+
+
+def test_regular_and_irregular_rows_across_blocks(monkeypatch):
+    monkeypatch.setattr(grid, "BLOCK_BYTES", 40)
+    labels = ["a", "é" * 40, "two\nlines", "b, c", "", 'say "d"', *"efghijklmno"] * 5
+    text = io.StringIO()
+    csv.writer(text).writerows([("x", "y", "a"), *((at, 0, it) for at, it in enumerate(labels))])
+    table = read(text.getvalue())
+    assert table.numbers["x"].values.tolist() == list(range(len(labels)))
+    assert strings(table.others["a"]) == labels
+    with pytest.raises(TableError, match=f"line {len(labels) + 7}, column y"):
+        read(text.getvalue() + "1,no\n")
