@@ -1,42 +1,28 @@
-"""Copies each evaluated mesh once, however many objects and snapshots show it."""
-
-from collections.abc import Hashable
+"""Copies each evaluated mesh once, however many objects show it."""
 
 from bpy.types import Object
 
 from .mesh import MeshCopy, evaluated_mesh
 
 
-class MeshLibrary:
-    """Meshes go by `session_uid`, which is new each time that Blender evaluates one."""
+class MeshCache:
+    """For one state of one depsgraph, in which a mesh's address tells it from all others.
+
+    Nothing identifies a mesh from one state to the next, so its arrays are compared.
+    """
 
     def __init__(self) -> None:
-        self._by_uid: dict[int, MeshCopy | None] = {}
-        self._uid_by_user: dict[Hashable, int] = {}
+        self._by_address: dict[int, MeshCopy | None] = {}
 
-    def read(
-        self, shown: Object, source: Object, user: Hashable, earlier: "MeshLibrary"
-    ) -> MeshCopy | None:
+    def read(self, shown: Object, source: Object, predecessor: MeshCopy | None) -> MeshCopy | None:
         """The mesh of `shown`, an instance of `source`; None if it has no faces.
 
-        What the same `user` had in the `earlier` library lends its trees, where they still fit.
+        The `predecessor` lends its BVH, where that still fits.
         """
         data = shown.data
-        uid = data.session_uid
-        if uid not in self._by_uid:
-            if uid in earlier._by_uid:
-                self._by_uid[uid] = earlier._by_uid[uid]
-            else:
-                predecessor = earlier._by_uid.get(earlier._uid_by_user.get(user, 0))
-                with evaluated_mesh(source if source.data == data else shown) as mesh:
-                    self._by_uid[uid] = MeshCopy(mesh, predecessor) if mesh.polygons else None
-        self._uid_by_user.setdefault(user, uid)
-        return self._by_uid[uid]
-
-    def without(self, users: list[Hashable]) -> "MeshLibrary":
-        """A copy that has forgotten the meshes of these users."""
-        library = MeshLibrary()
-        library._by_uid, library._uid_by_user = self._by_uid.copy(), self._uid_by_user.copy()
-        for user in users:
-            library._by_uid.pop(library._uid_by_user.pop(user, 0), None)
-        return library
+        address = data.as_pointer()
+        if address not in self._by_address:
+            with evaluated_mesh(source if source.data == data else shown) as mesh:
+                copy = MeshCopy(mesh, predecessor) if mesh.polygons else None
+            self._by_address[address] = copy
+        return self._by_address[address]

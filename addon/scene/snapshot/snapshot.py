@@ -9,7 +9,8 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
 from ..cache.change_tracker import MOST_EDITED_OBJECTS, Edits
 from ..cameras.camera import CameraCopy, read_camera
 from ..depsgraph.proxies import StandIns
-from .mesh_cache import MeshLibrary
+from .mesh import MeshCopy
+from .mesh_cache import MeshCache
 from .prototypes import NO_SURFACE, Prototype, PrototypeReader
 
 ID_LEVELS = 8
@@ -31,11 +32,14 @@ class Snapshot:
         self.visibility = object()  # replaced whenever any object's visibility may have changed
         self.edited_parts: set[int] = set()  # since `visibility` was replaced
         self._stand_ins = stand_ins or StandIns()
-        self._meshes = MeshLibrary()
+        self._meshes = MeshCache()
         self._reader = PrototypeReader(depsgraph)
         self._instancing: set[Object] = set()  # objects that make instances or are instanced
         self._own_rows: dict[Object, int] = {}
-        self._walk(depsgraph, previous._meshes if previous else MeshLibrary())
+        earlier = previous.prototypes if previous else ()
+        self._earlier = {(each.object, each.instancer): each.mesh for each in earlier}
+        self._walk(depsgraph)
+        del self._earlier, self._meshes
 
     def after(self, edits: Edits, depsgraph: Depsgraph) -> "Snapshot | None":
         """This snapshot with the edits applied, or None if the scene must be read again."""
@@ -47,8 +51,7 @@ class Snapshot:
         edited.prototypes, edited.cameras = self.prototypes.copy(), self.cameras.copy()
         edited.matrices, edited.edited_parts = self.matrices.copy(), self.edited_parts.copy()
         edited._reader = PrototypeReader(depsgraph)
-        if edits.reshaped:
-            edited._meshes = self._meshes.without([(each, 0) for each in edits.reshaped])
+        meshes = MeshCache()
         if edits.scene or len(self.edited_parts) > MOST_EDITED_OBJECTS:
             edited.visibility, edited.edited_parts = object(), set()
             edited._add_scene_camera(depsgraph)
@@ -57,10 +60,12 @@ class Snapshot:
             if original in self.cameras:
                 edited.cameras[original] = read_camera(evaluated, original.name)
             elif (row := self._own_rows.get(original)) is not None:
-                mesh = edited._meshes.read(evaluated, evaluated, (original, 0), self._meshes)
+                index = self.prototype_index[row]
+                mesh: MeshCopy | None = self.prototypes[index].mesh
+                if original in edits.reshaped:
+                    mesh = meshes.read(evaluated, evaluated, mesh)
                 if mesh is None:
                     return None
-                index = self.prototype_index[row]
                 edited.prototypes[index] = edited._reader.read(
                     mesh, evaluated, evaluated, None, original, None
                 )
@@ -76,19 +81,19 @@ class Snapshot:
             return True
         return original in self._own_rows and all(m.type != "NODES" for m in original.modifiers)
 
-    def _walk(self, depsgraph: Depsgraph, earlier: MeshLibrary) -> None:
+    def _walk(self, depsgraph: Depsgraph) -> None:
         known: dict[Any, int] = {}
         part_of_each: list[int] = []
         instances = depsgraph.object_instances
         for instance in instances:
             shown = instance.object
             if not instance.is_instance:
-                part_of_each.append(self._add(instance, earlier))
+                part_of_each.append(self._add(instance))
                 continue
             key = shown.data, instance.instance_object, instance.parent
             index = known.get(key)
             if index is None:
-                index = known[key] = self._add(instance, earlier)
+                index = known[key] = self._add(instance)
             part_of_each.append(index)
 
         # Blender lists the instances anew for each of these, and is still far quicker than a loop.
@@ -113,7 +118,7 @@ class Snapshot:
         self._shown_objects = _shown_objects(depsgraph)
         self._add_scene_camera(depsgraph)
 
-    def _add(self, instance: DepsgraphObjectInstance, earlier: MeshLibrary) -> int:
+    def _add(self, instance: DepsgraphObjectInstance) -> int:
         """Note what this instance is of. Returns the index of its new prototype, or -1."""
         shown = source = instance.object
         parent = instancer = None
@@ -139,7 +144,7 @@ class Snapshot:
 
         if shown.type != "MESH" or not instance.show_self:
             return -1
-        mesh = self._meshes.read(shown, source, (original, levels), earlier)
+        mesh = self._meshes.read(shown, source, self._earlier.get((original, instancer)))
         if mesh is None:
             return -1
         self.prototypes.append(self._reader.read(mesh, shown, source, parent, original, instancer))
