@@ -1,4 +1,4 @@
-"""Time Ray Pick beside Blender's ray cast and Open3D, after checking that their answers agree."""
+"""Time Ray Pick beside Embree, Cycles and Blender's ray cast, and check that they agree."""
 
 from environment import enter_environment
 

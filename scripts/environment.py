@@ -22,7 +22,7 @@ BASE_MODULES = ("bpy", "charset_normalizer", "numba")
 EXTRA_MODULES = {
     "": (),
     "check": ("cv2", "hypothesis", "mypy", "pandas", "PIL", "pytest", "ruff"),
-    "benchmark": ("matplotlib", "open3d"),
+    "benchmark": ("embreex", "matplotlib"),
 }
 
 NO_VENV = """Could not make a virtual environment.

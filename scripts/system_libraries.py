@@ -1,4 +1,4 @@
-"""The Linux libraries that bpy and Open3D need and pip cannot install.
+"""The Linux libraries that bpy needs and pip cannot install.
 
 Run as a script, it prints their Debian packages.
 """
@@ -20,12 +20,6 @@ LIBRARIES = {
         "libXi.so.6": ("libxi6", "libXi"),
         "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
         "libXrender.so.1": ("libxrender1", "libXrender"),
-    },
-    "open3d": {
-        "libEGL.so.1": ("libegl1", "libglvnd-egl"),
-        "libidn2.so.0": ("libidn2-0", "libidn2"),
-        "libudev.so.1": ("libudev1", "systemd-libs"),
-        "libusb-1.0.so.0": ("libusb-1.0-0", "libusb1"),
     },
 }
 

@@ -12,13 +12,13 @@ from checkout import ADDON
 SOURCES = sorted(ADDON.rglob("*.py"))
 
 # A module may import from its own part and from those of a lower level.
-LEVELS = {"core": 0, "scene": 1, "results": 2, "queries": 3, "picker": 4, "selection": 4}
-LEVELS |= {"ui": 5, "cli": 5, "__init__": 6, "__main__": 6}
+LEVELS = {"core": 0, "camera_files": 1, "scene": 1, "results": 2, "queries": 3}
+LEVELS |= {"picker": 4, "selection": 4, "ui": 5, "cli": 5, "__init__": 6, "__main__": 6}
 
 BLENDER_MODULES = {"blf", "bmesh", "bpy", "gpu", "mathutils"}
 BLENDER_MODULES |= {"bl_keymap_utils", "bl_ui", "bpy_extras", "gpu_extras", "rna_keymap_ui"}
 SHIPPED_WITH_BLENDER = BLENDER_MODULES | {"charset_normalizer", "numpy", "OpenImageIO"}
-BUNDLED = {"llvmlite", "numba"}
+BUNDLED = {"llvmlite", "numba", "plyfile"}
 
 
 def nodes_of(source):

@@ -34,14 +34,46 @@ def answers_of_each(hits: Iterable[Any]) -> Answers:
     return Answers(np.array(distances), np.array(faces))
 
 
+def read_fields(hits: Any, fields: Iterable[str]) -> Any:
+    """Give `hits` back, with these arrays computed."""
+    for name in fields:
+        getattr(hits, name)
+    return hits
+
+
 def compare(ours: Answers, theirs: Answers, tolerance: float, with_faces: bool = True) -> None:
-    rays = len(ours.distance)
-    near = np.isclose(ours.distance, theirs.distance, rtol=0, atol=tolerance)
-    differences = {"distance": (np.count_nonzero(~near), MOST_OTHER_DISTANCES)}
+    compare_values("distance", ours.distance, theirs.distance, tolerance)
     if with_faces:
-        differences["face"] = np.count_nonzero(ours.face != theirs.face), MOST_OTHER_FACES
-    for name, (different, share) in differences.items():
-        require(different <= share * rays, f"{different:,} of {rays:,} rays differ in {name}")
+        compare_faces(ours.face, theirs.face)
+
+
+def compare_faces(ours: NDArray[Any], theirs: NDArray[Any]) -> None:
+    require((theirs >= 0).any(), "no ray hits anything")
+    _require_few("face", ours != theirs, MOST_OTHER_FACES)
+
+
+def compare_flags(ours: NDArray[Any], theirs: NDArray[Any]) -> None:
+    require(theirs.any(), "no ray hits anything")
+    _require_few("whether they hit", ours != theirs, MOST_OTHER_DISTANCES)
+
+
+def compare_fields(hits: Any, theirs: dict[str, NDArray[Any]], tolerance: float) -> None:
+    for name in ("distance", "depth", "location"):
+        compare_values(name, getattr(hits, name), theirs[name], tolerance)
+    # These jump from one triangle to the next, and float32 is coarse within a small one.
+    for name in ("normal", "barycentric"):
+        compare_values(name, getattr(hits, name), theirs[name], 0.02, MOST_OTHER_FACES)
+
+
+def compare_values(
+    name: str, ours: Any, theirs: Any, tolerance: float, share: float = MOST_OTHER_DISTANCES
+) -> None:
+    _require_few(name, ~np.isclose(ours, theirs, rtol=0, atol=tolerance, equal_nan=True), share)
+
+
+def _require_few(name: str, differ: NDArray[np.bool_], share: float) -> None:
+    different = np.count_nonzero(differ)
+    require(different <= share * differ.size, f"{different:,} of {differ.size:,} differ in {name}")
 
 
 def require(condition: object, complaint: str) -> None:

@@ -23,8 +23,7 @@ GROUPS = {
     "batches": Group(
         "Images and scattered rays",
         {
-            "against_peers": ("scan", "room", "objects", "parts", MODELS),
-            "deforming": ("scan", "room"),
+            "against_embree": ("scan", "room", "objects", "parts", MODELS),
         },
     ),
     "viewport": Group("The viewport tool", {"mouse": ("scan", "room", "objects", "instances")}),
@@ -53,3 +52,4 @@ GROUPS = {
     "scaling": Group("Ten times the size", {"triangles": ("scan",), "pixels": ("scan",)}),
 }
 DEFAULT_GROUPS = [name for name in GROUPS if name != "scaling"]
+CASES = [case for group in GROUPS.values() for case in group.cases]

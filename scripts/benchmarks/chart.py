@@ -27,7 +27,7 @@ DWARFING = re.compile(r"loop .* objects")
 STYLE: Any = {"font.size": 10, "text.color": INK, "svg.hashsalt": "raypick"}
 
 
-def draw(rows: list[Row]) -> None:
+def draw(rows: Any) -> None:
     shown = [row for row in rows if row.target and row.target > 1 and _scene_of(row)]
     against_embree = [row for row in shown if row.peer == "Open3D"]
     against_blender = [

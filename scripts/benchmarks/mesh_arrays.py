@@ -29,7 +29,7 @@ def placed_meshes() -> list[PlacedMesh]:
         shown = instance.object
         if shown.type == "MESH" and instance.show_self:
             mesh = shown.data
-            key = mesh.session_uid
+            key = mesh.as_pointer()
             if key not in meshes:
                 meshes[key] = _arrays_of(mesh) if mesh.polygons else None
             rows.setdefault(key, []).append(row)

@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-import sys
+from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,17 +14,27 @@ from .rows import HEADINGS, Row
 
 PAGE = ROOT / "docs" / "benchmarks.md"
 START, END = "<!-- benchmark.py writes from here -->", "<!-- to here -->"
-PACKAGES = {"bpy": "Blender", "numpy": "NumPy", "numba": "Numba", "open3d": "Open3D"}
+PACKAGES = {"bpy": "Blender", "numpy": "NumPy", "numba": "Numba", "embreex": "embreex"}
 ALIGNMENTS = ("---", "---", "--:", "---", "--:", "--:", "---", "---")
 
+Cells = tuple[str, ...]  # one for each of the HEADINGS
 
-def write_figures(results: dict[str, list[Row]]) -> None:
-    before, rest = PAGE.read_text(encoding="utf-8").split(START)
-    _, after = rest.split(END)
-    blocks = [_conditions(), _summary([row for rows in results.values() for row in rows])]
-    for group, rows in results.items():
-        blocks += [f"### {GROUPS[group].title}", _table(rows)]
+
+def write_figures(group: str, rows: list[Row]) -> None:
+    """Replace one group's table, and keep the others."""
+    before, figures, after = _parts_of_page()
+    tables = _tables_in(figures) | {GROUPS[group].title: [row.cells() for row in rows]}
+    titles = [each.title for each in GROUPS.values() if each.title in tables]
+    blocks = [_conditions(), _summary([row for title in titles for row in tables[title]])]
+    for title in titles:
+        blocks += [f"### {title}", _table(tables[title])]
     PAGE.write_text("\n\n".join([before + START, *blocks, END + after]), encoding="utf-8")
+
+
+def read_figures() -> list[dict[str, str]]:
+    """Every row of the page, by heading."""
+    tables = _tables_in(_parts_of_page()[1]).values()
+    return [dict(zip(HEADINGS, row, strict=True)) for table in tables for row in table]
 
 
 def hardware() -> str:
@@ -33,23 +43,35 @@ def hardware() -> str:
     return f"{os.cpu_count()} cores of {named[1] if named else platform.processor()}"
 
 
+def _parts_of_page() -> list[str]:
+    return re.split(f"{START}|{END}", PAGE.read_text(encoding="utf-8"))
+
+
+def _tables_in(figures: str) -> dict[str, list[Cells]]:
+    tables = {}
+    for title, table in re.findall(r"### (.+)\n\n((?:\|.*\n)+)", figures):
+        headings, _, *lines = (map(str.strip, line.split("|")[1:-1]) for line in table.splitlines())
+        used = list(headings)
+        rows = (dict(zip(used, line, strict=True)) for line in lines)
+        tables[title] = [tuple(row.get(heading, "") for heading in HEADINGS) for row in rows]
+    return tables
+
+
 def _conditions() -> str:
     versions = ", ".join(f"{name} {version(package)}" for package, name in PACKAGES.items())
-    command = " ".join(["python3 scripts/benchmark.py", *sys.argv[1:]])
     return (
-        f"Measured by `{command}` on {hardware()}, under {platform.system()}, with\n"
-        f"Python {platform.python_version()}, {versions}."
+        f"Measured by `python3 scripts/benchmark.py --all --write` on {hardware()}, under\n"
+        f"{platform.system()}, with Python {platform.python_version()}, {versions}."
     )
 
 
-def _summary(rows: list[Row]) -> str:
-    judged = [row for row in rows if row.verdict]
-    short = [row for row in judged if row.verdict != "met"]
-    tally = f"{len(judged) - len(short)} of the {len(judged)} rows with a target meet it."
-    return f"{tally} These do not:\n\n{_table(short)}" if short else tally
+def _summary(rows: list[Cells]) -> str:
+    verdicts = Counter(verdict for *_, verdict in rows if verdict)
+    tally = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.most_common())
+    return f"Of the {verdicts.total()} rows with a verdict in the last column: {tally}."
 
 
-def _table(rows: list[Row]) -> str:
-    lines = [HEADINGS, ALIGNMENTS, *(row.cells() for row in rows)]
-    used = [column for column in range(len(HEADINGS)) if any(line[column] for line in lines[2:])]
+def _table(rows: list[Cells]) -> str:
+    lines = [HEADINGS, ALIGNMENTS, *rows]
+    used = [column for column in range(len(HEADINGS)) if any(row[column] for row in rows)]
     return "\n".join(f"| {' | '.join(line[column] for column in used)} |" for line in lines)

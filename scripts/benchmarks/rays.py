@@ -26,14 +26,22 @@ def every_pixel(size: tuple[int, int] | None = None) -> NDArray[Any]:
     return np.indices((height, width))[::-1].reshape(2, -1).T
 
 
-def through(pixels: NDArray[Any], size: tuple[int, int] | None = None) -> Rays:
-    """The camera's rays, worked out from its frame without Ray Pick."""
+def camera_frame(camera: Any = None, size: tuple[int, int] | None = None) -> NDArray[np.float64]:
+    """The eye, the direction to pixel (0, 0) at depth 1, and its steps across and down.
+
+    They are worked out without Ray Pick.
+    """
     scene = bpy.context.scene
-    top_right, _, bottom_left, top_left = np.array(scene.camera.data.view_frame(scene=scene))
-    sides = np.array([top_right - top_left, bottom_left - top_left])
-    in_frame = top_left + (pixels + 0.5) / (size or image_size()) @ sides
-    matrix = np.array(scene.camera.matrix_world)
-    return _joined(matrix[:3, 3], in_frame @ matrix[:3, :3].T)
+    camera, (width, height) = camera or scene.camera, size or image_size()
+    matrix, corners = np.array(camera.matrix_world), np.array(camera.data.view_frame(scene=scene))
+    top_right, _, bottom_left, top_left = corners / -corners[:, 2:] @ matrix[:3, :3].T
+    across, down = (top_right - top_left) / width, (bottom_left - top_left) / height
+    return np.array([matrix[:3, 3], top_left + (across + down) / 2, across, down])
+
+
+def through(pixels: NDArray[Any], size: tuple[int, int] | None = None) -> Rays:
+    eye, first, *steps = camera_frame(size=size)
+    return joined(eye, first + pixels @ np.array(steps))
 
 
 def scattered(number: int, bounds: NDArray[np.float64]) -> Rays:
@@ -41,14 +49,14 @@ def scattered(number: int, bounds: NDArray[np.float64]) -> Rays:
     margin = 0.05 * np.linalg.norm(bounds[1] - bounds[0])  # so that a flat model is hit too
     starts, ends = np.random.default_rng(SEED).random((2, number, 3))
     origins = bounds[0] - margin + starts * (bounds[1] - bounds[0] + 2 * margin)
-    return _joined(origins, bounds[0] + ends * (bounds[1] - bounds[0]) - origins)
+    return joined(origins, bounds[0] + ends * (bounds[1] - bounds[0]) - origins)
 
 
 def origins_and_directions(rays: Rays) -> tuple[Rays, Rays]:
     return rays[:, :3].copy(), rays[:, 3:].copy()
 
 
-def _joined(origins: NDArray[Any], directions: NDArray[Any]) -> Rays:
+def joined(origins: NDArray[Any], directions: NDArray[Any]) -> Rays:
     rays = np.empty((len(directions), 6), np.float32)
     rays[:, :3] = origins
     rays[:, 3:] = directions / np.linalg.norm(directions, axis=1, keepdims=True)

@@ -1,5 +1,6 @@
 """One measured figure, and how it reads."""
 
+import math
 from dataclasses import dataclass
 
 HEADINGS = ("Work", "Scene", "Ray Pick", "Compared with", "Which takes", "Ratio", "Target", "")
@@ -14,13 +15,14 @@ PREFIXED_UNITS = {
 class Row:
     work: str
     scene: str
-    ours: float
+    ours: float = math.nan
     unit: str = SECONDS
     peer: str = ""
     theirs: float | None = None
     target: float | None = None  # the ratio to reach
     floor: float | None = None  # a lower ratio that is still acceptable
     limit: float | None = None  # the most that `ours` may be
+    failure: str = ""  # why there is no figure
 
     @property
     def ratio(self) -> float | None:
@@ -38,6 +40,8 @@ class Row:
         return "minimum met" if self.floor and self.ratio >= self.floor else "missed"
 
     def cells(self) -> tuple[str, ...]:
+        if self.failure:
+            return self.work, self.scene, "", "", "", "", "", "failed"
         goal = times(self.target) + (f", at least {times(self.floor)}" if self.floor else "")
         if self.limit is not None:
             goal = f"up to {amount(self.limit, self.unit)}"

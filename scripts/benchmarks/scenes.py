@@ -38,10 +38,16 @@ class Subject:
         """The peers know only the viewport's geometry, which a user's render may differ from."""
         return Picker.from_camera(size=size, render=not self.is_users_blend)
 
+    @property
+    def tolerance(self) -> float:
+        return DISTANCE_TOLERANCE * float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
+
+    def faces_of(self, hits: Any) -> NDArray[np.int32]:
+        """As the peers number them, which under modifiers is not by base face."""
+        return hits.evaluated_face if self.is_users_blend else hits.face
+
     def compare(self, ours: Answers, theirs: Answers) -> None:
-        """Under modifiers the peers' faces are not base faces, so those are left out."""
-        diagonal = float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
-        agreement.compare(ours, theirs, DISTANCE_TOLERANCE * diagonal, not self.is_users_blend)
+        agreement.compare(ours, theirs, self.tolerance, with_faces=not self.is_users_blend)
 
 
 def build(trial: Trial, triangles: int | None = None, copies: int = 100_000) -> Subject:

@@ -7,8 +7,10 @@ import pstats
 import re
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from .rows import Row
@@ -55,8 +57,8 @@ class Trial:
 
     scene: str  # a name from the catalogue, or a model's path
     settings: Settings
+    send: Callable[[Row], None]
     label: str = ""  # how rows name the scene, once it is built
-    rows: list[Row] = field(default_factory=list)
 
     def sized(self, number: int) -> int:
         return max(1, number // QUICK_DIVISOR) if self.settings.quick else number
@@ -72,7 +74,15 @@ class Trial:
         if self.settings.quick:  # targets are set for the full sizes
             columns |= dict.fromkeys(("target", "floor", "limit"))
         if self.wants(work):
-            self.rows.append(Row(work, self.label, ours, **columns))
+            self.send(Row(work, self.label, ours, **columns))
+
+    @contextmanager
+    def attempt(self, work: str) -> Iterator[None]:
+        """An error becomes a failed row, and the run goes on."""
+        try:
+            yield
+        except Exception:
+            self.send(Row(work, self.label or self.scene, failure=traceback.format_exc(-2)))
 
     def time(
         self,
@@ -81,27 +91,38 @@ class Trial:
         *peers: Peer,
         check: Callable[[Any], None] | None = None,
         limit: float | None = None,
+        warm_up: bool = False,
         most_rounds: int = sys.maxsize,
     ) -> None:
-        """Report each side's best round. The sides take turns, so that noise falls on all."""
+        """Report each side's best round, and of peers with one name the fastest."""
         if not self.wants(work):
             return
-        rounds = []
-        for number in range(min(self.settings.rounds, most_rounds)):
-            seconds, answers = zip(*map(self.run_once, (ours, *peers)), strict=True)
-            rounds.append(seconds)
+        with self.attempt(work):
+            rounds = warm_up + min(self.settings.rounds, most_rounds)
+            seconds = self._take_turns(ours, peers, check, rounds)[warm_up:]
+            best, *others = map(min, zip(*seconds, strict=True))
+            for name, peer in {peer.name: peer for peer in peers}.items():
+                theirs = min(t for each, t in zip(peers, others, strict=True) if each.name == name)
+                goal = {"target": peer.target, "floor": peer.floor, "limit": limit}
+                self.report(work, best, peer=name, theirs=theirs, **goal)
+            if not peers:
+                self.report(work, best, limit=limit)
+            if self.settings.profile:
+                _print_profile(f"{work} ({self.label})", ours)
+
+    def _take_turns(
+        self, ours: Side, peers: tuple[Peer, ...], check: Callable[[Any], None] | None, rounds: int
+    ) -> list[tuple[float, ...]]:
+        """So that noise falls on all sides."""
+        seconds = []
+        for number in range(rounds):
+            taken, answers = zip(*map(self.run_once, (ours, *peers)), strict=True)
+            seconds.append(taken)
             # The first round starts from nothing, and the second from what the first left.
             if number < 2:
-                _verify(f"{work} ({self.label})", answers, peers, check)
+                _verify(answers, peers, check)
             del answers
-        best, *others = map(min, zip(*rounds, strict=True))
-        for peer, theirs in zip(peers, others, strict=True):
-            goal = {"target": peer.target, "floor": peer.floor, "limit": limit}
-            self.report(work, best, peer=peer.name, theirs=theirs, **goal)
-        if not peers:
-            self.report(work, best, limit=limit)
-        if self.settings.profile:
-            _print_profile(f"{work} ({self.label})", ours)
+        return seconds
 
     def run_once(self, side: Side) -> tuple[float, Any]:
         """The seconds that a side takes, and its answer."""
@@ -113,17 +134,12 @@ class Trial:
         return (clock() - began) * side.scale, answer
 
 
-def _verify(
-    title: str, answers: Any, peers: tuple[Peer, ...], check: Callable[[Any], None] | None
-) -> None:
-    try:
-        if check:
-            check(answers[0])
-        for peer, theirs in zip(peers, answers[1:], strict=True):
-            if peer.compare:
-                peer.compare(answers[0], theirs)
-    except MismatchError as error:
-        raise MismatchError(f"{title}: {error}") from None
+def _verify(answers: Any, peers: tuple[Peer, ...], check: Callable[[Any], None] | None) -> None:
+    if check:
+        check(answers[0])
+    for peer, theirs in zip(peers, answers[1:], strict=True):
+        if peer.compare:
+            peer.compare(answers[0], theirs)
 
 
 def _cpu_seconds() -> float:

@@ -1,93 +1,86 @@
-"""Whole images and scattered rays, from Blender's data to `distance` and `face`."""
+"""Whole images and scattered rays, beside Embree filling the same arrays."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-import bpy
-import numpy as np
-
-from .. import edits, embree, ray_cast, rays, scenes
-from ..agreement import Answers, answers_of
+from .. import edits, embree, rays, scenes
+from ..agreement import answers_of, compare_faces, compare_fields, compare_flags, read_fields
 from ..embree import EmbreeScene
 from ..rows import count
 from ..trial import Peer, Side, Trial
 
-LOOP_BUDGET = 30_000  # rays times objects, as the loop's time goes
-RUN_LENGTH = 16
-FEW_PIXELS = (48, 27)
+SIX_FIELDS = ("distance", "face", "location", "normal", "barycentric", "depth")
+
+Query = Callable[[EmbreeScene], Any]
 
 
-def against_peers(trial: Trial) -> None:
+def against_embree(trial: Trial) -> None:
     subject = scenes.build(trial)
     picker = subject.picker()
     picker.pick_image()  # loads the kernels, which the startup group times
-    open3d = partial(Peer, name=embree.NAME, compare=subject.compare, target=2)
-    kept = EmbreeScene()
+    kept = [EmbreeScene(setup) for setup in embree.FASTEST_SEARCHES]
 
-    def both_ways(
-        work: str,
-        ours: Callable[[], Answers],
-        ready: rays.Rays,
-        floors: tuple[float | None, float | None],
-        *others: Peer,
-    ) -> None:
-        anew = open3d(lambda: EmbreeScene().cast(ready), edits.renew_meshes, floor=floors[0])
-        trial.time(f"{work}, just changed", Side(ours, edits.change_topology), anew, *others)
-        kept.cast(ready[:1])
-        ours()
-        warm = open3d(lambda: kept.cast(ready), floor=floors[1])
-        trial.time(f"{work}, warm", Side(ours), warm, *others)
+    def warm(work: str, ours: Callable[[], Any], theirs: Query, **peer: Any) -> None:
+        peers = [Peer(partial(theirs, scene), name=embree.NAME, **peer) for scene in kept]
+        if trial.scene == "room":  # the one scene where the quality of Embree's build matters
+            peers[0].name = f"{embree.NAME}, default build"
+        trial.time(work, Side(ours), *peers, warm_up=True)
 
-    image = rays.through(rays.every_pixel())
-    work = "{}x{} image".format(*trial.image_size())
-    loop = _sampled_loop(subject, image)
-    both_ways(work, lambda: answers_of(picker.pick_image()), image, (None, None), loop)
+    def just_changed(work: str, ours: Callable[[], Any], theirs: Query, **peer: Any) -> None:
+        def build_and_ask(setup: embree.Setup) -> Any:
+            scene = EmbreeScene(setup)
+            kept_alive.append(scene)  # so that freeing it is not timed
+            return theirs(scene)
+
+        def renew() -> None:
+            kept_alive.clear()
+            edits.renew_meshes()
+
+        kept_alive: list[EmbreeScene] = []
+        peers = [
+            Peer(partial(build_and_ask, setup), renew, name=embree.NAME, **peer)
+            for setup in embree.FASTEST_BUILDS
+        ]
+        trial.time(f"{work}, just changed", Side(ours, edits.change_topology), *peers)
+
+    def image(*fields: str) -> Any:
+        return read_fields(picker.pick_image(), fields)
+
+    def same_faces(ours: Any, theirs: Any) -> None:
+        compare_faces(subject.faces_of(ours), theirs["face"])
+
+    def same_fields(ours: Any, theirs: Any) -> None:
+        same_faces(ours, theirs)
+        compare_fields(ours, theirs, subject.tolerance)
 
     scattered = rays.scattered(trial.sized(1_000_000), subject.bounds)
     origins, directions = rays.origins_and_directions(scattered)
-    work = f"{count(len(scattered))} scattered rays"
-    both_ways(
-        work, lambda: answers_of(picker.cast_many(origins, directions)), scattered, (1.5, 1.2)
+    pixels, many = "{}x{} image".format(*trial.image_size()), count(len(scattered))
+    only_faces = f"{pixels}, face", partial(image, "face"), EmbreeScene.image
+    casting = (
+        f"{many} scattered rays",
+        lambda: answers_of(picker.cast_many(origins, directions)),
+        partial(EmbreeScene.cast, rays=scattered),
     )
 
-
-def deforming(trial: Trial) -> None:
-    """With so few rays that the time is the tree's."""
-    subject = scenes.build(trial)
-    subject.picker().pick_image()
-    picker = subject.picker(FEW_PIXELS)
-    ready = rays.through(rays.every_pixel(FEW_PIXELS), FEW_PIXELS)
-
-    def image() -> Answers:
-        return answers_of(picker.pick_image())
-
-    def against_rebuild(work: str, deform: Callable[[], None]) -> None:
-        name, compare = "our rebuild", subject.compare
-        trial.time(
-            work,
-            Side(image, deform),
-            Peer(image, edits.change_topology, name=name, compare=compare, target=3),
-            check=lambda ours: compare(ours, EmbreeScene().cast(ready)),
-        )
-
-    against_rebuild("Refit after vertices moved", edits.bend_meshes)
-    # With a modifier, both sides also wait for Blender to evaluate the render's geometry.
-    wave = bpy.data.objects["Object"].modifiers.new("Wave", "WAVE")
-    wave.height, wave.speed = 0.05, 0.05
-    against_rebuild("Refit at the next frame of a Wave modifier", edits.next_frame)
-
-
-def _sampled_loop(subject: scenes.Subject, image: rays.Rays) -> Peer:
-    """A whole image would take up to hours, so time runs of pixels from all over it."""
-    runs = max(1, LOOP_BUDGET // subject.placements // RUN_LENGTH)
-    starts = np.random.default_rng(rays.SEED).integers(len(image) - RUN_LENGTH, size=runs)
-    sample = (starts[:, None] + np.arange(RUN_LENGTH)).ravel()
-    loop = ray_cast.loop_over(image[sample])
-    return Peer(
-        loop,
-        loop,  # a first pass builds Blender's trees, which would otherwise be scaled up too
-        len(image) / len(sample),
-        name=f"{ray_cast.NAME} loop",
-        compare=lambda ours, theirs: subject.compare(ours.at(sample), theirs),
-        target=50,
+    warm(*only_faces, compare=same_faces, target=2)
+    warm(
+        f"{pixels}, six fields",
+        partial(image, *SIX_FIELDS),
+        partial(EmbreeScene.image, with_fields=True),
+        compare=same_fields,
+        target=2,
+        floor=1.3,
     )
+    warm(*casting, compare=subject.compare, target=2, floor=1.3)
+    warm(
+        f"{many} rays, occluded",
+        lambda: picker.occluded(origins, directions),
+        partial(EmbreeScene.occluded, rays=scattered),
+        compare=compare_flags,
+        target=2,
+        floor=1.2,
+    )
+    just_changed(*only_faces, compare=same_faces)
+    just_changed(*casting, compare=subject.compare)
