@@ -1,19 +1,28 @@
 """What one rule sees of one snapshot, as a World to search."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
+from bpy.types import Object
 from numpy.typing import NDArray
 
-from ...core.geometry import Geometry
 from ...core.world import World
 from ..snapshot.prototypes import Prototype
 from ..snapshot.snapshot import Snapshot
-from .rules import Classifier, DisplayFlags, Rule
+from .instance_table import InstanceTable, Mask
+from .rules import Classifier, Rule
 
 _surface = attrgetter("mesh", "materials", "hides_faces")
+
+
+class InstanceMasks(NamedTuple):
+    """Which instances of the World a ray may hit, as `Query.mask` takes it: None is all."""
+
+    cast: Mask | None
+    camera: Mask | None  # for a pixel's ray
+    in_front: Mask | None  # those of `camera` that are drawn over the others; None if none is
 
 
 class FilteredScene:
@@ -24,19 +33,39 @@ class FilteredScene:
     def __init__(self, snapshot: Snapshot, rule: Rule, previous: "FilteredScene | None") -> None:
         self.snapshot = snapshot
         self.prototypes = snapshot.prototypes
-        classify = rule.classifier()
-        if previous is not None and previous._still_holds_for(snapshot, classify):
-            self._table: InstanceTable = previous._table
+        classify, shading = rule.classifier(self.prototypes), rule.shading()
+        table = previous.table if previous else None
+        if (
+            previous
+            and shading == previous.table.shading
+            and previous._holds_for(snapshot, classify)
+        ):
+            self.table: InstanceTable = previous.table
         else:
-            self._table = InstanceTable(snapshot, list(map(classify, self.prototypes)))
-        self.rows = self._table.rows
-        self.prototype_index = snapshot.prototype_index[self.rows]
-        self.world: World = self._moved_world(previous) or self._table.world(snapshot)
+            self.table = InstanceTable(
+                snapshot, list(map(classify, self.prototypes)), shading, table
+            )
+        self.rows, self.prototype_index = self.table.rows, self.table.prototype_index
+        self.world: World = self._moved_world(previous) or self.table.world(snapshot)
+        culling = rule.cycles_culling
+        self._unculled = culling.kept(snapshot)[self.rows] if culling else None
+        self._last_masks: tuple[frozenset[Object] | None, InstanceMasks] | None = None
+
+    def masks(self, exclude: frozenset[Object] | None = None) -> InstanceMasks:
+        """Without the excluded objects, their instances and what they instance."""
+        if self._last_masks is None or self._last_masks[0] is not exclude:
+            table = self.table
+            cast = _without(self._unculled, table.of_objects(exclude) if exclude else None)
+            camera, in_front = _without(cast, table.hidden_from_camera), table.in_front
+            if in_front is not None and camera is not None:
+                in_front = in_front & camera
+            self._last_masks = exclude, InstanceMasks(cast, camera, in_front)
+        return self._last_masks[1]
 
     @cached_property
     def front_world(self) -> World | None:
         """The instances that are drawn over all others, under the same numbers."""
-        return self.world.only(self._table.in_front) if self._table.in_front.any() else None
+        return None if self.table.in_front is None else self.world.only(self.table.in_front)
 
     def prototype_of(self, instance: int) -> Prototype:
         return self.prototypes[self.prototype_index.item(instance)]
@@ -45,17 +74,17 @@ class FilteredScene:
         indices = np.flatnonzero(np.bincount(self.prototype_index[instances]))
         return {index: self.prototypes[index] for index in indices.tolist()}
 
-    def _still_holds_for(self, snapshot: Snapshot, classify: Classifier) -> bool:
+    def _holds_for(self, snapshot: Snapshot, classify: Classifier) -> bool:
         if snapshot.visibility is not self.snapshot.visibility:
             return False
         for index in snapshot.edited_parts:
             now, before = snapshot.prototypes[index], self.prototypes[index]
-            if _surface(now) != _surface(before) or classify(now) != self._table.flags[index]:
+            if _surface(now) != _surface(before) or classify(now) != self.table.flags[index]:
                 return False
         return True
 
     def _moved_world(self, previous: "FilteredScene | None") -> World | None:
-        if previous is None or not previous._table.matches(self._table):
+        if previous is None or not previous.table.matches(self.table):
             return None
         now, before = self.snapshot.matrices, previous.snapshot.matrices
         if now.shape != before.shape:
@@ -68,51 +97,7 @@ class FilteredScene:
         return previous.world.moved(instances, now[self.rows[instances]])
 
 
-class InstanceTable:
-    """Which geometry each instance has: all of a World but the matrices."""
-
-    def __init__(self, snapshot: Snapshot, flags: list[DisplayFlags]) -> None:
-        self.flags = flags
-        numbers: dict[Geometry, int] = {}
-        # A prototype shows as one piece, or as two if only some of its materials cull back faces.
-        geometry_index = np.full((2, len(flags)), -1, np.int32)
-        cull_backfaces = np.zeros((2, len(flags)), bool)
-        for index, prototype in enumerate(snapshot.prototypes):
-            for piece, (geometry, culls) in enumerate(_pieces(prototype, flags[index])):
-                geometry_index[piece, index] = numbers.setdefault(geometry, len(numbers))
-                cull_backfaces[piece, index] = culls
-
-        self.rows, pieces = np.nonzero(geometry_index[:, snapshot.prototype_index].T >= 0)
-        prototypes = snapshot.prototype_index[self.rows]
-        self.geometries = list(numbers)
-        self.geometry_index = geometry_index[pieces, prototypes]
-        self.cull_backfaces = cull_backfaces[pieces, prototypes]
-        self.in_front = (np.array(flags, np.int32) & DisplayFlags.IN_FRONT != 0)[prototypes]
-
-    def world(self, snapshot: Snapshot) -> World:
-        matrices = snapshot.matrices[self.rows]
-        return World(self.geometries, self.geometry_index, matrices, self.cull_backfaces)
-
-    def matches(self, other: "InstanceTable") -> bool:
-        return other is self or (
-            self.geometries == other.geometries
-            and np.array_equal(self.rows, other.rows)
-            and np.array_equal(self.geometry_index, other.geometry_index)
-            and np.array_equal(self.cull_backfaces, other.cull_backfaces)
-        )
-
-
-def _pieces(prototype: Prototype, flags: DisplayFlags) -> Iterator[tuple[Geometry, bool]]:
-    if not flags:
-        return
-    mesh, hides = prototype.mesh, prototype.hides_faces and DisplayFlags.HIDES_FACES in flags
-    geometry = mesh.unhidden_geometry if hides else mesh.geometry
-    culling = [
-        culls and DisplayFlags.CULLS_BY_MATERIAL in flags for _, culls in prototype.materials
-    ]
-    if any(culling) and not all(culling):
-        culled = np.take(culling, mesh.materials, mode="clip")
-        yield geometry.without(culled), False
-        yield geometry.without(~culled), True
-    else:
-        yield geometry, any(culling) or DisplayFlags.CULLS_ALL in flags
+def _without(mask: Mask | None, dropped: Mask | None) -> Mask | None:
+    if dropped is None:
+        return mask
+    return ~dropped if mask is None else mask & ~dropped

@@ -1,14 +1,16 @@
 """Rules for which prototypes a picker sees, and how. Equal rules share their cached work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import IntFlag, auto
 from operator import attrgetter
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Object, SpaceView3D
+from bpy.types import Object, SpaceView3D, View3DShading
 
+from ..materials.material import Shading
 from ..snapshot.prototypes import Prototype
+from .cycles_culling import CyclesCulling
 
 _FILTER_NAMES = {
     "MESH": "mesh",
@@ -24,6 +26,9 @@ _shown_types = attrgetter(*(f"show_object_viewport_{name}" for name in _FILTER_N
 _selectable_types = attrgetter(
     *(f"show_object_select_{name}" for name in (*_FILTER_NAMES.values(), "empty"))
 )
+_other_rays = attrgetter(
+    *(f"visible_{ray}" for ray in ("diffuse", "glossy", "transmission", "volume_scatter", "shadow"))
+)
 
 
 class DisplayFlags(IntFlag):
@@ -33,6 +38,8 @@ class DisplayFlags(IntFlag):
     CULLS_ALL = auto()
     CULLS_BY_MATERIAL = auto()
     HIDES_FACES = auto()
+    HIDES_VOLUMES = auto()
+    HIDDEN_FROM_CAMERA = auto()
 
 
 Classifier = Callable[[Prototype], DisplayFlags]
@@ -43,21 +50,39 @@ class SceneRule(NamedTuple):
 
     render: bool
     objects: frozenset[Object] | None
+    cycles_culling: CyclesCulling | None = None  # its settings change without a handler
 
-    def classifier(self) -> Classifier:
+    @classmethod
+    def of(
+        cls, render: bool, objects: frozenset[Object] | None, camera: Object | None = None
+    ) -> "SceneRule":
+        return cls(
+            render, objects, CyclesCulling.of(camera) if render and objects is None else None
+        )
+
+    def shading(self) -> Shading:
+        return Shading.current(_engine_is_eevee())
+
+    def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         layer, background = bpy.context.view_layer, _background_set_objects()
-        flags = DisplayFlags.SHOWN if self.render else DisplayFlags.SHOWN | DisplayFlags.HIDES_FACES
+        surfaces = layer.use_solid
 
         def is_shown(prototype: Prototype) -> bool:
             ob = prototype.view_layer_object
-            if self.objects is not None:
-                return ob in self.objects
             if not self.render:
                 return prototype.solid and (ob.visible_get(view_layer=layer) or ob in background)
             indirect = ob.indirect_only_get(view_layer=layer)
-            return prototype.seen_by_camera and (not indirect or ob.holdout_get(view_layer=layer))
+            direct = not indirect or ob.holdout_get(view_layer=layer)
+            return surfaces and prototype.seen_by_camera and direct
 
-        return lambda prototype: flags if is_shown(prototype) else DisplayFlags.LEFT_OUT
+        shown = DisplayFlags.SHOWN
+        if self.render:
+            if self.objects is None:
+                shown |= DisplayFlags.HIDES_VOLUMES
+        else:
+            shown |= DisplayFlags.HIDES_FACES
+        is_picked = _restricted(is_shown, self.objects, prototypes)
+        return lambda prototype: shown if is_picked(prototype) else DisplayFlags.LEFT_OUT
 
 
 class ViewportRule(NamedTuple):
@@ -68,32 +93,41 @@ class ViewportRule(NamedTuple):
     shown_types: tuple[bool, ...]
     local_view: bool
     local_collections: bool
+    shading_type: str
     culling: DisplayFlags
     select_mode: str | None  # the context's mode, if only what can be selected counts
     selectable_types: tuple[bool, ...]
+    cycles_culling: None = None
 
     @classmethod
     def of(
         cls, space: SpaceView3D, objects: frozenset[Object] | None, selectable: bool
     ) -> "ViewportRule":
         local = space.local_view is not None, space.use_local_collections
+        shading = space.shading.type, _culling(space.shading)
         selecting = (bpy.context.mode, _selectable_types(space)) if selectable else (None, ())
-        return cls(space, objects, _shown_types(space), *local, _culling(space), *selecting)
+        return cls(space, objects, _shown_types(space), *local, *shading, *selecting)
 
-    def classifier(self) -> Classifier:
+    def shading(self) -> Shading:
+        return Shading.current(self.shading_type == "MATERIAL" or _engine_is_eevee())
+
+    def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         selectable = self._selectable()
         background = set() if self.local_view else _background_set_objects()
-        flags = DisplayFlags.SHOWN | DisplayFlags.HIDES_FACES | self.culling
+        surfaces = self.shading_type != "RENDERED" or bpy.context.view_layer.use_solid
+        shown = DisplayFlags.SHOWN | DisplayFlags.HIDES_FACES | self.culling
+
+        def is_shown(prototype: Prototype) -> bool:
+            return surfaces and prototype.solid and self._draws(prototype, background)
+
+        is_picked = _restricted(is_shown, self.objects, prototypes)
 
         def classify(prototype: Prototype) -> DisplayFlags:
-            ob = prototype.view_layer_object
-            if self.objects is None:
-                shown = prototype.solid and self._draws(prototype, background)
-            else:
-                shown = ob in self.objects
-            if not shown or (selectable is not None and ob not in selectable):
-                return DisplayFlags.LEFT_OUT
-            return flags | DisplayFlags.IN_FRONT if prototype.in_front else flags
+            if is_picked(prototype) and (
+                selectable is None or prototype.view_layer_object in selectable
+            ):
+                return shown | DisplayFlags.IN_FRONT if prototype.in_front else shown
+            return DisplayFlags.LEFT_OUT
 
         return classify
 
@@ -124,6 +158,41 @@ class ViewportRule(NamedTuple):
 Rule = SceneRule | ViewportRule
 
 
+def _restricted(
+    is_shown: Callable[[Prototype], bool],
+    objects: frozenset[Object] | None,
+    prototypes: Sequence[Prototype],
+) -> Callable[[Prototype], bool]:
+    """With `objects`: those, hidden or not, and what they instance.
+
+    One that is shown only through instances stands for these, and not for its unseen self.
+    """
+    if objects is None:
+        return is_shown
+
+    def rank(prototype: Prototype) -> tuple[bool, bool]:
+        return not is_shown(prototype), prototype.instancer is not None
+
+    instanced = {each.object for each in prototypes if each.instancer not in (None, each.object)}
+    best = dict.fromkeys(instanced & objects, (True, True))
+    for prototype in prototypes if best else ():
+        if prototype.object in best:
+            best[prototype.object] = min(best[prototype.object], rank(prototype))
+
+    def is_chosen(prototype: Prototype) -> bool:
+        if prototype.object in best and prototype.instancer not in objects:
+            return rank(prototype) == best[prototype.object]
+        return prototype.view_layer_object in objects
+
+    return is_chosen
+
+
+def _meets_other_rays(prototype: Prototype) -> bool:
+    """An instance is hidden from the rays that its instancer is."""
+    rays = zip(_other_rays(prototype.object), _other_rays(prototype.view_layer_object), strict=True)
+    return any(map(all, rays))
+
+
 def _background_set_objects() -> set[Object]:
     """The objects of background scenes, which are drawn although no view layer of ours has them."""
     scene = bpy.context.scene
@@ -137,9 +206,25 @@ def _filter_name(ob: Object) -> str:
     return _FILTER_NAMES.get(ob.type) or ob.type.lower()
 
 
-def _culling(space: SpaceView3D) -> DisplayFlags:
-    kind = space.shading.type
-    if kind == "SOLID" and space.shading.show_backface_culling:
+def _engine_is_eevee() -> bool:
+    return "EEVEE" in bpy.context.engine
+
+
+def _culling(shading: View3DShading) -> DisplayFlags:
+    kind = shading.type
+    if kind == "SOLID" and shading.show_backface_culling:
         return DisplayFlags.CULLS_ALL
-    eevee = kind == "MATERIAL" or (kind == "RENDERED" and "EEVEE" in bpy.context.engine)
-    return DisplayFlags.CULLS_BY_MATERIAL if eevee else DisplayFlags.SHOWN
+    if kind == "MATERIAL":
+        return DisplayFlags.CULLS_BY_MATERIAL
+    return _render_culling() if kind == "RENDERED" else DisplayFlags(0)
+
+
+def _render_culling() -> DisplayFlags:
+    """EEVEE culls by each material's switch, Workbench by the scene's, and Cycles never."""
+    context = bpy.context
+    if (
+        context.engine == "BLENDER_WORKBENCH"
+        and context.scene.display.shading.show_backface_culling
+    ):
+        return DisplayFlags.CULLS_ALL
+    return DisplayFlags.CULLS_BY_MATERIAL if _engine_is_eevee() else DisplayFlags(0)

@@ -1,0 +1,154 @@
+"""Follows links back through reroutes, muted nodes and groups, converting between socket types."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from operator import getitem
+from typing import Any
+
+import numpy as np
+from bpy.types import Node, NodeSocket, NodeTree
+
+from .arithmetic import average
+from .color import luminance
+from .program import Recorder, Triple, Value, apply, where
+
+MOST_SOCKETS = 20_000  # groups within groups can multiply without bound
+OPAQUE = (0.0, 0.0, 0.0)  # a shader's value is how much of each colour it lets straight through
+
+Groups = tuple[Node, ...]  # the group nodes that were entered, outermost first
+
+
+class TooComplexError(Exception):
+    pass
+
+
+class NodeReader:
+    """One output of one node, as a function of the node table sees it."""
+
+    def __init__(self, compiler: "TreeCompiler", output: NodeSocket, groups: Groups) -> None:
+        self.node: Node = output.node
+        self.output: str = output.identifier
+        self._compiler, self._groups = compiler, groups
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether the first input is."""
+        return self._compiler.linked_value(self.node.inputs[0], self._groups) is not None
+
+    def input(self, key: int | str) -> Value:
+        return self._compiler.value_of(self.node.inputs[key], self._groups)
+
+    def inputs(self) -> list[Value]:
+        """Those that the node's settings put to use."""
+        used = [each for each in self.node.inputs if each.enabled]
+        return [self._compiler.value_of(each, self._groups) for each in used]
+
+    def at_hit(self, name: str, *arguments: Value) -> Value:
+        """What the ShadingPoints method of this name gives."""
+        return self._compiler.at_hit(name, *arguments)
+
+    def rows_at_hit(self, count: int, name: str, *arguments: Value) -> Triple:
+        rows = self.at_hit(name, *arguments)
+        return tuple(apply(getitem, rows, index) for index in range(count))
+
+    @property
+    def description(self) -> str:
+        return f"the {self.node.bl_label} node {self.node.name!r}"
+
+    def unknown(self, why: str = "which Ray Pick cannot evaluate") -> Value:
+        """A value that makes the surface solid, if its alpha turns out to depend on it."""
+        return self.at_hit("give_up", f"{self.description}, {why}")
+
+
+class TreeCompiler:
+    """Visits only the nodes that lead to the socket that it is asked about."""
+
+    def __init__(self, node_table: Mapping[str, Callable[[NodeReader], Value]]) -> None:
+        self.recorder = Recorder()
+        self._node_table = node_table
+        self._values: dict[tuple[NodeSocket, Groups], Value] = {}
+        self._links = cache(_links)
+
+    def at_hit(self, name: str, *arguments: Value) -> Value:
+        return apply(_call_method, self.recorder.input, name, *arguments)
+
+    def value_of(self, socket: NodeSocket, groups: Groups) -> Value:
+        value = self.linked_value(socket, groups)
+        return _default_value(socket) if value is None else value
+
+    def linked_value(self, socket: NodeSocket, groups: Groups) -> Value | None:
+        source = self._links(socket.id_data).get(socket) if socket.is_linked else None
+        if source is None:
+            return None
+        if (source, groups) not in self._values:
+            if len(self._values) > MOST_SOCKETS:
+                raise TooComplexError
+            self._values[source, groups] = self._output_value(source, groups)
+        return _converted(self._values[source, groups], source.type, socket.type)
+
+    def _output_value(self, output: NodeSocket, groups: Groups) -> Value | None:
+        """None where a link from here counts as no link."""
+        node = output.node
+        if node.mute:
+            for link in node.internal_links:
+                if link.to_socket == output:
+                    value = self.value_of(link.from_socket, groups)
+                    return _converted(value, link.from_socket.type, output.type)
+            return None
+        if node.type == "REROUTE":
+            return self.linked_value(node.inputs[0], groups)
+        if node.type == "GROUP_INPUT":
+            return self._across(groups[-1], output, groups[:-1]) if groups else None
+        if hasattr(node, "node_tree"):  # a group, perhaps an add-on's own kind
+            inner = node.node_tree.nodes if node.node_tree else ()
+            ends = (n for n in inner if n.type == "GROUP_OUTPUT" and n.is_active_output)
+            return self._across(next(ends, None), output, (*groups, node))
+        reader = NodeReader(self, output, groups)
+        if function := self._node_table.get(node.type):
+            value = function(reader)
+        else:
+            # Zones, switches and scripts can hand on a shader that is not opaque.
+            makes_shader = node.bl_idname.startswith("ShaderNode") and node.type != "SCRIPT"
+            value = OPAQUE if makes_shader and output.type == "SHADER" else reader.unknown()
+        is_triple = output.type in ("RGBA", "VECTOR", "SHADER")
+        return (value,) * 3 if is_triple and not isinstance(value, tuple) else value
+
+    def _across(self, node: Node | None, output: NodeSocket, groups: Groups) -> Value | None:
+        """The input of `node` that `output` stands for on the other side of a group's border."""
+        for socket in node.inputs if node else ():
+            if socket.identifier == output.identifier:
+                if socket.type == "VECTOR" and socket.hide_value:
+                    return self.linked_value(socket, groups)  # a texture then takes the UV map
+                return self.value_of(socket, groups)
+        return None
+
+
+def _links(tree: NodeTree) -> dict[NodeSocket, NodeSocket]:
+    live = (link for link in tree.links if link.is_valid and not link.is_muted)
+    return {link.to_socket: link.from_socket for link in live if link.from_socket.enabled}
+
+
+def _default_value(socket: NodeSocket) -> Value:
+    if socket.type == "SHADER":
+        return OPAQUE
+    if socket.type in ("RGBA", "VECTOR"):
+        return (*socket.default_value, 0.0)[:3]
+    return float(socket.default_value) if socket.type in ("VALUE", "INT", "BOOLEAN") else 0.0
+
+
+def _converted(value: Value | None, source: str, target: str) -> Value | None:
+    if value is None or source == target:
+        return value
+    if target == "SHADER":
+        return OPAQUE  # it glows in that colour
+    if target in ("RGBA", "VECTOR"):
+        return value if isinstance(value, tuple) else (value,) * 3
+    if isinstance(value, tuple):
+        value = luminance(value) if source == "RGBA" else average(value)
+    if target == "BOOLEAN":
+        return where(value > 0, 1.0, 0.0)
+    return np.trunc(value) if target == "INT" else value
+
+
+def _call_method(owner: Any, name: str, *arguments: Any) -> Any:
+    return getattr(owner, name)(*arguments)
