@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from .. import __version__
-from .option_values import as_encoding, as_frames, as_output, as_pixel, as_size, as_words
+from . import option_values as values
 from .options import SUFFIXES, Options
 
 
@@ -69,9 +69,12 @@ def _add_inputs(group: Any, command: str) -> None:
     add = group.add_argument
     add("scene", nargs="?", type=Path, default=None, metavar="SCENE",
         help="a .blend, OBJ, PLY, STL, glTF, FBX or USD file (default: the startup scene)")
+    add("--up", type=str.upper, choices=("Y", "Z"),
+        help="the model's up axis; Z keeps its coordinates (default: Y for OBJ and glTF, else Z)")
+    add("--fps", type=values.as_fps, help="frames to a second of glTF animation (default: 24)")
     if command == "pick":
         add_one = group.add_mutually_exclusive_group(required=True).add_argument
-        add_one("--at", nargs="+", action="extend", type=as_pixel, metavar="X,Y",
+        add_one("--at", nargs="+", action="extend", type=values.as_pixel, metavar="X,Y",
                 help="pixels; 0,0 is the centre of the top left one")
         add_one("--pixels", dest="table",
                 help="columns x, y and optionally frame, camera; - is standard input")
@@ -80,7 +83,7 @@ def _add_inputs(group: Any, command: str) -> None:
             help="columns ox, oy, oz, dx, dy, dz and optionally frame; - is standard input")
     if command in ("pick", "cast"):
         add("--decimal", choices=("point", "comma"), help="the mark, where 1,234 is in doubt")
-        add("--encoding", type=as_encoding, metavar="NAME",
+        add("--encoding", type=values.as_encoding, metavar="NAME",
             help="if not UTF-8, UTF-16 or Windows-1252, such as cp932")
 
 
@@ -90,12 +93,12 @@ def _add_outputs(group: Any, command: str) -> None:
     if command == "image":
         add("-o", "--output", type=Path, required=True, metavar="FILE", help=about)
     else:
-        add("-o", "--output", type=as_output, metavar="FILE", help=about)
+        add("-o", "--output", type=values.as_output, metavar="FILE", help=about)
         add("--format", choices=("csv", "json"), help="of standard output, used without -o")
     if command == "visible":
         add("--save", type=Path, metavar="FILE.blend", help="save a copy with those faces selected")
     else:
-        add("--fields", type=as_words, action="extend", metavar="LIST",
+        add("--fields", type=values.as_words, action="extend", metavar="LIST",
             help="what to write besides ids: all, or some such as depth,location,normal,uv")
     add("--skip-existing", action="store_true", help="leave out frames whose file is there")
     add("-q", "--quiet", action="store_true", help="show no progress bar")
@@ -107,10 +110,10 @@ def _add_scene_options(group: Any, command: str) -> None:
     if command != "cast":
         add("--camera", action="append", metavar="NAME",
             help="a camera object or a camera file (default: the scene's)")
-        add("--size", type=as_size, metavar="WxH", help="default: the render's")
+        add("--size", type=values.as_size, metavar="WxH", help="default: the render's")
     if command == "visible":
         add("--all-cameras", action="store_true", help="the scene's cameras")
-    add("--frames", type=as_frames, metavar="LIST",
+    add("--frames", type=values.as_frames, metavar="LIST",
         help="such as 7 or 1-250 or 1-250x2 or 1,5,10-20 (default: the current frame)")
     add("--objects", nargs="+", action="extend", metavar="NAME",
         help="pick only these objects or collections, hidden or not")

@@ -27,7 +27,7 @@ class Job:
         self._render = not options.viewport_geometry
         with diverted(STDERR, options.verbose):
             if options.scene:
-                open_scene(options.scene, options.run_scripts)
+                open_scene(options.scene, options.run_scripts, options.up, options.fps)
             self._objects = options.objects and _find_objects(options.objects)
             fault = find_fault(options.run_scripts)
         if fault and not options.allow_incomplete:
@@ -37,7 +37,7 @@ class Job:
         outputs.protect([*filter(None, [options.scene]), *linked_files()])
         self.scene = bpy.context.scene
         self.frames: Sequence[int] = options.frames or [self.scene.frame_current]
-        self.timeline = Timeline(self.scene)
+        self.timeline = Timeline(self.scene, self._render, self._objects or ())
         self.object_ids = ObjectIds()
 
     def plan(self, frames: Sequence[int]) -> list[OutputFile]:

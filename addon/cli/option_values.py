@@ -44,6 +44,12 @@ def as_encoding(text: str) -> str:
         raise ArgumentTypeError(f"{text!r} is not an encoding such as cp932") from None
 
 
+def as_fps(text: str) -> float:
+    if not re.fullmatch(_DECIMAL, text) or not 0.01 <= float(text) <= 32767:
+        raise ArgumentTypeError(f"{text.strip()!r} is not a frame rate such as 30 or 29.97")
+    return float(text)
+
+
 def as_frames(text: str) -> list[int]:
     try:
         return parse_frames(text.strip())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .fields import choose_fields
 from .inputs.frames import is_per_frame
+from .inputs.models.formats import GLTF, USUAL_UP
 
 SUFFIXES = {
     "pick": (".csv", ".json", ".npz"),
@@ -19,8 +20,10 @@ class Options:
     command: str
     scene: Path | None = None
     at: list[str] | None = None
-    table: str | None = None
-    decimal: str | None = None
+    up: str | None = None
+    fps: float | None = None
+    table: str = ""
+    decimal: str = ""
     encoding: str | None = None
     output: Path | None = None
     format: str | None = None
@@ -52,6 +55,11 @@ class Options:
             raise ValueError(f"{command} takes one --camera; only visible takes several")
         if command == "image" and len(self.frames or ()) > 1 and not is_per_frame(output):
             raise ValueError(f"-o {output}: several frames need #### in the name")
+        kind = self.scene.suffix.lower() if self.scene else ""
+        if self.up and kind not in USUAL_UP:
+            raise ValueError(f"--up is for {', '.join(USUAL_UP)}; other scenes name their up axis")
+        if self.fps and kind not in GLTF:
+            raise ValueError("--fps is for glTF, which counts seconds; other scenes count frames")
         if self.skip_existing and (not output or self.save):
             raise ValueError("--skip-existing needs -o, and does not go with --save")
         if self.save and self.save.suffix.lower() != ".blend":

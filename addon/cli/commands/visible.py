@@ -40,6 +40,7 @@ def run(job: Job) -> None:
         _unite(ever_seen, seen)
         if options.save and output is files[-1]:
             # Before the list, which a reader such as `head` may cut short.
+            job.timeline.restore()
             job.scene.frame_set(saved_frame)
             _save_selected(job, ever_seen, options.save)
         with job.outputs.file(output.path) as file:

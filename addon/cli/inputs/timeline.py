@@ -1,45 +1,95 @@
 """Going to a frame so that it looks the same whichever frames were asked for before it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
 
 import bpy
-from bpy.types import PointCache, Scene
+from bpy.types import LayerCollection, Modifier, Object, Scene
+
+from .simulations import rigid_body_starts, unbaked_starts
 
 
 class Timeline:
-    """A simulation that is not baked is right only after every frame before has been played."""
+    """A simulation that is not baked is right only after every frame before has been played.
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        starts = [cache.frame_start for cache in _point_caches(scene) if not cache.is_baked]
-        if _has_simulation_nodes():
-            starts.append(scene.frame_start)
-        self._next_to_play = min(starts, default=None)
+    Blender plays only what the viewport evaluates. So, until `restore`, the viewport evaluates
+    each simulation that will be picked, with the settings that it will be picked with.
+    """
+
+    def __init__(self, scene: Scene, render: bool, chosen: Sequence[Object]) -> None:
+        self._scene, self._undo = scene, ExitStack()
+        self._needed: list[tuple[Any, str, Any]] = []
+        picked = set(chosen)
+        if render and not chosen:
+            picked.update(_rendered_objects(bpy.context.view_layer.layer_collection))
+        starts = rigid_body_starts(scene)
+        for each in bpy.data.objects:
+            stack = [
+                it for it in each.modifiers if (it.show_render if render else it.show_viewport)
+            ]
+            own_starts = [unbaked_starts(modifier, scene) for modifier in stack]
+            if any(own_starts):
+                starts += [start for some in own_starts for start in some]
+                if render:
+                    last = max(index for index, some in enumerate(own_starts) if some)
+                    self._use_render_settings(each, stack[last])
+                if each in picked:
+                    self._evaluate(each)
+        remapped = [at * scene.render.frame_map_new // scene.render.frame_map_old for at in starts]
+        self._next_to_play = min(starts + remapped, default=None)
 
     def go_to(self, frame: int) -> None:
         """Frames must come in ascending order."""
         if self._next_to_play is not None and self._next_to_play <= frame:
             for each in range(self._next_to_play, frame + 1):
                 self._scene.frame_set(each)
+                self._check_settings()
             self._next_to_play = frame + 1
         elif frame != self._scene.frame_current:
             self._scene.frame_set(frame)
 
+    def restore(self) -> None:
+        """Put the settings back as the file has them."""
+        self._undo.close()
 
-def _point_caches(scene: Scene) -> Iterator[PointCache]:
-    if scene.rigidbody_world and scene.rigidbody_world.enabled:
-        yield scene.rigidbody_world.point_cache
-    for each in bpy.data.objects:
-        for modifier in each.modifiers:
-            if modifier.type in ("CLOTH", "SOFT_BODY"):
-                yield modifier.point_cache
-            elif modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
-                yield from (each.point_cache for each in modifier.canvas_settings.canvas_surfaces)
-        for system in each.particle_systems:
-            if system.settings.type == "EMITTER" or system.use_hair_dynamics:
-                yield system.point_cache
+    def _use_render_settings(self, simulated: Object, last: Modifier) -> None:
+        """A cache fits only the mesh that it was made from."""
+        for modifier in simulated.modifiers[: simulated.modifiers.find(last.name) + 1]:
+            self._set(modifier, "show_viewport", modifier.show_render)
+            if modifier.type in ("SUBSURF", "MULTIRES"):
+                self._set(modifier, "levels", modifier.render_levels)
+                render = self._scene.render
+                if render.use_simplify:
+                    self._set(render, "simplify_subdivision", render.simplify_subdivision_render)
+
+    def _evaluate(self, simulated: Object) -> None:
+        self._set(simulated, "hide_viewport", False)
+        if not simulated.visible_get():
+            holder = bpy.data.collections.new("Ray Pick simulation")
+            holder.hide_render = True
+            holder.objects.link(simulated)
+            self._scene.collection.children.link(holder)
+            self._undo.callback(bpy.data.collections.remove, holder)
+
+    def _set(self, owner: Any, name: str, value: Any) -> None:
+        if getattr(owner, name) != value:
+            self._undo.callback(setattr, owner, name, getattr(owner, name))
+            self._needed.append((owner, name, value))
+            setattr(owner, name, value)
+
+    def _check_settings(self) -> None:
+        for owner, name, value in self._needed:
+            if getattr(owner, name) != value:
+                raise RuntimeError(
+                    f"the simulation of {owner.id_data.name!r} cannot be played, since {name} is "
+                    "animated or driven; bake it with that setting as in a render"
+                )
 
 
-def _has_simulation_nodes() -> bool:
-    nodes = (node for tree in bpy.data.node_groups if tree.users for node in tree.nodes)
-    return any(node.bl_idname == "GeometryNodeSimulationOutput" for node in nodes)
+def _rendered_objects(layer: LayerCollection) -> Iterator[Object]:
+    if not layer.collection.hide_render:
+        if not layer.exclude:
+            yield from (each for each in layer.collection.objects if not each.hide_render)
+        for child in layer.children:
+            yield from _rendered_objects(child)

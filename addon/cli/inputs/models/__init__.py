@@ -1,0 +1,1 @@
+"""Model files, imported so that they mean what they say."""
