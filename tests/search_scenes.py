@@ -1,12 +1,22 @@
 """Worlds and rays for the tests of the searches, and brute force to check them against."""
 
+import itertools
+
 import numpy as np
 
 from raypick.core.cameras.linear import LinearCamera, as_rows
 from raypick.core.cameras.view import View
 from raypick.core.geometry import Geometry
 from raypick.core.pipeline import local_to_triangle, world_to_local
-from raypick.core.rays import ImageRays, PixelRays, WorldRays
+from raypick.core.rays import (
+    COLUMN_TYPES,
+    MISS,
+    HitRecord,
+    HitRecords,
+    ImageRays,
+    PixelRays,
+    WorldRays,
+)
 from raypick.core.triangle import has_area
 from raypick.core.world import World
 
@@ -103,7 +113,7 @@ def random_world(rng, size=1.0, centre=0.0):
     return world_of(geometries, matrices, index, rng.random(len(index)) < 0.3)
 
 
-def lens_at(eye, axes, size, *, perspective, half_width, near, far, y_sign=-1.0, shift=0.0):
+def camera_at(eye, axes, size, *, perspective, half_width, near, far, y_sign=-1.0, shift=0.0):
     """`half_width` is a slope if in perspective, else a length."""
     half_height = half_width * size[1] / size[0]
     projection = np.diag([1 / half_width, 1 / half_height, -2 / (far - near), 1.0])
@@ -133,7 +143,7 @@ def random_batches(rng, size=1.0, centre=0.0, distance=None):
     away = rng.uniform(0, 5) * size if distance is None else distance
     for perspective in (True, False):
         axes = rotation(rng)
-        lens = lens_at(
+        camera = camera_at(
             centre + axes[:, 2] * away,
             axes,
             (45, 35),
@@ -144,9 +154,9 @@ def random_batches(rng, size=1.0, centre=0.0, distance=None):
             y_sign=float(rng.choice([-1, 1])),
             shift=rng.uniform(-0.3, 0.3),
         )
-        yield ImageRays(lens, (0, 0), (45, 35), planes)
-        yield ImageRays(lens, (7, 12), (33, 9), planes)
-        yield PixelRays(lens, rng.uniform(-3, 48, (300, 2)), planes)
+        yield ImageRays(camera, (0, 0), (45, 35), planes)
+        yield ImageRays(camera, (7, 12), (33, 9), planes)
+        yield PixelRays(camera, rng.uniform(-3, 48, (300, 2)), planes)
     targets = centre + rng.uniform(-2, 2, (600, 3)) * size
     directions = rng.normal(size=(600, 3))
     directions[:200] *= np.eye(3)[rng.integers(0, 3, 200)] + np.eye(3)[rng.integers(0, 3, 200)]
@@ -156,30 +166,52 @@ def random_batches(rng, size=1.0, centre=0.0, distance=None):
     yield world_rays(origins, directions, -np.inf)
 
 
-def brute_force(world, rays):
-    """Every ray against every triangle, in the order that breaks ties: t, instance, triangle."""
-    count = len(rays)
-    t, instances, triangles = np.full(count, np.inf), np.full(count, -1), np.full(count, -1)
+def every_hit(world, rays, mask=None):
+    """Every ray against every triangle. Gives each hit's ray and HitRecord columns, in order."""
+    found = [[np.zeros(0, kind) for kind in (np.intp, *COLUMN_TYPES)]]
     with np.errstate(all="ignore"):
-        ray = rays.take(np.arange(count))
+        ray = rays.take(np.arange(len(rays)))
         for instance in np.flatnonzero(world.geometry_index >= 0):
             geometry = world.geometries[world.geometry_index[instance]]
-            if not len(geometry.triangles):
+            if not len(geometry.triangles) or (mask is not None and not mask[instance]):
                 continue
             corners = geometry.positions[geometry.triangles].astype(float)
             a, b, c = corners.transpose(1, 2, 0)[..., None]
             met = local_to_triangle(world_to_local(world.world_to_local[instance], ray), a, b, c)
             hit = met.hit & has_area(a, b, c) & (met.front | ~world.cull_backfaces[instance])
-            distances = np.where(hit, met.t, np.inf)
-            better = distances.min(axis=0) < t
-            t[better], instances[better] = distances.min(axis=0)[better], instance
-            triangles[better] = distances.argmin(axis=0)[better]
-    return t, instances, triangles
+            triangles, rows = np.nonzero(hit)
+            where = (met.u[hit], met.v[hit], met.front[hit])
+            found.append([rows, met.t[hit], np.full(len(rows), instance), triangles, *where])
+    rows, t, instances, triangles, *_ = columns = list(
+        map(np.concatenate, zip(*found, strict=True))
+    )
+    order = np.lexsort((triangles, instances, t, rows))
+    return [column[order] for column in columns]
+
+
+def layers_by_brute_force(world, rays, mask=None):
+    """Each ray's first hit, then each one's second, and so on without end."""
+    rows, *columns = every_hit(world, rays, mask)
+    depths = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    for depth in itertools.count():
+        layer = [np.full(len(rays), value) for value in MISS]
+        for filled, column in zip(layer, columns, strict=True):
+            filled[rows[depths == depth]] = column[depths == depth]
+        yield HitRecords.of(layer, len(world))
+
+
+def brute_force(world, rays, mask=None):
+    return next(layers_by_brute_force(world, rays, mask))
 
 
 def assert_same(found, expected):
-    for name, wanted in zip(("t", "instance", "triangle"), expected, strict=False):
-        np.testing.assert_array_equal(getattr(found, name), wanted, err_msg=name)
-    assert np.flatnonzero(found.instance_was_hit).tolist() == sorted(
-        set(expected[1].tolist()) - {-1}
-    )
+    for name, ours, wanted in zip(HitRecord._fields, found.columns, expected.columns, strict=True):
+        assert ours.dtype == wanted.dtype, name
+        np.testing.assert_array_equal(ours, wanted, err_msg=name)
+    hit = np.flatnonzero(found.instance_was_hit).tolist()
+    assert hit == sorted(set(expected.instance.tolist()) - {-1})
+
+
+def as_list(records, row):
+    """What a search for the first hit of this one ray should give."""
+    return [records.at(row)] if records.instance[row] >= 0 else []

@@ -1,14 +1,28 @@
 """One mesh's triangles, shared by all of its instances."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from .bvh.build.driver import Bvh
+    from .numpy_search.clusters import Clusters
+
 MOST_VERTICES_POOLED = 2048
 FOLD = 512
+
+
+@dataclass(slots=True)
+class GeometryAccel:
+    """What the searches have built over a geometry, kept here so that it is freed along."""
+
+    clusters: "Clusters | None" = None
+    blas: "Bvh | None" = None
+    blas_to_refit: "Bvh | None" = None
 
 
 class Geometry:
@@ -17,22 +31,19 @@ class Geometry:
     def __init__(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> None:
         self.positions = positions  # (V, 3), C order; may hold NaN and infinity
         self.triangles = triangles  # (T, 3), C order
-        # The searches keep their work here, so that it is freed with the triangles.
-        self.clusters: Any = None
-        self.tree: Any = None
-        self.tree_to_refit: Any = None
+        self.accel = GeometryAccel()
 
-    def succeeded_by(
-        self, positions: NDArray[np.float32], triangles: NDArray[np.int32]
-    ) -> "Geometry":
+    def updated(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> "Geometry":
         """The mesh after a re-evaluation, keeping as much work as still holds."""
         if not np.array_equal(triangles, self.triangles):
             return Geometry(positions, triangles)
         if np.array_equal(positions, self.positions):
             return self
         deformed = Geometry(positions, self.triangles)
-        deformed.tree_to_refit = self.tree_to_refit if self.tree is None else self.tree
+        deformed.accel.blas_to_refit = self.accel.blas or self.accel.blas_to_refit
         return deformed
+
+    succeeded_by = updated
 
     @cached_property
     def bounds(self) -> NDArray[np.float32]:
@@ -43,7 +54,7 @@ class Geometry:
         return bounds
 
     @cached_property
-    def reach(self) -> float:
+    def max_abs_coordinate(self) -> float:
         """The largest finite coordinate, which sets how coarsely float32 rounds here."""
         return float(abs(self.bounds).max())
 

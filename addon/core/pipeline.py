@@ -17,7 +17,7 @@ from .elementwise import (
     transform_direction,
     transform_point,
 )
-from .triangle import Intersection, dominant_axis, intersect, rotate_axes, shear_of
+from .triangle import Intersection, intersect, prepare_ray, rotate_axes
 
 
 class Ray(NamedTuple):
@@ -74,10 +74,10 @@ def world_to_local(inverse_matrix: Rows, ray: Ray) -> Ray:
 
 def local_to_triangle(ray: Ray, a: Vec3, b: Vec3, c: Vec3) -> Intersection:
     """Where the ray meets triangle ABC, if it does so within its range."""
-    axis = dominant_axis(ray.direction)
-    origin, shear = rotate_axes(ray.origin, axis), shear_of(rotate_axes(ray.direction, axis))
+    sheared = prepare_ray(ray.origin, ray.direction)
+    axis = sheared.axis
     a, b, c = rotate_axes(a, axis), rotate_axes(b, axis), rotate_axes(c, axis)
-    return intersect(origin, shear, ray.near, ray.far, a, b, c)
+    return intersect(sheared, ray.near, ray.far, a, b, c)
 
 
 def pixel_to_world(camera: CameraParams, x: Number, y: Number) -> Ray:

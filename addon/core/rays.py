@@ -1,6 +1,7 @@
 """Batches of rays as the searches take them, and what the searches give back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,7 +31,7 @@ def clip_to(ray: Ray, planes: Planes) -> Ray:
 
 def _components(array: NDArray[np.floating], rows: Selection) -> Any:
     if isinstance(rows, int):
-        return array[rows].tolist()
+        return tuple(array[rows].tolist()) if array.ndim > 1 else array.item(rows)
     # Indexing is slower, but `take` would first spell out all of a broadcast view.
     taken = array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
     return taken.astype(np.float64, copy=False).T
@@ -53,6 +54,11 @@ class ImageRays:
         ray = self.camera.pixel_to_ray(x + float(self.corner[0]), y + float(self.corner[1]))
         return clip_to(ray, self.planes)
 
+    def subset(self, rows: NDArray[np.intp]) -> "PixelRays":
+        y, x = divmod(rows, self.size[0])
+        pixels = np.array([x + self.corner[0], y + self.corner[1]], np.float64).T
+        return PixelRays(self.camera, pixels, self.planes)
+
 
 @dataclass(frozen=True)
 class PixelRays:
@@ -67,6 +73,9 @@ class PixelRays:
 
     def take(self, rows: Selection) -> Ray:
         return clip_to(self.camera.pixel_to_ray(*_components(self.pixels, rows)), self.planes)
+
+    def subset(self, rows: NDArray[np.intp]) -> "PixelRays":
+        return replace(self, pixels=self.pixels[rows])
 
 
 @dataclass(frozen=True)
@@ -89,22 +98,56 @@ class WorldRays:
         parts = (self.origins, self.directions, self.near, self.far)
         return clip_to(cast_ray(*(_components(part, rows) for part in parts)), self.planes)
 
+    def subset(self, rows: NDArray[np.intp]) -> "WorldRays":
+        origins, directions = self.origins[rows], self.directions[rows]
+        return WorldRays(origins, directions, self.near[rows], self.far[rows], self.planes)
+
 
 Rays: TypeAlias = ImageRays | PixelRays | WorldRays
 
 
 class HitRecord(NamedTuple):
-    """Where one ray meets one triangle. Tuple order is the order of hits."""
+    """Where a ray meets triangle ABC: at `A + u * (B - A) + v * (C - A)`."""
 
     t: float
     instance: int
     triangle: int
+    u: float  # rounded to float32, as a batch's is
+    v: float
+    front: bool
+
+
+MISS = HitRecord(inf, -1, -1, 0.0, 0.0, False)
 
 
 class HitRecords(NamedTuple):
-    """The first crossing of each ray in a batch; a miss is (inf, -1, -1)."""
+    """A HitRecord, or MISS, for each ray of a batch."""
 
     t: NDArray[np.float64]
     instance: NDArray[np.int32]
     triangle: NDArray[np.int32]
+    u: NDArray[np.float32]
+    v: NDArray[np.float32]
+    front: NDArray[np.bool_]
     instance_was_hit: NDArray[np.bool_]  # for each instance of the world: is it in `instance`?
+
+    @classmethod
+    def of(cls, columns: Any, instance_count: int) -> "HitRecords":
+        """From an array for each field of a HitRecord."""
+        arrays = HitRecord._make(map(np.asarray, columns, COLUMN_TYPES))
+        was_hit = np.zeros(instance_count + 1, np.bool_)
+        was_hit[arrays.instance] = True
+        return cls._make((*arrays, was_hit[:-1]))
+
+    @property
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        return self.t, self.instance, self.triangle, self.u, self.v, self.front
+
+    def at(self, row: int) -> HitRecord:
+        return HitRecord(*(column.item(row) for column in self.columns))
+
+    def subset(self, rows: NDArray[np.intp]) -> "HitRecords":
+        return self.of([column[rows] for column in self.columns], len(self.instance_was_hit))
+
+
+COLUMN_TYPES = (np.float64, np.int32, np.int32, np.float32, np.float32, np.bool_)

@@ -23,6 +23,14 @@ class Intersection(NamedTuple):
     front: Mask
 
 
+class ShearedRay(NamedTuple):
+    """A ray set up for the test, its axes rotated so that the dominant one comes last."""
+
+    origin: Vec3
+    shear: Vec3  # takes the direction to (0, 0, 1)
+    axis: Number
+
+
 def dominant_axis(direction: Vec3) -> Number:
     x, y, z = abs(direction[0]), abs(direction[1]), abs(direction[2])
     return select((z >= x) & (z >= y), 2, select(y >= x, 1, 0))
@@ -39,13 +47,15 @@ def rotate_axes(vector: Vec3, axis: Number) -> Vec3:
     )
 
 
-def shear_of(direction: Vec3) -> Vec3:
-    """The shear that takes a direction, its dominant axis last, to (0, 0, 1)."""
-    inverse = 1.0 / direction[2]
-    return direction[0] * inverse, direction[1] * inverse, inverse
+def prepare_ray(origin: Vec3, direction: Vec3) -> ShearedRay:
+    axis = dominant_axis(direction)
+    x, y, z = rotate_axes(direction, axis)
+    inverse = 1.0 / z
+    return ShearedRay(rotate_axes(origin, axis), (x * inverse, y * inverse, inverse), axis)
 
 
-def to_ray_frame(origin: Vec3, shear: Vec3, point: Vec3) -> Vec3:
+def to_ray_frame(ray: ShearedRay, point: Vec3) -> Vec3:
+    origin, shear = ray.origin, ray.shear
     x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
     return x - shear[0] * z, y - shear[1] * z, shear[2] * z
 
@@ -94,12 +104,10 @@ def has_area(a: Vec3, b: Vec3, c: Vec3) -> Mask:
 
 
 def intersect(
-    origin: Vec3, shear: Vec3, near: Number, far: Number, a: Vec3, b: Vec3, c: Vec3
+    ray: ShearedRay, near: Number, far: Number, a: Vec3, b: Vec3, c: Vec3
 ) -> Intersection:
-    """Test a triangle that `has_area`. All vectors come with their axes rotated."""
-    a = to_ray_frame(origin, shear, a)
-    b = to_ray_frame(origin, shear, b)
-    c = to_ray_frame(origin, shear, c)
+    """Test a triangle that `has_area`. Its corners come with their axes rotated as the ray's."""
+    a, b, c = to_ray_frame(ray, a), to_ray_frame(ray, b), to_ray_frame(ray, c)
     weights = trusted_weights(a, b, c)
     area = weights[0] + weights[1] + weights[2]
     inside = same_sign(weights) & (area != 0.0)
@@ -107,4 +115,4 @@ def intersect(
     inverse_area = 1.0 / select(area == 0.0, area + 1.0, area)
     u, v = weights[1] * inverse_area, weights[2] * inverse_area
     t = a[2] + u * (b[2] - a[2]) + v * (c[2] - a[2])
-    return Intersection(inside & (t >= near) & (t <= far), t, u, v, area * shear[2] < 0.0)
+    return Intersection(inside & (t >= near) & (t <= far), t, u, v, area * ray.shear[2] < 0.0)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +11,29 @@ from numpy.typing import NDArray
 from .elementwise import cross, dot
 from .geometry import Geometry, bounds_of
 
+if TYPE_CHECKING:
+    from .bvh.build.tlas import SceneBvh
+    from .numpy_search.box_index import BoxIndex
+
 # Far above float64's rounding in the way from world to local space, far below float32's.
 BOX_MARGIN = 1e-9
 SINGULAR = 1e-12
 
 
-class World:
-    """Immutable instances. Of two hits at one distance, the lower instance wins, then the lower
-    triangle.
+@dataclass(slots=True)
+class WorldAccel:
+    """What the searches have built over the instances."""
 
-    Arrays have one row for each instance:
+    box_index: "BoxIndex | None" = None
+    bvh: "SceneBvh | None" = None
+
+
+class World:
+    """Immutable instances. Arrays have one row for each instance:
 
     - `geometry_index` (int32) points into `geometries`, and is -1 where nothing can be hit;
     - `cull_backfaces` (bool) says that back faces are not hit;
-    - `inverses` (3, 4) takes world space to the geometry's;
+    - `local_to_world` and `world_to_local` (3, 4) lead from the geometry's space and into it;
     - `boxes` (2, 3) holds the geometry in world space.
     """
 
@@ -37,17 +47,15 @@ class World:
         self.geometries = list(geometries)
         self.geometry_index = geometry_index.astype(np.int32)
         self.cull_backfaces = cull_backfaces
-        # Each search keeps its work on the instances here.
-        self.tree: Any = None
-        self.box_index: Any = None
+        self.accel = WorldAccel()
 
-        affine = matrices[:, :3].astype(np.float64)
+        affine = matrices[:, :3].astype(np.float64, order="C")
         broken = ~np.isfinite(affine).all(axis=(1, 2))
         self.geometry_index[broken] = -1
         affine[broken] = np.eye(3, 4)
         self._flatten_singular(affine)
         self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
-        self.world_to_local = _invert(affine)
+        self.local_to_world, self.world_to_local = affine, _invert(affine)
         self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
 
     def __len__(self) -> int:
@@ -55,22 +63,23 @@ class World:
 
     def moved(self, rows: NDArray[np.intp], matrices: NDArray[np.floating]) -> "World | None":
         """A copy with some instances moved, or None if that takes a new World."""
-        affine = matrices[:, :3].astype(np.float64)
+        affine = matrices[:, :3].astype(np.float64, order="C")
         if self._has_singular or not np.isfinite(affine).all() or _is_singular(affine).any():
             return None
         if (self.geometry_index[rows] < 0).any():
             return None
         world = copy(self)
-        world.tree = world.box_index = None
+        world.accel = WorldAccel()
         world.world_to_local, world.boxes = self.world_to_local.copy(), self.boxes.copy()
-        world.world_to_local[rows] = _invert(affine)
+        world.local_to_world = self.local_to_world.copy()
+        world.local_to_world[rows], world.world_to_local[rows] = affine, _invert(affine)
         world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
         return world
 
     def only(self, kept: NDArray[np.bool_]) -> "World":
         """A copy in which the other instances keep their numbers but cannot be hit."""
         world = copy(self)
-        world.tree = world.box_index = None
+        world.accel = WorldAccel()
         world.geometry_index = np.where(kept, self.geometry_index, np.int32(-1))
         return world
 

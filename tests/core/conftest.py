@@ -2,12 +2,13 @@ import sys
 
 import pytest
 
-from raypick.core.bvh import backend
-
 
 @pytest.fixture(scope="session")
 def kernel_cache(tmp_path_factory):
     """Have the kernels ready in this process, and give a folder that others may cache them in."""
+    pytest.importorskip("numba")
+    from raypick.core.bvh import backend
+
     if "bpy" in sys.modules:  # then other tests may have compiled them already
         from raypick.scene.host import blender_host
 

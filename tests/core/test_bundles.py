@@ -20,7 +20,7 @@ from search_scenes import (
 
 @pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES)
 def test_random_scenes(seed, size, centre, distance, monkeypatch):
-    monkeypatch.setattr(lbvh, "BUNDLE", 1000)
+    monkeypatch.setattr(lbvh, "CHUNK", 1000)
     rng = np.random.default_rng(seed)
     world = random_world(rng, size, centre)
     for rays in random_batches(rng, size, centre, distance):

@@ -9,16 +9,18 @@ from raypick.core.bvh.build.driver import parts_of
 from raypick.core.bvh.node import MAX_DEPTH
 from raypick.core.cameras.linear import LinearCamera
 from raypick.core.numpy_search import single_ray
+from raypick.core.query import Query
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from search_scenes import (
     PLACES,
+    as_list,
     assert_same,
     beams,
     brute_force,
     bumpy_ball,
+    camera_at,
     geometry_of,
     grid,
-    lens_at,
     placement,
     random_batches,
     random_world,
@@ -40,7 +42,7 @@ def check(world, rays, threads=2):
 
 
 def looking_down(size=(40, 24), height=5.0, half_width=1.2, perspective=False):
-    lens = lens_at(
+    camera = camera_at(
         (0, 0, height),
         np.eye(3),
         size,
@@ -49,7 +51,7 @@ def looking_down(size=(40, 24), height=5.0, half_width=1.2, perspective=False):
         near=1e-3 * height,
         far=10 * height,
     )
-    return ImageRays(lens, (0, 0), size)
+    return ImageRays(camera, (0, 0), size)
 
 
 def as_pixels(image):
@@ -66,10 +68,9 @@ def test_random_scenes(seed, size, centre, distance):
         found = check(world, rays)
         hits += np.count_nonzero(found.instance >= 0)
         for row in rng.integers(0, len(rays), 25).tolist():
-            crossing = (found.t[row], found.instance[row], found.triangle[row])
-            expected = [crossing] if crossing[1] >= 0 else []
+            expected, scene = as_list(found, row), world.accel.bvh.scene
             assert single_ray.hits_along(world, rays.take(row), True) == expected
-            assert backend.first_crossing(world, rays.take(row)) == expected
+            assert backend.first_hit(scene, rays.take(row), Query()) == expected
     assert hits > 1000
 
 
@@ -84,7 +85,7 @@ def test_no_ray_escapes_a_closed_mesh(size, scaled):
     share = rng.random((len(corners), 3, 1))
     on_edges = corners * share + np.roll(corners, 1, axis=1) * (1 - share)
     targets = np.concatenate([ball.positions, on_edges.reshape(-1, 3)])
-    for inside in (np.zeros(3), rng.uniform(-0.3, 0.3, 3) * ball.reach):
+    for inside in (np.zeros(3), rng.uniform(-0.3, 0.3, 3) * ball.max_abs_coordinate):
         origin = matrix[:3, :3] @ inside + matrix[:3, 3]
         rays = world_rays(origin, (targets - inside) @ matrix[:3, :3].T)
         found = backend.closest_hits(world, rays, 2)
@@ -148,8 +149,8 @@ def test_a_camera_among_triangles_that_reach_behind_it(seed):
     rng = np.random.default_rng(seed)
     world = world_of([soup(rng, 40, 3.0), grid(1)], [np.eye(4), np.diag([1e6, 1e6, 1, 1])])
     eye, size = rng.uniform(-0.5, 0.5, 3), (70, 40)
-    lens = lens_at(eye, rotation(rng), size, perspective=True, half_width=4, near=1e-6, far=1e9)
-    image = ImageRays(LinearCamera(lens.params._replace(far=np.inf)), (0, 0), size)
+    camera = camera_at(eye, rotation(rng), size, perspective=True, half_width=4, near=1e-6, far=1e9)
+    image = ImageRays(LinearCamera(camera.params._replace(far=np.inf)), (0, 0), size)
     assert (check(world, image).instance >= 0).mean() > 0.5
 
 
@@ -198,9 +199,9 @@ def test_empty_meshes_among_others():
 
 
 def test_empty_batches():
-    lens = looking_down().camera
+    camera = looking_down().camera
     nowhere = np.zeros((0, 3))
-    empty = (ImageRays(lens, (0, 0), (0, 0)), PixelRays(lens, nowhere[:, :2]))
+    empty = (ImageRays(camera, (0, 0), (0, 0)), PixelRays(camera, nowhere[:, :2]))
     for rays in (*empty, world_rays(nowhere, nowhere)):
         found = backend.closest_hits(world_of([grid(2)]), rays, 2)
         assert (len(found.t), found.instance_was_hit.tolist()) == (0, [False])
@@ -231,10 +232,10 @@ def test_many_coincident_instances():
 
 
 def depth_of(tree):
-    links = parts_of(tree)[0][:, 6].view(np.uint32)
+    child_refs = parts_of(tree)[0][:, 6].view(np.uint32)
     level, depth = np.array([0]), 0
     while len(level):
-        children = links[level].ravel()
+        children = child_refs[level].ravel()
         level, depth = children[(children & 3 < 2) & (children != 0)] >> 2, depth + 1
     return depth
 
@@ -245,7 +246,7 @@ def test_nested_triangles_cannot_make_a_tree_too_deep():
     world = world_of([mesh])
     check(world, looking_down((12, 8)))
     check(world, as_pixels(looking_down((12, 8))))
-    assert depth_of(mesh.tree) <= MAX_DEPTH
+    assert depth_of(mesh.accel.blas) <= MAX_DEPTH
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -256,8 +257,7 @@ def test_a_mesh_large_enough_to_be_built_in_rounds(threads):
     found = backend.closest_hits(world, image, threads)
     assert_same(backend.closest_hits(world, as_pixels(image), threads), found)
     for row in rng.integers(0, len(image), 60).tolist():
-        swept = single_ray.hits_along(world, image.take(row), True) or [(np.inf, -1, -1)]
-        assert swept == [(found.t[row], found.instance[row], found.triangle[row])]
+        assert single_ray.hits_along(world, image.take(row), True) == as_list(found, row)
 
 
 def test_many_small_meshes():
@@ -275,9 +275,9 @@ def test_sliced_trees_give_the_same_answers(size, centre):
     matrices = np.array([placement(rng, size, 2 * size), *sticks])
     matrices[:, :3, 3] += centre
     world = world_of([beams(rng, 80), bumpy_ball(rng, 2)], matrices, [0] + [1] * 80)
-    plain = tlas.forest_of(world, 1).scene.trees.copy()
-    tlas.refine(world, 100_000, 1)
-    sliced = world.tree.scene.trees
+    plain = tlas.ensure_tlas(world, 1).scene.bvhs.copy()
+    tlas.presplit(world, 100_000, 1)
+    sliced = world.accel.bvh.scene.bvhs
     assert (sliced["node_count"] > plain["node_count"]).tolist() == [True, False, True]
     for rays in random_batches(rng, size, centre):
         check(world, rays)

@@ -14,16 +14,16 @@ from numba.core import config
 
 from raypick.core.jit import kernel_cache
 from raypick.core.jit.parallel import share
-from raypick.core.jit.simd import convert, lane_numbers, sort_descending, total
+from raypick.core.jit.simd import convert, lane_numbers, reduce_add, sort_descending
 from raypick.core.jit.span import load, span_of, store
 
 
 def sum_from(numbers, start):
-    return total(load(span_of(numbers), start))
+    return reduce_add(load(span_of(numbers), start))
 
 
 def sum_gathered(numbers, start):
-    return total(span_of(numbers)[convert(lane_numbers(), int64) + start])
+    return reduce_add(span_of(numbers)[convert(lane_numbers(), int64) + start])
 
 
 def sort_in_place(numbers, start):

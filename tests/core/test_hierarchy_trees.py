@@ -38,7 +38,7 @@ def check(rng, *geometries):
 
 def bent(geometry):
     positions = geometry.positions + 0.2 * np.sin(2 * geometry.positions[:, ::-1])
-    return geometry.succeeded_by(positions, geometry.triangles)
+    return geometry.updated(positions, geometry.triangles)
 
 
 def was_refitted(tree, older):
@@ -51,17 +51,17 @@ def test_a_deformed_mesh_is_refitted_and_its_predecessor_left_whole(rng):
     after = [bent(each) for each in before]
     check(rng, *after)
     for new, old in zip(after, before, strict=True):
-        assert was_refitted(new.tree, old.tree)
-        assert new.tree_to_refit is None
+        assert was_refitted(new.accel.blas, old.accel.blas)
+        assert new.accel.blas_to_refit is None
     check(rng, *before)
 
 
 def test_a_scrambled_mesh_is_rebuilt(rng):
     before = bumpy_ball(rng, 20)
     check(rng, before)
-    after = before.succeeded_by(rng.permutation(before.positions), before.triangles)
+    after = before.updated(rng.permutation(before.positions), before.triangles)
     check(rng, after)
-    assert not was_refitted(after.tree, before.tree)
+    assert not was_refitted(after.accel.blas, before.accel.blas)
 
 
 @pytest.mark.parametrize("spoiled", [0.0, np.nan])
@@ -70,39 +70,39 @@ def test_triangles_may_lose_their_area_and_regain_it(rng, spoiled):
     whole = mesh.positions
     holed = np.where(np.arange(300)[:, None] < 150, np.float32(spoiled), whole)
     for positions in (whole, holed, holed * 1.1, whole):
-        mesh = mesh.succeeded_by(positions, mesh.triangles)
+        mesh = mesh.updated(positions, mesh.triangles)
         check(rng, mesh)
 
 
 def test_repeated_triangles_may_part(rng):
     before = Geometry(np.tile(soup(rng, 1).positions, (600, 1)), soup(rng, 600).triangles)
     check(rng, before)
-    check(rng, before.succeeded_by(soup(rng, 600).positions, before.triangles))
+    check(rng, before.updated(soup(rng, 600).positions, before.triangles))
 
 
 def test_a_sliced_tree_can_be_refitted(rng):
     before = beams(rng, 150)
-    tlas.refine(check(rng, before), 100_000, 1)
-    assert before.tree.plain_links is not None
+    tlas.presplit(check(rng, before), 100_000, 1)
+    assert before.accel.blas.unsplit_refs is not None
     after = bent(before)
     check(rng, after)
-    assert was_refitted(after.tree, before.tree)
+    assert was_refitted(after.accel.blas, before.accel.blas)
 
 
 @pytest.mark.parametrize("make", [lambda rng: bumpy_ball(rng, 80), lambda rng: beams(rng, 2500)])
 def test_a_tree_takes_at_most_56_bytes_a_triangle(rng, make):
     mesh = make(rng)
-    tlas.refine(world_of([mesh]), 1_000_000, 2)
-    kept = (each.nbytes for each in mesh.tree if isinstance(each, np.ndarray))
+    tlas.presplit(world_of([mesh]), 1_000_000, 2)
+    kept = (each.nbytes for each in mesh.accel.blas if isinstance(each, np.ndarray))
     assert sum(kept) <= 56 * len(mesh.triangles)
 
 
 def test_instances_and_worlds_share_one_tree(rng):
     mesh = bumpy_ball(rng, 20)
     check(rng, mesh)
-    tree = mesh.tree
+    tree = mesh.accel.blas
     world = world_of([mesh], [placement(rng, 50) for _ in range(500)], [0] * 500)
-    shared, instances = tlas.forest_of(world, 2).trees
+    shared, instances = tlas.ensure_tlas(world, 2).trees
     assert shared is tree
     assert not len(parts_of(instances)[1])
 
@@ -110,7 +110,7 @@ def test_instances_and_worlds_share_one_tree(rng):
 def test_trees_are_freed_with_their_meshes(rng):
     kept, dropped = soup(rng, 50), soup(rng, 50)
     check(rng, kept, dropped)
-    memory = weakref.ref(dropped.tree.memory)
+    memory = weakref.ref(dropped.accel.blas.memory)
     gc.disable()
     try:
         del dropped

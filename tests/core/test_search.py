@@ -53,16 +53,16 @@ def test_a_few_rays_never_import_numba_but_many_small_batches_do(kernel_cache):
             assert dispatch.hits_along(world, down(1).take(0), True)
             assert dispatch.closest_hits(world, down(dispatch.FEW_RAYS), host).instance_was_hit[0]
         dispatch.closest_hits(world, down(20), host)
-        assert "numba" not in sys.modules and world.tree is None
+        assert "numba" not in sys.modules and world.accel.bvh is None
 
         for _ in range(2000):
             assert dispatch.closest_hits(world, down(20), host).instance_was_hit[0]
-        assert world.tree is not None
+        assert world.accel.bvh is not None
 
         changed = world_of([grid(301)])
         assert dispatch.hits_along(changed, down(1).take(0), True)
         dispatch.closest_hits(changed, down(dispatch.FEW_RAYS), host)
-        assert changed.geometries[0].tree is None
+        assert changed.geometries[0].accel.blas is None
     """
     in_new_process(kernel_cache, script)
 
@@ -71,7 +71,7 @@ def test_a_large_batch_goes_straight_to_the_hierarchy(kernel_cache):
     script = """
         world = world_of([grid(300)])
         assert (dispatch.closest_hits(world, down(100_000), host).instance == 0).all()
-        assert world.tree is not None
+        assert world.accel.bvh is not None
     """
     in_new_process(kernel_cache, script)
 

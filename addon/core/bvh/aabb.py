@@ -10,7 +10,7 @@ from numba import float32
 
 from ..elementwise import select
 from ..jit.kernel_cache import inline
-from ..jit.simd import WIDTH, lane, lane_numbers, lowest, repeat, shuffler, total
+from ..jit.simd import WIDTH, lane, lane_numbers, reduce_add, reduce_min, shuffler, splat
 from ..jit.span import load
 from .node import HIGH_ROWS
 
@@ -26,7 +26,7 @@ _next_axis = shuffler(1, 2, 0, 3, 5, 6, 4, 7)
 
 @inline
 def empty_box() -> Box:
-    return repeat(float32(np.inf))
+    return splat(float32(np.inf))
 
 
 @inline
@@ -43,7 +43,7 @@ def half_area(box: Box) -> float:
 
 @inline
 def with_margin(box: Box) -> Box:
-    return box - total(select((lane_numbers() & 3) == 3, 0.0, extents(box * MARGIN)))
+    return box - reduce_add(select((lane_numbers() & 3) == 3, 0.0, extents(box * MARGIN)))
 
 
 @inline
@@ -53,7 +53,7 @@ def with_lane(box: Box, index: int, value: float) -> Box:
 
 @inline
 def box_between(low: Any, high: Any) -> Box:
-    box = repeat(float32(0.0))
+    box = splat(float32(0.0))
     for axis in range(3):
         box = with_lane(with_lane(box, axis, low[axis]), axis + 4, -high[axis])
     return box
@@ -69,9 +69,9 @@ def set_child_box(nodes: Any, start: int, child: int, box: Box) -> None:
 @inline
 def node_box(nodes: Any, start: int) -> Box:
     """The union of a node's children."""
-    box = repeat(float32(0.0))
+    box = splat(float32(0.0))
     for axis in range(3):
         row = start + axis * WIDTH
-        box = with_lane(box, axis, lowest(load(nodes, row)))
-        box = with_lane(box, axis + 4, lowest(-load(nodes, row + HIGH_ROWS)))
+        box = with_lane(box, axis, reduce_min(load(nodes, row)))
+        box = with_lane(box, axis + 4, reduce_min(-load(nodes, row + HIGH_ROWS)))
     return box

@@ -1,6 +1,6 @@
 """Running a batch of rays through the kernels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from ..cameras.linear import LinearCamera, as_rows
 from ..jit import kernel_cache
-from ..jit.parallel import new_scratch, share
+from ..jit.parallel import share
 from ..pipeline import CameraParams, Ray
-from ..rays import HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
+from ..query import CLOSEST, RAY_START, Query
+from ..rays import COLUMN_TYPES, HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
 from .build import instance_refs, presplit_kernel, refit, tlas, top_down
-from .traverse import packet, packet_state, stream, stream_state
+from .traverse import packet, packet_state, single, stream
 from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
+from .traverse.scene_data import BatchQuery, Scene
+from .traverse.stream_state import CAST, FINISHED, PIXELS, RaySource, Vectors
 
 KERNELS = (
     refit.list_triangles,
@@ -28,84 +31,137 @@ KERNELS = (
     refit.fit_nodes,
     packet.trace_tiles,
     stream.trace_rays,
+    single.trace_ray,
 )
-_ZEROS = as_rows(np.zeros((2, 3)))
-NO_CAMERA = CameraParams(0.0, 0.0, 0.0, 0.0, 0.0, _ZEROS, _ZEROS, as_rows(np.eye(4)))
+CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
+
+NO_MASK = np.empty(0, np.bool_)
+_ZEROS, _TABLE = as_rows(np.zeros((2, 3))), np.empty((0, 3))
+_NO_CAMERA = CameraParams(0.0, 0.0, 0.0, 0.0, 0.0, _ZEROS, _ZEROS, as_rows(np.eye(4)))
+_NO_VECTORS = Vectors(_TABLE, _TABLE.astype(np.float32))
+NO_RAYS = RaySource(
+    FINISHED,
+    _NO_CAMERA,
+    _TABLE,
+    _NO_VECTORS,
+    _NO_VECTORS,
+    _TABLE[:, 0],
+    _TABLE[:, 0],
+    np.empty((0, 4)),
+)
 
 
-def prepare(cache_folder: Path, notify: Callable[[str], None]) -> None:
-    kernel_cache.prepare(KERNELS, cache_folder, notify)
+def prepare(cache_folder: Path, report: Callable[[str], None]) -> None:
+    kernel_cache.prepare(KERNELS, cache_folder, report)
 
 
-def closest_hits(world: World, rays: Rays, threads: int) -> HitRecords:
-    """The first crossing of each ray. Call `prepare` first."""
-    count = len(rays)
-    found = _room_for(count, world)
-    if isinstance(rays, ImageRays):
-        scene = tlas.forest_of(world, threads).scene
+def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST) -> HitRecords:
+    """The first hit of each ray that the query accepts. Call `prepare` first."""
+    count, found = len(rays), _empty_records(len(rays), len(world))
+    after = query.after if isinstance(query.after, HitRecords) else _empty_records(0, 0)
+    batch_query = BatchQuery(query.any_hit, _mask_of(world, query), _checked(after, count))
+    if isinstance(rays, ImageRays) and isinstance(rays.camera, LinearCamera):
+        scene, image = tlas.ensure_tlas(world, threads).scene, _image(rays, rays.camera)
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
-        share(partial(packet.trace_tiles.run, scene, _image(rays), found), tile_count, 2, threads)
+        share(
+            partial(packet.trace_tiles.run, scene, image, batch_query, found),
+            tile_count,
+            2,
+            threads,
+        )
+        return found
+
+    scene = tlas.presplit(world, count, threads).scene
+    if source := _source(rays):
+        work = partial(stream.trace_rays.run, scene, source, batch_query, found)
     else:
-        tlas.refine(world, count, threads)
-        scene = world.tree.scene
-        share(partial(stream.trace_rays.run, scene, _source(rays), found), count, 1024, threads)
+        work = partial(_trace_in_chunks, scene, rays, batch_query, found)
+    share(work, count, 1024, threads)
     return found
 
 
-def first_crossing(world: World, ray: Ray) -> list[HitRecord]:
-    """For one ray, in a world whose trees are built."""
-    table, limits = np.array([ray.origin, ray.direction]), np.array([ray.near, ray.far])
-    parts = (table, _vectors(table), _vectors(table[1:]), limits, limits[1:], np.empty((0, 4)))
-    source, found = (
-        stream_state.Source(stream_state.FINISHED, NO_CAMERA, *parts),
-        _room_for(1, world),
+def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:
+    mask = NO_MASK if query.mask is None else _mask_of(scene.geometry_index, query)
+    hit = HitRecord._make(
+        single.trace_ray.run(scene, ray, query.any_hit, mask, query.after or RAY_START)
     )
-    stream.trace_rays.run(world.tree.scene, source, found, new_scratch(), 0, 1)
-    crossing = HitRecord(found.t.item(), found.instance.item(), found.triangle.item())
-    return [crossing] if crossing.instance >= 0 else []
+    return [hit] if hit.instance >= 0 else []
 
 
-def _room_for(count: int, world: World) -> HitRecords:
-    indices = (np.empty(count, np.int32), np.empty(count, np.int32))
-    return HitRecords(np.empty(count), *indices, np.zeros(len(world), np.bool_))
+def _trace_in_chunks(
+    scene: Scene, rays: Rays, query: BatchQuery, found: HitRecords,
+    scratch: NDArray[np.uint8], start: int, end: int,
+) -> None:  # fmt: skip
+    """For a camera that the kernels do not know, NumPy makes the rays."""
+    for first in range(start, end, CHUNK):
+        rows = np.arange(first, min(first + CHUNK, end))
+        ray = rays.take(rows)
+        origins, directions = _vectors(np.array(ray.origin).T), _vectors(np.array(ray.direction).T)
+        source = NO_RAYS._replace(
+            origins=origins, directions=directions, near=ray.near, far=ray.far
+        )
+        chunk_query = query._replace(after=_from_row(query.after, first))
+        stream.trace_rays.run(
+            scene, source, chunk_query, _from_row(found, first), scratch, 0, len(rows)
+        )
+
+
+def _from_row(records: HitRecords, row: int) -> HitRecords:
+    return HitRecords._make(
+        (*(column[row:] for column in records.columns), records.instance_was_hit)
+    )
+
+
+def _empty_records(count: int, instance_count: int) -> HitRecords:
+    columns = (np.empty(count, dtype) for dtype in COLUMN_TYPES)
+    return HitRecords._make((*columns, np.zeros(instance_count, np.bool_)))
+
+
+def _checked(after: HitRecords, count: int) -> HitRecords:
+    """Kernels take their arguments on trust."""
+    count = count if len(after.t) else 0
+    columns = (
+        np.ascontiguousarray(*each).reshape(count)
+        for each in zip(after.columns, COLUMN_TYPES, strict=True)
+    )
+    return HitRecords._make((*columns, NO_MASK))
+
+
+def _mask_of(instances: Sized, query: Query) -> NDArray[np.bool_]:
+    if query.mask is None:
+        return NO_MASK
+    return np.ascontiguousarray(query.mask, np.bool_).reshape(len(instances))
 
 
 def _aligned(array: Any) -> NDArray[np.float64]:
     return np.require(array, np.float64, ["ALIGNED"])
 
 
-def _vectors(table: NDArray[Any]) -> stream_state.Vectors:
+def _vectors(table: NDArray[Any]) -> Vectors:
     if table.dtype == np.float32:
-        return stream_state.Vectors(np.empty((0, 3)), table)
-    return stream_state.Vectors(table.astype(np.float64, copy=False), np.empty((0, 3), np.float32))
+        return Vectors(np.empty((0, 3)), table)
+    return Vectors(table.astype(np.float64, copy=False), np.empty((0, 3), np.float32))
 
 
 def _planes(rays: Rays) -> NDArray[np.float64]:
     return np.array(rays.planes, np.float64).reshape(-1, 4)
 
 
-def _source(rays: PixelRays | WorldRays) -> stream_state.Source:
-    table, column, planes = np.empty((0, 3)), np.empty(0), _planes(rays)
-    if isinstance(rays, PixelRays):
-        camera, pixels = _linear(rays).params, _aligned(rays.pixels)
-        none = _vectors(table)
-        return stream_state.Source(
-            stream_state.PIXELS, camera, pixels, none, none, column, column, planes
+def _source(rays: Rays) -> RaySource | None:
+    """The rays as the stream kernel makes them itself, if it can."""
+    source = NO_RAYS._replace(planes=_planes(rays))
+    if isinstance(rays, WorldRays):
+        origins, directions = _vectors(rays.origins), _vectors(rays.directions)
+        near, far = _aligned(rays.near), _aligned(rays.far)
+        return source._replace(
+            kind=CAST, origins=origins, directions=directions, near=near, far=far
         )
-    origins, directions = _vectors(rays.origins), _vectors(rays.directions)
-    near, far = _aligned(rays.near), _aligned(rays.far)
-    return stream_state.Source(
-        stream_state.CAST, NO_CAMERA, table, origins, directions, near, far, planes
-    )
+    if isinstance(rays, PixelRays) and isinstance(rays.camera, LinearCamera):
+        return source._replace(kind=PIXELS, camera=rays.camera.params, pixels=_aligned(rays.pixels))
+    return None
 
 
-def _linear(rays: ImageRays | PixelRays) -> LinearCamera:
-    assert isinstance(rays.camera, LinearCamera)
-    return rays.camera
-
-
-def _image(rays: ImageRays) -> packet_state.Image:
-    camera = _linear(rays)
+def _image(rays: ImageRays, camera: LinearCamera) -> packet_state.Image:
     params, inverse_view = camera.params, np.array(camera.params.inverse_view)
     eye_distance = abs(inverse_view[:3, 3]).sum()
     if not camera.has_eye:

@@ -1,14 +1,14 @@
-"""How a tree lies in memory: one run of 32-bit words, the nodes and then the leaves.
+"""How a BVH lies in memory: one run of 32-bit words, the nodes and then the leaves.
 
 A node has eight children. It holds seven rows of eight words: the children's low x, y and z, their
-high x, y and z, and their links. The root is node 0, and children come after their parents.
+high x, y and z, and references to them. The root is node 0, and children follow their parents.
 
 A leaf has one to eight triangles. It holds ten rows of that many words: the triangles' indices,
 then x, y and z of corners A, B and C. So a triangle takes 40 bytes however full its leaf is.
 The indices of triangles without area follow the last leaf.
 
-A link has its kind in the low two bits. Above them is the index of a node or an instance, or a
-leaf's first triangle and its size.
+A child reference has its kind in the low two bits. Above them is the index of a node or an
+instance, or a leaf's first triangle and its size.
 """
 
 from typing import Any
@@ -19,77 +19,110 @@ from numba import float32, float64, from_dtype, int32, int64, uint32
 from ..elementwise import Mask, Number, Vec3, select
 from ..jit.kernel_cache import inline
 from ..jit.simd import WIDTH, convert, lane_numbers, reinterpret, sort_descending
-from ..jit.span import load, span_at, tuple_reader
+from ..jit.span import Span, load, span_at, tuple_reader
 
 HIGH_ROWS = 3 * WIDTH
-LINK_ROW = 6 * WIDTH
+REF_ROW = 6 * WIDTH
 NODE_WORDS = 7 * WIDTH
 TRIANGLE_WORDS = 10
+FULL_ROWS = (0, WIDTH, 2 * WIDTH)
 
-MESH_NODE, WORLD_NODE, LEAF, INSTANCE = range(4)
-NO_CHILD = 0  # nothing links to a root
-MAX_ITEMS = 1 << 27
+BLAS_NODE, TLAS_NODE, LEAF, INSTANCE = range(4)
+NO_CHILD = 0  # nothing refers to a root
+MAX_PRIMS = 1 << 27
 MAX_DEPTH = 40
 STACK_SIZE = 2 * MAX_DEPTH * (WIDTH - 1) + 4 * WIDTH
 
-TREE = np.dtype(
+BVH = np.dtype(
     [
         ("address", np.int64),
         ("node_count", np.int64),
         ("leaf_words", np.int64),
-        ("item_count", np.int64),  # those in the leaves, so without the ones left out
-        ("airy_leaves", np.int64),  # whose boxes hold little but air
+        ("prim_count", np.int64),  # those in the leaves, so without the ones left out
+        ("loose_leaves", np.int64),  # whose boxes hold little but air
+        # Of identical triangles a BLAS may hold only the first. Then this is the address of an
+        # int32 for each triangle: how much higher the index of its next copy is, or 0.
+        ("copy_steps", np.int64),
         ("low", np.float32, 3),
         ("high", np.float32, 3),
         ("cost", np.float64),  # how many boxes a random ray through the root meets
     ],
     align=True,
 )
-TREES = from_dtype(TREE)[::1]
+BVHS = from_dtype(BVH)[::1]
+BvhRecord = Any  # one BVH, whose fields a kernel reads as attributes
 
 matrices_of = tuple_reader(3, 4)
 corners_of = tuple_reader(2, 3)
 
 
 @inline
-def nodes_of(tree: Any) -> Any:
-    return span_at(tree.address, tree.node_count * NODE_WORDS, float32)
+def nodes_of(bvh: BvhRecord) -> Span:
+    return span_at(bvh.address, bvh.node_count * NODE_WORDS, float32)
 
 
 @inline
-def leaves_of(tree: Any) -> Any:
-    return span_at(tree.address + 4 * tree.node_count * NODE_WORDS, tree.leaf_words, float32)
+def leaves_of(bvh: BvhRecord) -> Span:
+    return span_at(bvh.address + 4 * bvh.node_count * NODE_WORDS, bvh.leaf_words, float32)
 
 
 @inline
-def make_link(kind: int, target: int) -> int:
+def make_ref(kind: int, target: Number) -> Number:
     return target << 2 | kind
 
 
 @inline
-def leaf_link(first: int, size: int) -> int:
-    return make_link(LEAF, first << 3 | size - 1)
+def leaf_ref(first: Number, size: int) -> Number:
+    return make_ref(LEAF, first << 3 | size - 1)
 
 
 @inline
-def leaf_extent(link: int) -> tuple[int, int]:
+def kind_of(child_ref: Number) -> Number:
+    return child_ref & 3
+
+
+@inline
+def level_of(child_ref: Number) -> Number:
+    """BLAS_NODE for what lies in a BLAS, and TLAS_NODE for what lies in the TLAS."""
+    return child_ref & 1
+
+
+@inline
+def target_of(child_ref: Number) -> Number:
+    return child_ref >> 2
+
+
+@inline
+def node_start(child_ref: Number) -> Number:
+    return (child_ref >> 2) * NODE_WORDS
+
+
+@inline
+def leaf_extent(child_ref: Number) -> tuple[Number, Number]:
     """The leaf's first word, and how many triangles it holds."""
-    return (link >> 5) * TRIANGLE_WORDS, (link >> 2 & 7) + 1
+    return (child_ref >> 5) * TRIANGLE_WORDS, (child_ref >> 2 & 7) + 1
 
 
 @inline
-def node_start(link: int) -> int:
-    return (link >> 2) * NODE_WORDS
+def corner_starts(leaf: int) -> tuple[int, int, int]:
+    """The first words of the rows of corners A, B and C."""
+    start, size = leaf_extent(leaf)
+    return start + size, start + 4 * size, start + 7 * size
 
 
 @inline
-def child_link(nodes: Any, start: int, child: int) -> int:
-    return int64(reinterpret(nodes[start + LINK_ROW + child], uint32))
+def triangle_at(leaves: Span, leaf: int, column: int) -> int:
+    return int64(reinterpret(leaves[leaf_extent(leaf)[0] + column], int32))
 
 
 @inline
-def load_links(nodes: Any, start: int) -> Number:
-    return reinterpret(load(nodes, start + LINK_ROW), int32)
+def child_ref_at(nodes: Span, start: int, child: int) -> int:
+    return int64(reinterpret(nodes[start + REF_ROW + child], uint32))
+
+
+@inline
+def load_child_refs(nodes: Span, start: int) -> Number:
+    return reinterpret(load(nodes, start + REF_ROW), int32)
 
 
 @inline
@@ -103,20 +136,29 @@ def farthest_first(met: Mask, distances: Number) -> Number:
 
 
 @inline
-def load_point(words: Any, start: int, stride: int) -> Vec3:
-    """Three rows of words as eight points in float64."""
+def load_point(words: Span, start: int, rows: tuple[int, int, int]) -> Vec3:
+    """Three rows of words, at these offsets, as eight points in float64."""
     return (
-        convert(load(words, start), float64),
-        convert(load(words, start + stride), float64),
-        convert(load(words, start + 2 * stride), float64),
+        convert(load(words, start + rows[0]), float64),
+        convert(load(words, start + rows[1]), float64),
+        convert(load(words, start + rows[2]), float64),
     )
 
 
 @inline
-def load_corners(leaves: Any, start: int, size: int) -> tuple[Vec3, Vec3, Vec3]:
+def load_boxes(nodes: Span, start: int) -> tuple[Vec3, Vec3]:
+    return load_point(nodes, start, FULL_ROWS), load_point(nodes, start + HIGH_ROWS, FULL_ROWS)
+
+
+@inline
+def rotated_rows(leaf: int, axis: int) -> tuple[int, int, int]:
+    """The offsets of a corner's rows, as `rotate_axes` would order them. Axis 2 keeps x, y, z."""
+    size = leaf_extent(leaf)[1]
+    return (0b00_10_01 >> 2 * axis & 3) * size, (0b01_00_10 >> 2 * axis & 3) * size, axis * size
+
+
+@inline
+def load_corners(leaves: Span, leaf: int, axis: int) -> tuple[Vec3, Vec3, Vec3]:
     """Lanes past the leaf's size hold rubbish."""
-    return (
-        load_point(leaves, start + size, size),
-        load_point(leaves, start + 4 * size, size),
-        load_point(leaves, start + 7 * size, size),
-    )
+    (a, b, c), rows = corner_starts(leaf), rotated_rows(leaf, axis)
+    return load_point(leaves, a, rows), load_point(leaves, b, rows), load_point(leaves, c, rows)

@@ -23,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
-from .. import elementwise, pipeline, rays, triangle
+from .. import elementwise, pipeline, query, rays, triangle
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 SOURCES = Path(__file__).parents[1]  # all of core: a kernel may inline any part of it
@@ -37,8 +37,8 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _share_with_kernels() -> None:
-    """The kernels run the very functions that the sweep does."""
-    for module in (elementwise, triangle, pipeline):
+    """The kernels run the very functions that the NumPy searches do."""
+    for module in (elementwise, triangle, pipeline, query):
         for _, function in inspect.getmembers(module, inspect.isfunction):
             has_lanes_version = function.__name__ in ("any_of", "select", "sqrt")
             if function.__module__ == module.__name__ and not has_lanes_version:
@@ -105,7 +105,7 @@ def array_of(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
     return numba.types.Array(dtype, dimensions, layout, readonly=True)
 
 
-def prepare(kernels: Sequence[Kernel], cache_folder: Path, notify: Callable[[str], None]) -> None:
+def prepare(kernels: Sequence[Kernel], cache_folder: Path, report: Callable[[str], None]) -> None:
     """Load each kernel from the cache, or else compile it and save it there."""
     if all(each.ready for each in kernels):
         return
@@ -115,7 +115,7 @@ def prepare(kernels: Sequence[Kernel], cache_folder: Path, notify: Callable[[str
         if not each.ready:
             each.load(folder)
     if missing := [each for each in kernels if not each.ready]:
-        notify("Compiling the search for large batches. This takes some seconds, and only once.")
+        report("Compiling the search for large batches. This takes some seconds, and only once.")
         for each in missing:
             each.compile(folder)
         _prune(cache_folder)

@@ -11,11 +11,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing import signature as signature_of
 from numba.extending import (
     intrinsic,
     lower_builtin,
     models,
-    overload,
     register_model,
     type_callable,
 )
@@ -212,7 +212,7 @@ def multiply_add(typing: Any, lanes: Any, factor: Any, term: Any) -> Any:
 
 
 @intrinsic
-def repeat(typing: Any, value: Any) -> Any:
+def splat(typing: Any, value: Any) -> Any:
     result = Lanes(_element(value))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -226,12 +226,30 @@ def lane_numbers(typing: Any) -> Any:
     return Lanes(types.int32)(), lambda *_: lane_order(range(WIDTH))
 
 
+def map_type(function: Callable[[Any], Any], kind: Any) -> Any:
+    """The same nest of tuples, with the function applied to what they hold."""
+    if not isinstance(kind, types.BaseTuple):
+        return function(kind)
+    members = [map_type(function, member) for member in kind]
+    return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
+
+
 @intrinsic
 def lane(typing: Any, lanes: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(*values)
+    """One lane of a set of lanes, or of each in a nest of tuples."""
 
-    return lanes.dtype(lanes, types.intp), emit
+    def extract(context: Any, builder: Any, kind: Any, value: Any, index: Any) -> Any:
+        if not isinstance(kind, types.BaseTuple):
+            return builder.extract_element(value, index)
+        pairs = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(
+            builder, kind, [extract(context, builder, *pair, index) for pair in pairs]
+        )
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return extract(context, builder, signature.return_type, *values)
+
+    return signature_of(map_type(_element, lanes), lanes, types.intp), emit
 
 
 @intrinsic
@@ -315,9 +333,9 @@ def _greater(builder: Any, kind: Any, a: Any, b: Any) -> Any:
     return builder.select(_comparison(">")(builder, kind, a, b), a, b)
 
 
-lowest = _reducer(_lesser)
-highest = _reducer(_greater)
-total = _reducer(_instruction("fadd", "add"))
+reduce_min = _reducer(_lesser)
+reduce_max = _reducer(_greater)
+reduce_add = _reducer(_instruction("fadd", "add"))
 
 
 @intrinsic
@@ -336,7 +354,7 @@ def sort_descending(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def bits(typing: Any, mask: Any) -> Any:
+def movemask(typing: Any, mask: Any) -> Any:
     """An integer whose bit i is lane i of the mask."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -345,12 +363,13 @@ def bits(typing: Any, mask: Any) -> Any:
     return types.int64(mask), emit
 
 
-@overload(any_of, jit_options={"forceinline": True, "_nrt": False})
-def _any_lane(mask: Any) -> Any:
-    def has_any(mask: Any) -> Any:
-        return bits(mask) != 0
+type_callable(any_of)(lambda context: lambda mask: types.boolean)
 
-    return has_any
+
+@lower_builtin(any_of, types.Any)
+def _lower_any_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    width = WIDTH if isinstance(signature.args[0], Lanes) else 1
+    return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(width)))
 
 
 @intrinsic

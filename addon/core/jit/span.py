@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .simd import INT32, WIDTH, Lanes, call_llvm, lane_order, suffix_of
+from .simd import INT32, WIDTH, Lanes, call_llvm, lane_order, map_type, suffix_of
 
 CACHE_LINE = 64
 INT64 = ir.IntType(64)
@@ -62,14 +62,6 @@ def _read(builder: Any, pointer: Any, kind: Any) -> Any:
         address = builder.gep(pointer, [INT32(0), INT32(index)])
         value = builder.insert_value(value, _read(builder, address, member), index)
     return value
-
-
-def _in_lanes(kind: Any) -> Any:
-    """The type of eight such values: the same tuples, with lanes for numbers."""
-    if isinstance(kind, types.BaseTuple):
-        members = [_in_lanes(member) for member in kind]
-        return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
-    return Lanes(kind)
 
 
 def _numbers_in(kind: Any) -> list[tuple[list[int], Any]]:
@@ -127,7 +119,7 @@ def _getitem_type(context: Any) -> Any:
     def result_type(span: Any, index: Any) -> Any:
         if not isinstance(span, Span):
             return None
-        return _in_lanes(span.dtype) if isinstance(index, Lanes) else span.dtype
+        return map_type(Lanes, span.dtype) if isinstance(index, Lanes) else span.dtype
 
     return result_type
 
@@ -136,7 +128,7 @@ def _getitem_type(context: Any) -> Any:
 def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     result = context.get_constant_undef(signature.return_type)
     for ways, pointers in _runs(context, builder, signature, values):
-        columns = _transpose(builder, [builder.load(pointer, align=4) for pointer in pointers])
+        columns = _transpose(builder, [builder.load(pointer, align=1) for pointer in pointers])
         for way, column in zip(ways, columns, strict=True):
             lanes = builder.bitcast(column, _member(builder, result, way).type)
             result = builder.insert_value(result, lanes, way) if way else lanes
@@ -167,7 +159,9 @@ def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @lower_builtin(operator.setitem, Span, Lanes, types.Any)
 def _scatter(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value = context.cast(builder, values[2], signature.args[2], _in_lanes(signature.args[0].dtype))
+    value = context.cast(
+        builder, values[2], signature.args[2], map_type(Lanes, signature.args[0].dtype)
+    )
     for ways, pointers in _runs(context, builder, signature, values):
         members = [_member(builder, value, way) for way in ways]
         size = 8 * context.get_abi_sizeof(members[0].type.element)
@@ -232,7 +226,7 @@ def part(typing: Any, span: Any, index: Any, length: Any) -> Any:
 
 
 @intrinsic
-def carve(typing: Any, scratch: Any, example: Any, length: Any) -> Any:
+def arena_alloc(typing: Any, scratch: Any, example: Any, length: Any) -> Any:
     """From a span of aligned bytes, room for values like the example, and the bytes left over."""
     kind = Span(types.unliteral(example))
     result = types.Tuple([kind, scratch])
@@ -243,11 +237,25 @@ def carve(typing: Any, scratch: Any, example: Any, length: Any) -> Any:
         size = builder.and_(size, INT64(-CACHE_LINE))
         start = _pointer(context, builder, scratch, values[0], INT64(0), size)
         left = builder.sub(builder.extract_value(values[0], 1), size)
-        carved = _make(context, builder, kind, start, values[2])
+        room = _make(context, builder, kind, start, values[2])
         rest = _make(context, builder, scratch, builder.gep(start, [size]), left)
-        return context.make_tuple(builder, result, [carved, rest])
+        return context.make_tuple(builder, result, [room, rest])
 
     return result(scratch, example, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def stack_alloc(typing: Any, example: Any, length: Any) -> Any:
+    """Room on the kernel's own stack for a constant number of values like the example."""
+    kind = Span(types.unliteral(example))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = cgutils.alloca_once(
+            builder, context.get_value_type(kind.dtype), length.literal_value
+        )
+        return _make(context, builder, kind, start, INT64(length.literal_value))
+
+    return kind(example, length), emit
 
 
 def _lanes_pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any) -> Any:
@@ -286,7 +294,7 @@ def store_first(typing: Any, span: Any, index: Any, count: Any, lanes: Any) -> A
         mask = builder.bitcast(ones, ir.VectorType(ir.IntType(1), WIDTH))
         address = builder.bitcast(pointer, numbers.type.as_pointer())
         name = f"llvm.masked.store.{suffix_of(lanes)}.p0"
-        call_llvm(builder, name, ir.VoidType(), numbers, address, INT32(4), mask)
+        call_llvm(builder, name, ir.VoidType(), numbers, address, INT32(1), mask)
         return context.get_dummy_value()
 
     return types.none(span, types.int64, types.int64, Lanes(span.dtype)), emit

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 GROUP = 64
 MOST_UNGROUPED = 2048
 MORTON_BITS = 10
-SLICE = 4096  # of a larger product, BLAS would wake threads that then spin
+SLICE = 4096  # of a larger product, NumPy's matmul would wake threads that then spin
 
 
 class BoxIndex:

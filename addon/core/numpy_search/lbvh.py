@@ -1,6 +1,6 @@
 """The search for batches where Numba is missing: NumPy alone, many rays to each call.
 
-Bundles of (ray, box) pairs go down a tree of instances and then the trees of their meshes. The
+Chunks of (ray, box) pairs go down a tree of instances and then the trees of their meshes. The
 trees are quick to make and not kept.
 """
 
@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..pipeline import Ray, local_to_triangle, world_to_local
+from ..pipeline import Ray, world_to_local
+from ..query import CLOSEST, Query
 from ..rays import HitRecords, Rays
 from ..triangle import has_area
 from ..world import World
+from .batch import BestHits, Indices
 from .box_index import morton_codes
 
-Indices = NDArray[np.intp]
-
-BUNDLE = 8192  # few enough that a bundle's arrays stay in the processor's cache
+CHUNK = 8192  # few enough that a chunk's arrays stay in the processor's cache
 CHILDREN = 4
 LONG = 4.0  # times the usual length of a box in its group
 MARGIN = 1e-12  # relative, and far above the rounding of the triangle test
@@ -57,28 +57,26 @@ class _BoxTrees:
         self._firsts, self._counts = np.concatenate(firsts), np.concatenate(counts)
 
     def pairs(self, ray: Ray, groups: Indices) -> Iterator[tuple[Indices, Indices]]:
-        """Bundles of a ray and a box of its group that it may meet."""
+        """Chunks of a ray and a box of its group that it may meet."""
         origin = np.array(ray.origin)
         margin = MARGIN * abs(origin).max(axis=0)
         per_unit = 1.0 / np.where(abs(np.array(ray.direction)) < 1e-200, 1e-200, ray.direction)
-        courses = np.concatenate([origin + margin, origin - margin, per_unit])
+        slab_rays = np.concatenate([origin + margin, origin - margin, per_unit])
         pending = [(np.arange(len(groups)), self._roots[groups])]
         while pending:
             rows, nodes = pending.pop()
-            course = courses.take(rows, axis=1)
-            to_planes = (self._boxes.take(nodes, axis=1) - course[:6]).reshape(2, 3, -1) * course[
-                6:
-            ]
+            origins, rates = np.split(slab_rays.take(rows, axis=1), [6])
+            to_planes = (self._boxes.take(nodes, axis=1) - origins).reshape(2, 3, -1) * rates
             entry = np.maximum(np.minimum(*to_planes).max(axis=0), ray.near[rows])
             met = entry <= np.minimum(np.maximum(*to_planes).min(axis=0), ray.far[rows])
             rows, nodes = rows[met], nodes[met]
             counts = self._counts[nodes]
-            if (is_item := counts == 0).any():
-                yield rows[is_item], self._order[nodes[is_item]]
+            if (is_leaf := counts == 0).any():
+                yield rows[is_leaf], self._order[nodes[is_leaf]]
             parent, rank = _expand(counts)
             rows, nodes = rows[parent], self._firsts[nodes][parent] + rank
-            for start in range(0, len(rows), BUNDLE):
-                pending.append((rows[start : start + BUNDLE], nodes[start : start + BUNDLE]))
+            for start in range(0, len(rows), CHUNK):
+                pending.append((rows[start : start + CHUNK], nodes[start : start + CHUNK]))
 
 
 def _expand(counts: Indices) -> tuple[Indices, Indices]:
@@ -116,55 +114,30 @@ class _Soup:
         self.groups = np.where(sizes > 0, np.cumsum(sizes > 0) - 1, -1)[world.geometry_index]
 
 
-def closest_hits(world: World, rays: Rays) -> HitRecords:
-    t = np.full(len(rays), np.inf)
-    instance, triangle = np.full((2, len(rays)), -1, np.int32)
-    found = HitRecords(t, instance, triangle, np.zeros(len(world), bool))
-    with np.errstate(all="ignore"):  # vertices may be NaN or infinite
-        for hits in _hits(world, rays, t):
-            _keep_first(found, *hits)
-    found.instance_was_hit[instance[instance >= 0]] = True
-    return found
-
-
-def _hits(world: World, rays: Rays, best: NDArray[np.float64]) -> Iterator[list[NDArray[Any]]]:
-    """Bundles of (row, t, instance, triangle), leaving out some that are beyond the best `t`."""
-    soup = _Soup(world)
-    solid = np.flatnonzero(soup.groups >= 0)
+@np.errstate(all="ignore")  # vertices may be NaN or infinite
+def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords:
+    best, soup = BestHits(world, len(rays), query), _Soup(world)
+    solid = np.flatnonzero((soup.groups >= 0) & (True if query.mask is None else query.mask))
     if not len(solid):
-        return
+        return best.records()
     mesh_trees = _BoxTrees(soup.corners.min(axis=0), soup.corners.max(axis=0), soup.sizes)
     low, high = world.boxes[solid].transpose(1, 2, 0)
     world_tree = _BoxTrees(low, high, np.array([len(solid)]))
-    for start in range(0, len(rays), BUNDLE):
-        rows = np.arange(start, min(start + BUNDLE, len(rays)))
-        ray = rays.take(rows)
-        for visitors, boxes in world_tree.pairs(ray, np.zeros_like(rows)):
-            instances = solid[boxes]
-            inverses = world.world_to_local.take(instances, axis=0).transpose(1, 2, 0)
-            local = world_to_local(inverses, _subset(ray, visitors))
-            np.minimum(local.far, best[rows[visitors]], out=local.far)
-            for visits, slots in mesh_trees.pairs(local, soup.groups[instances]):
-                corners = soup.corners.take(slots, axis=2).astype(np.float64)
-                met = local_to_triangle(_subset(local, visits), *corners)
-                hit = met.hit & (met.front | ~world.cull_backfaces[instances[visits]])
-                kept, triangles = visits[hit], soup.numbers[slots[hit]]
-                yield [rows[visitors[kept]], met.t[hit], instances[kept], triangles]
+    for start in range(0, len(rays), CHUNK):
+        chunk = np.arange(start, min(start + CHUNK, len(rays)))
+        ray = rays.take(chunk)
+        for entering, boxes in world_tree.pairs(best.remaining(chunk, ray), np.zeros_like(chunk)):
+            rows, instances = chunk[entering], solid[boxes]
+            matrices = world.world_to_local.take(instances, axis=0).transpose(1, 2, 0)
+            local = world_to_local(matrices, _subset(ray, entering))
+            for pairs, slots in mesh_trees.pairs(
+                best.remaining(rows, local), soup.groups[instances]
+            ):
+                triangles = soup.numbers[slots], soup.corners.take(slots, axis=2)
+                best.test(rows[pairs], _subset(local, pairs), instances[pairs], *triangles)
+    return best.records()
 
 
 def _subset(ray: Ray, rows: Indices) -> Ray:
     (x, y, z), (dx, dy, dz), near, far = ray
     return Ray((x[rows], y[rows], z[rows]), (dx[rows], dy[rows], dz[rows]), near[rows], far[rows])
-
-
-def _keep_first(found: HitRecords, rows: Indices, t: Any, instances: Any, triangles: Any) -> None:
-    """Merge hits into the best so far: lowest t, then instance, then triangle."""
-    t = np.concatenate([t, found.t[rows]])
-    instances = np.concatenate([instances, found.instance[rows]])
-    triangles = np.concatenate([triangles, found.triangle[rows]])
-    rows = np.tile(rows, 2)
-    order = np.lexsort((triangles, instances, t, rows))
-    first = order[np.flatnonzero(np.diff(rows[order], prepend=-1))]
-    rows = rows[first]
-    found.t[rows], found.instance[rows] = t[first], instances[first]
-    found.triangle[rows] = triangles[first]

@@ -4,6 +4,7 @@ Two planes meet in the ray. A box or triangle that lies wholly to one side of ei
 hit, which leaves a handful of triangles to test.
 """
 
+from array import array
 from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
@@ -14,8 +15,19 @@ from numpy.typing import NDArray
 from ..elementwise import Vec3, dot
 from ..geometry import Geometry
 from ..pipeline import Ray, normalise, world_to_local
-from ..rays import HitRecord, HitRecords, Rays
-from ..triangle import dominant_axis, has_area, intersect, rotate_axes, shear_of
+from ..query import (
+    CLOSEST,
+    NO_HIT,
+    RAY_START,
+    Query,
+    RankedHit,
+    accepts,
+    ranked,
+    record_of,
+    remaining,
+)
+from ..rays import MISS, HitRecord, HitRecords, Rays
+from ..triangle import Intersection, ShearedRay, has_area, intersect, prepare_ray, rotate_axes
 from ..world import World
 from .box_index import BoxIndex
 from .clusters import FEWEST_TRIANGLES, Clusters
@@ -26,7 +38,7 @@ FLOAT64_MARGIN = 1e-12
 # Up to here, Python's floats test triangles and boxes sooner than NumPy can start.
 MOST_TESTED_SINGLY = 32
 MOST_BOXES_SINGLY = 4
-# Slices stay in the processor's cache, and keep BLAS from waking threads that then spin.
+# Slices stay in the processor's cache, and keep matmul from waking threads that then spin.
 SLICE = 16384
 SHORT = 128  # up to this length, one slow NumPy call beats two quick ones
 
@@ -35,50 +47,53 @@ _ROTATE = [itemgetter(*rotate_axes((0, 1, 2), axis)) for axis in range(3)]
 _ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
 
 
-def hits_along(world: World, ray: Ray, first_only: bool) -> list[HitRecord]:
-    """Where one ray meets the world's triangles, nearest first."""
-    found: list[HitRecord] = []
-    far = ray.far
-    if ray.near > far:
-        return found
-    for entry, instance in _instances_along(world, ray):
-        if entry > far:
+def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST) -> list[HitRecord]:
+    """Where one ray meets the world's triangles, in order."""
+    found: list[RankedHit] = []
+    last: Any = query.after or RAY_START
+    after, best = ranked(last, last.instance, last.triangle), NO_HIT
+    rest = remaining(ray, after, best)
+    if rest.near > rest.far:
+        return []
+    for entry, instance in _instances_along(world, rest):
+        if entry > best.rank or entry > ray.far or (found and query.any_hit):
             break
+        if query.mask is not None and not query.mask[instance]:
+            continue
         local = world_to_local(world.world_to_local[instance].tolist(), ray)
         geometry = world.geometries[world.geometry_index.item(instance)]
-        for t, triangle, front in _triangles_hit(geometry, local):
-            if t <= far and (front or not world.cull_backfaces[instance]):
-                found.append(HitRecord(t, instance, triangle))
-                far = t if first_only else far
-    found.sort()
-    return found[:1] if first_only else found
+        two_sided = not world.cull_backfaces[instance]
+        for triangle, met in _triangles_hit(geometry, local):
+            hit = ranked(met, instance, triangle)
+            if accepts(met, hit, two_sided, after, best):
+                found.append(hit)
+                best = hit if first_only else best
+    found = found[-1:] if first_only else sorted(found)
+    return [record_of(RankedHit(*hit[:3], *array("f", (hit.u, hit.v)))) for hit in found]
 
 
-def closest_hits(world: World, rays: Rays) -> HitRecords:
-    t = np.full(len(rays), np.inf)
-    instance, triangle = np.full((2, len(rays)), -1, np.int32)
-    instance_was_hit = np.zeros(len(world), bool)
+def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords:
+    found = []
     for row in range(len(rays)):
-        for crossing in hits_along(world, rays.take(row), first_only=True):
-            t[row], instance[row], triangle[row] = crossing
-            instance_was_hit[crossing.instance] = True
-    return HitRecords(t, instance, triangle, instance_was_hit)
+        after = query.after.at(row) if isinstance(query.after, HitRecords) else None
+        found += hits_along(world, rays.take(row), True, query._replace(after=after)) or [MISS]
+    return HitRecords.of(np.reshape(found, (-1, len(MISS))).T.copy(), len(world))
 
 
-def _side_normals(shear: Vec3, axis: int) -> tuple[Vec3, Vec3]:
+def _side_normals(ray: ShearedRay) -> tuple[Vec3, Vec3]:
     """The normals of the planes x = 0 and y = 0 of the ray's frame."""
-    rotate_back = _ROTATE_BACK[axis]
-    return rotate_back((1.0, 0.0, -shear[0])), rotate_back((0.0, 1.0, -shear[1]))
+    rotate_back = _ROTATE_BACK[ray.axis]
+    return rotate_back((1.0, 0.0, -ray.shear[0])), rotate_back((0.0, 1.0, -ray.shear[1]))
 
 
 def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
     """Instances whose box the ray may meet, each with a `t` that no hit on it comes before."""
     if len(world) <= MOST_BOXES_SINGLY:
         return _instances_singly(world, ray)
-    if world.box_index is None:
+    if world.accel.box_index is None:
         rows = np.flatnonzero(world.geometry_index >= 0)
-        world.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
-    return world.box_index.within(_planes_around(ray.origin, ray.direction, ray.near))
+        world.accel.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
+    return world.accel.box_index.within(_planes_around(ray.origin, ray.direction, ray.near))
 
 
 def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
@@ -101,8 +116,7 @@ def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
 
 def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.float64]:
     """A ray with a unit direction, as `BoxIndex.within` takes it."""
-    axis = dominant_axis(direction)
-    across, up = _side_normals(shear_of(_ROTATE[axis](direction)), axis)
+    across, up = _side_normals(prepare_ray(origin, direction))
     margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
     planes: list[float] = []
     for x, y, z in (across, up, direction):
@@ -115,31 +129,31 @@ def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.flo
 
 
 @np.errstate(all="ignore")  # vertices may be NaN or infinite
-def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[float, int, bool]]:
-    axis = dominant_axis(ray.direction)
-    rotate = _ROTATE[axis]
-    origin, shear = rotate(ray.origin), shear_of(rotate(ray.direction))
-    rows = _triangles_around(geometry, ray, *_side_normals(shear, axis))
+def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[int, Intersection]]:
+    sheared = prepare_ray(ray.origin, ray.direction)
+    rotate = _ROTATE[sheared.axis]
+    rows = _triangles_around(geometry, ray, *_side_normals(sheared))
     corners = geometry.positions.take(geometry.triangles.take(rows, 0), 0)
 
     if len(rows) > MOST_TESTED_SINGLY:
         a, b, c = map(rotate, corners.transpose(1, 2, 0).astype(np.float64, order="C"))
-        hit, t, _, _, front = intersect(origin, shear, ray.near, ray.far, a, b, c)
-        hit &= has_area(a, b, c)
-        return zip(t[hit].tolist(), rows[hit].tolist(), front[hit].tolist(), strict=True)
+        met = intersect(sheared, ray.near, ray.far, a, b, c)
+        hit = met.hit & has_area(a, b, c)
+        each_met = map(Intersection, *(column[hit].tolist() for column in met))
+        return zip(rows[hit].tolist(), each_met, strict=True)
 
     hits = []
     for index, (a, b, c) in enumerate(corners.tolist()):
-        met = intersect(origin, shear, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
+        met = intersect(sheared, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
         if met.hit and has_area(a, b, c):
-            hits.append((met.t, rows.item(index), met.front))
+            hits.append((rows.item(index), met))
     return hits
 
 
 def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[Any]:
     """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
     origin = ray.origin
-    margin = FLOAT32_MARGIN * geometry.reach
+    margin = FLOAT32_MARGIN * geometry.max_abs_coordinate
     margin += FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
     sides: list[float] = []
     for normal in (across, up):
@@ -177,8 +191,8 @@ def _on_no_one_side(codes: NDArray[np.uint8]) -> NDArray[np.intp]:
 
 
 def _clustered_around(geometry: Geometry, ray: Ray) -> NDArray[np.int32] | None:
-    if geometry.clusters is None:
-        geometry.clusters = Clusters(geometry)
+    if geometry.accel.clusters is None:
+        geometry.accel.clusters = Clusters(geometry)
     direction, length = normalise(ray.direction)
     planes = _planes_around(ray.origin, direction, ray.near * length)
-    return geometry.clusters.triangles_within(planes)
+    return geometry.accel.clusters.triangles_within(planes)

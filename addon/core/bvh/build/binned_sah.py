@@ -12,19 +12,19 @@ from numba import float32, int32
 
 from ...elementwise import select
 from ...jit.kernel_cache import inline
-from ...jit.simd import WIDTH, bits, convert, lane, lane_numbers, maximum, minimum, repeat
-from ...jit.span import carve, load, store
+from ...jit.simd import WIDTH, convert, lane, lane_numbers, maximum, minimum, movemask, splat
+from ...jit.span import arena_alloc, load, store
 from ..aabb import Box, empty_box, half_area, swap_corners, with_lane
 
-LABEL_LANE = 3
+ID_LANE = 3
 SIZE_LANE = 7  # holds minus the size, so that a union has that of its largest member
-GIANT = 2.0
+OUTLIER_SIZE = 2.0
 AXES = 4
 MAX_BINS = 16
 SAMPLE_SIZE = 128
 
 
-class Run(NamedTuple):
+class PrimRange(NamedTuple):
     """Items `start` to `end`, and the box around them."""
 
     box: Box
@@ -39,16 +39,16 @@ class Bins(NamedTuple):
 
 
 @inline
-def carve_bins(scratch: Any) -> tuple[Bins, Any]:
-    boxes, scratch = carve(scratch, empty_box(), AXES * MAX_BINS)
-    counts, scratch = carve(scratch, 0, AXES * MAX_BINS)
-    costs_above, scratch = carve(scratch, float32(0.0), MAX_BINS)
+def alloc_bins(scratch: Any) -> tuple[Bins, Any]:
+    boxes, scratch = arena_alloc(scratch, empty_box(), AXES * MAX_BINS)
+    counts, scratch = arena_alloc(scratch, 0, AXES * MAX_BINS)
+    costs_above, scratch = arena_alloc(scratch, float32(0.0), MAX_BINS)
     return Bins(boxes, counts, costs_above), scratch
 
 
 @inline
-def item_box(item: Any) -> Box:
-    return with_lane(item, LABEL_LANE, float32(0.0))
+def box_of(prim_ref: Any) -> Box:
+    return with_lane(prim_ref, ID_LANE, float32(0.0))
 
 
 @inline
@@ -70,12 +70,12 @@ def _bin_of(box: Box, low: Any, scale: Any, bin_count: int) -> Any:
 
 
 @inline
-def _bin_range(items: Any, run: Run, stride: int, bin_count: int) -> tuple[Any, Any]:
+def _bin_range(prim_refs: Any, run: PrimRange, stride: int, bin_count: int) -> tuple[Any, Any]:
     # The last four lanes of a place are minus the first four, so one minimum finds both ends.
     low = empty_box()
     index = run.start
     while index < run.end:
-        low = minimum(_place(item_box(load(items, index * WIDTH))), low)
+        low = minimum(_place(box_of(load(prim_refs, index * WIDTH))), low)
         index += stride
     width = -(low + swap_corners(low, low))
     return low, select(width > 0.0, bin_count / width, 0.0)
@@ -83,14 +83,14 @@ def _bin_range(items: Any, run: Run, stride: int, bin_count: int) -> tuple[Any, 
 
 @inline
 def _fill_bins(
-    items: Any, run: Run, stride: int, bins: Bins, low: Any, scale: Any, bin_count: int
+    prim_refs: Any, run: PrimRange, stride: int, bins: Bins, low: Any, scale: Any, bin_count: int
 ) -> None:
     for slot in range(AXES * bin_count):
         bins.boxes[slot] = empty_box()
         bins.counts[slot] = 0
     index = run.start
     while index < run.end:
-        box = item_box(load(items, index * WIDTH))
+        box = box_of(load(prim_refs, index * WIDTH))
         slots = convert(_bin_of(box, low, scale, bin_count), int32) * AXES + lane_numbers()
         for axis in range(AXES):
             slot = lane(slots, axis)
@@ -126,47 +126,51 @@ def _cheapest_cut(bins: Bins, bin_count: int, leaf_shift: int) -> tuple[int, int
 
 
 @inline
-def _partition(items: Any, run: Run, low: Any, scale: Any, axis: int, cut: int) -> tuple[Run, Run]:
+def _partition(
+    prim_refs: Any, run: PrimRange, low: Any, scale: Any, axis: int, cut: int
+) -> tuple[PrimRange, PrimRange]:
     """Lomuto's partition, which needs no branch."""
     below, above = empty_box(), empty_box()
     middle = run.start
     for index in range(run.start, run.end):
-        item = load(items, index * WIDTH)
-        box = item_box(item)
-        is_below = bits((_place(box) - low) * scale < cut) >> axis & 1
-        sides = repeat(int32(is_below)) != 0
+        prim_ref = load(prim_refs, index * WIDTH)
+        box = box_of(prim_ref)
+        is_below = movemask((_place(box) - low) * scale < cut) >> axis & 1
+        sides = splat(int32(is_below)) != 0
         below = minimum(select(sides, box, np.inf), below)
         above = minimum(select(sides, np.inf, box), above)
-        store(items, index * WIDTH, load(items, middle * WIDTH))
-        store(items, middle * WIDTH, item)
+        store(prim_refs, index * WIDTH, load(prim_refs, middle * WIDTH))
+        store(prim_refs, middle * WIDTH, prim_ref)
         middle += is_below
-    return Run(below, run.start, middle), Run(above, middle, run.end)
+    return PrimRange(below, run.start, middle), PrimRange(above, middle, run.end)
 
 
 @inline
-def run_of(items: Any, start: int, end: int) -> Run:
+def range_of(prim_refs: Any, start: int, end: int) -> PrimRange:
     box = empty_box()
     for index in range(start, end):
-        box = minimum(item_box(load(items, index * WIDTH)), box)
-    return Run(box, start, end)
+        box = minimum(box_of(load(prim_refs, index * WIDTH)), box)
+    return PrimRange(box, start, end)
 
 
 @inline
-def halve(items: Any, run: Run) -> tuple[Run, Run]:
+def halve(prim_refs: Any, run: PrimRange) -> tuple[PrimRange, PrimRange]:
     middle = (run.start + run.end) >> 1
-    return run_of(items, run.start, middle), run_of(items, middle, run.end)
+    return range_of(prim_refs, run.start, middle), range_of(prim_refs, middle, run.end)
 
 
 @inline
-def split(items: Any, run: Run, bins: Bins, leaf_shift: int) -> tuple[Run, Run]:
+def split(
+    prim_refs: Any, run: PrimRange, bins: Bins, leaf_shift: int
+) -> tuple[PrimRange, PrimRange]:
     """Reorder the run into two. One is empty if the items cannot be told apart."""
     count = run.end - run.start
     stride = count // SAMPLE_SIZE | 1
     bin_count = MAX_BINS if count > SAMPLE_SIZE else MAX_BINS // 2
-    low, scale = _bin_range(items, run, stride, bin_count)
-    if stride > 1 and lane(run.box, SIZE_LANE) < GIANT * lane(low, SIZE_LANE):
+    low, scale = _bin_range(prim_refs, run, stride, bin_count)
+    if stride > 1 and lane(run.box, SIZE_LANE) < OUTLIER_SIZE * lane(low, SIZE_LANE):
         stride = 1  # the sample missed a giant, such as a wall among furniture
-        low, scale = _bin_range(items, run, stride, bin_count)
-    _fill_bins(items, run, stride, bins, low, scale, bin_count)
+        low, scale = _bin_range(prim_refs, run, stride, bin_count)
+    _fill_bins(prim_refs, run, stride, bins, low, scale, bin_count)
     axis, cut = _cheapest_cut(bins, bin_count, leaf_shift)
-    return _partition(items, run, low, scale, axis, cut)
+    return _partition(prim_refs, run, low, scale, axis, cut)

@@ -13,35 +13,34 @@ from ...elementwise import Number, Rows, Vec3, cross, dot, scale, select, subtra
 from ...jit.kernel_cache import array_of, inline, kernel
 from ...jit.simd import (
     WIDTH,
-    highest,
     lane_numbers,
-    lowest,
     maximum,
     minimum,
     multiply_add,
+    reduce_max,
+    reduce_min,
     reinterpret,
-    repeat,
+    splat,
 )
 from ...jit.span import span_of, store
 from ..aabb import with_lane
 from ..node import (
-    HIGH_ROWS,
+    BVHS,
     INSTANCE,
     LEAF,
     NO_CHILD,
-    TREES,
-    child_link,
+    child_ref_at,
     corners_of,
     leaf_extent,
     leaves_of,
+    load_boxes,
     load_corners,
-    load_point,
-    make_link,
+    make_ref,
     matrices_of,
     node_start,
     nodes_of,
 )
-from .binned_sah import LABEL_LANE, with_size
+from .binned_sah import ID_LANE, with_size
 
 # Well above the relative rounding of a ray's whole way from its pixel to the triangle test.
 ROUNDING = 2.0**-42
@@ -53,8 +52,8 @@ class Placement(NamedTuple):
 
     columns: Rows
     shift: Vec3
-    blur: float
-    blur_rate: float
+    abs_error: float
+    rel_error: float
 
 
 @inline
@@ -63,22 +62,22 @@ def magnitudes(vector: Vec3) -> Vec3:
 
 
 @inline
-def size_of(vector: Vec3) -> Number:
+def l1_norm(vector: Vec3) -> Number:
     return abs(vector[0]) + abs(vector[1]) + abs(vector[2])
 
 
 @inline
-def placement_of(inverse: Rows, world_blur: float) -> Placement:
+def placement_of(inverse: Rows, world_error: float) -> Placement:
     x, y, z = inverse
     across = cross(y, z)
     factor = 1.0 / dot(x, across)
     columns = (scale(across, factor), scale(cross(z, x), factor), scale(cross(x, y), factor))
     shift = (x[3], y[3], z[3])
-    lengths = (size_of(columns[0]), size_of(columns[1]), size_of(columns[2]))
+    lengths = (l1_norm(columns[0]), l1_norm(columns[1]), l1_norm(columns[2]))
     # Shear magnifies rounding, once in the ray's way in and once in this inversion.
-    skew = dot(lengths, (size_of(x), size_of(y), size_of(z))) / 3.0
-    blur = skew * skew * (world_blur + ROUNDING * dot(lengths, magnitudes(shift)))
-    return Placement(columns, shift, blur, skew * skew * ROUNDING * size_of(lengths))
+    skew = dot(lengths, (l1_norm(x), l1_norm(y), l1_norm(z))) / 3.0
+    abs_error = skew * skew * (world_error + ROUNDING * dot(lengths, magnitudes(shift)))
+    return Placement(columns, shift, abs_error, skew * skew * ROUNDING * l1_norm(lengths))
 
 
 @inline
@@ -94,16 +93,16 @@ def centre_and_half(low: Vec3, high: Vec3) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def interval_of(row: Rows, centre: Vec3, half: Vec3, blur: Number) -> tuple[Number, Number]:
+def interval_of(row: Rows, centre: Vec3, half: Vec3, abs_error: Number) -> tuple[Number, Number]:
     """The least and the most that a row gives within each of eight boxes."""
-    middle, radius = apply_row(row, centre), apply_row((*magnitudes(row), blur), half)
+    middle, radius = apply_row(row, centre), apply_row((*magnitudes(row), abs_error), half)
     return middle - radius, middle + radius
 
 
 @inline
-def _leaf_interval(row: Rows, leaves: Any, link: int) -> tuple[Number, Number]:
-    start, size = leaf_extent(link)
-    a, b, c = load_corners(leaves, start, size)
+def _leaf_interval(row: Rows, leaves: Any, child_ref: int) -> tuple[Number, Number]:
+    size = leaf_extent(child_ref)[1]
+    a, b, c = load_corners(leaves, child_ref, 2)
     a, b, c = apply_row(row, a), apply_row(row, b), apply_row(row, c)
     low, high = minimum(minimum(a, b), c), maximum(maximum(a, b), c)
     return select(lane_numbers() < size, low, np.inf), select(lane_numbers() < size, high, -np.inf)
@@ -112,19 +111,18 @@ def _leaf_interval(row: Rows, leaves: Any, link: int) -> tuple[Number, Number]:
 @inline
 def _tree_interval(row: Rows, tree: Any) -> tuple[float, float]:
     """The least and the most that a row gives, judged two levels down the tree."""
-    nodes, low, high = nodes_of(tree), repeat(np.inf), repeat(-np.inf)
+    nodes, low, high = nodes_of(tree), splat(np.inf), splat(-np.inf)
     for child in range(WIDTH):
-        link = child_link(nodes, 0, child)
-        if link == NO_CHILD:
+        child_ref = child_ref_at(nodes, 0, child)
+        if child_ref == NO_CHILD:
             break
-        if link & 3 == LEAF:
-            least, most = _leaf_interval(row, leaves_of(tree), link)
+        if child_ref & 3 == LEAF:
+            least, most = _leaf_interval(row, leaves_of(tree), child_ref)
         else:
-            start = node_start(link)
-            corners = load_point(nodes, start, WIDTH), load_point(nodes, start + HIGH_ROWS, WIDTH)
+            corners = load_boxes(nodes, node_start(child_ref))
             least, most = interval_of(row, *centre_and_half(*corners), 0.0)  # NaN if empty
         low, high = minimum(least, low), maximum(most, high)
-    return lowest(low), highest(high)
+    return reduce_min(low), reduce_max(high)
 
 
 @inline
@@ -133,7 +131,7 @@ def round_down(value: float) -> float:
 
 
 @kernel(
-    TREES, array_of(int32), array_of(float64, 3), array_of(float64, 3), int64[::1], float32[::1],
+    BVHS, array_of(int32), array_of(float64, 3), array_of(float64, 3), int64[::1], float32[::1],
     int64, int64,
 )  # fmt: skip
 def list_instances(
@@ -142,7 +140,7 @@ def list_instances(
     inverses: Any,
     world_boxes: Any,
     instances: Any,
-    items: Any,
+    prim_refs: Any,
     start: int,
     end: int,
 ) -> None:
@@ -150,15 +148,15 @@ def list_instances(
     for index in range(start, end):
         instance = instances[index]
         tree = trees[geometry_index[instance]]
-        columns, shift, blur, blur_rate = placement_of(matrices_of(inverses)[instance], 0.0)
-        blur += blur_rate * size_of((tree.low[0], tree.low[1], tree.low[2]))
-        blur += blur_rate * size_of((tree.high[0], tree.high[1], tree.high[2]))
+        columns, shift, abs_error, rel_error = placement_of(matrices_of(inverses)[instance], 0.0)
+        abs_error += rel_error * l1_norm((tree.low[0], tree.low[1], tree.low[2]))
+        abs_error += rel_error * l1_norm((tree.high[0], tree.high[1], tree.high[2]))
         outer_low, outer_high = corners_of(world_boxes)[instance]
-        box = repeat(float32(0.0))
+        box = splat(float32(0.0))
         for axis in range(3):
             linear = (columns[0][axis], columns[1][axis], columns[2][axis])
             low, high = _tree_interval((*linear, -dot(linear, shift)), tree)
-            box = with_lane(box, axis, round_down(maximum(low - blur, outer_low[axis])))
-            box = with_lane(box, axis + 4, round_down(-minimum(high + blur, outer_high[axis])))
-        label = reinterpret(int32(make_link(INSTANCE, instance)), float32)
-        store(span_of(items), index * WIDTH, with_lane(with_size(box), LABEL_LANE, label))
+            box = with_lane(box, axis, round_down(maximum(low - abs_error, outer_low[axis])))
+            box = with_lane(box, axis + 4, round_down(-minimum(high + abs_error, outer_high[axis])))
+        prim_id = reinterpret(int32(make_ref(INSTANCE, instance)), float32)
+        store(span_of(prim_refs), index * WIDTH, with_lane(with_size(box), ID_LANE, prim_id))

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from ...jit.parallel import aligned_empty, run_shared
 from ...jit.simd import WIDTH
 from ...world import World
-from ..node import INSTANCE, LEAF, MESH_NODE, NODE_WORDS, TRIANGLE_WORDS, WORLD_NODE, leaf_link
+from ..node import BLAS_NODE, INSTANCE, LEAF, NODE_WORDS, TLAS_NODE, TRIANGLE_WORDS, leaf_ref
 from . import presplit_kernel
-from .driver import Tree, parts_of, records_of, tree_over
+from .driver import Bvh, bvh_over, parts_of, records_of
 
 BYTES_PER_TRIANGLE = 56  # the most that slicing lets a mesh's tree take
 BYTES_PER_SLICE = 4 * NODE_WORDS / 4  # a node has five or six children, and is one itself
@@ -32,52 +32,55 @@ _BOX_SIDES = np.array(
 )
 
 
-def refine_mesh(tree: Tree, threads: int) -> Tree:
+def presplit_blas(tree: Bvh, threads: int) -> Bvh:
     nodes, leaves = parts_of(tree)
-    links, _ = _children(nodes, LEAF)
-    triangle_count = int(records_of([tree])["item_count"][0])
+    child_refs, _ = _children(nodes, LEAF)
+    triangle_count = int(records_of([tree])["prim_count"][0])
     most_bytes = BYTES_PER_TRIANGLE * triangle_count - nodes[:, 6].nbytes
     spare = (most_bytes - tree.memory.nbytes) / BYTES_PER_SLICE
     while True:
-        counts = _slice_counts(leaves, links, spare, threads)
+        counts = _slice_counts(leaves, child_refs, spare, threads)
         if (counts == 1).all():
             return tree
-        items = _slice(leaves, links, links, counts, threads)
-        sliced = tree_over(items, MESH_NODE, leaves, threads)
+        prim_refs = _slice(leaves, child_refs, child_refs, counts, threads)
+        sliced = bvh_over(prim_refs, BLAS_NODE, leaves, threads)
         if sliced.memory.nbytes <= most_bytes:
             break
         spare /= 2
     records = records_of([sliced])
-    records["item_count"] = triangle_count
-    return Tree(sliced.memory, records.tobytes(), tree.cost_when_built, nodes[:, 6].copy())
+    records["prim_count"] = triangle_count
+    records["copy_steps"] = records_of([tree])["copy_steps"]
+    return tree._replace(
+        memory=sliced.memory, record=records.tobytes(), unsplit_refs=nodes[:, 6].copy()
+    )
 
 
-def refine_instances(tree: Tree, world: World, bounds: NDArray[np.float64], threads: int) -> Tree:
+def presplit_tlas(tree: Bvh, world: World, bounds: NDArray[np.float64], threads: int) -> Bvh:
     """`bounds` holds each geometry's corners."""
-    labels, boxes = _children(parts_of(tree)[0], INSTANCE)
-    corners = bounds[world.geometry_index[labels >> 2]]
-    inverses = world.world_to_local[labels >> 2]
+    prim_ids, boxes = _children(parts_of(tree)[0], INSTANCE)
+    corners = bounds[world.geometry_index[prim_ids >> 2]]
+    inverses = world.world_to_local[prim_ids >> 2]
     sides = (corners[:, 1] - corners[:, 0]) / np.linalg.norm(inverses[:, :, :3], axis=2)
     loose = np.flatnonzero(_half_areas(boxes[:, 1] - boxes[:, 0]) > 3 * _half_areas(sides))
     loose = loose[np.linalg.cond(inverses[loose, :, :3], 1) < MOST_SKEW]
     leaves = _box_leaves(inverses[loose], corners[loose])
-    links = leaf_link(WIDTH * np.arange(len(loose), dtype=np.int64), WIDTH)
-    counts = _slice_counts(leaves, links, (SLICES_PER_INSTANCE - 1) * len(labels), threads)
+    child_refs = leaf_ref(WIDTH * np.arange(len(loose), dtype=np.int64), WIDTH)
+    counts = _slice_counts(leaves, child_refs, (SLICES_PER_INSTANCE - 1) * len(prim_ids), threads)
     if (counts == 1).all():
         return tree
 
     thin = counts > 1
-    slices = _slice(leaves, links[thin], labels[loose[thin]], counts[thin], threads)
-    labels, boxes = np.delete(labels, loose[thin]), np.delete(boxes, loose[thin], axis=0)
-    items = np.concatenate([slices, _as_items(boxes, labels)])
-    return tree_over(items, WORLD_NODE, leaves[:0], threads)
+    slices = _slice(leaves, child_refs[thin], prim_ids[loose[thin]], counts[thin], threads)
+    prim_ids, boxes = np.delete(prim_ids, loose[thin]), np.delete(boxes, loose[thin], axis=0)
+    prim_refs = np.concatenate([slices, _as_prim_refs(boxes, prim_ids)])
+    return bvh_over(prim_refs, TLAS_NODE, leaves[:0], threads)
 
 
 def _children(nodes: NDArray[np.float32], kind: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
     """The links of one kind, and their boxes with shape (N, 2, 3)."""
-    links = nodes[:, 6].view(np.uint32).astype(np.int64)
-    chosen = links & 3 == kind
-    return links[chosen], nodes[:, :6].transpose(0, 2, 1)[chosen].reshape(-1, 2, 3)
+    child_refs = nodes[:, 6].view(np.uint32).astype(np.int64)
+    chosen = child_refs & 3 == kind
+    return child_refs[chosen], nodes[:, :6].transpose(0, 2, 1)[chosen].reshape(-1, 2, 3)
 
 
 def _half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
@@ -85,11 +88,14 @@ def _half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
     return x * y + y * z + z * x
 
 
-def _as_items(boxes: NDArray[np.float32], labels: NDArray[np.int64]) -> NDArray[np.float32]:
-    items = np.empty((len(boxes), 2, 4), np.float32)
-    items[:, 0, :3], items[:, 1, :3] = boxes[:, 0], -boxes[:, 1]
-    items[:, 0, 3].view(np.uint32)[:], items[:, 1, 3] = labels, (boxes[:, 0] - boxes[:, 1]).sum(1)
-    return items.ravel()
+def _as_prim_refs(boxes: NDArray[np.float32], prim_ids: NDArray[np.int64]) -> NDArray[np.float32]:
+    prim_refs = np.empty((len(boxes), 2, 4), np.float32)
+    prim_refs[:, 0, :3], prim_refs[:, 1, :3] = boxes[:, 0], -boxes[:, 1]
+    prim_refs[:, 0, 3].view(np.uint32)[:], prim_refs[:, 1, 3] = (
+        prim_ids,
+        (boxes[:, 0] - boxes[:, 1]).sum(1),
+    )
+    return prim_refs.ravel()
 
 
 def _box_leaves(inverses: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.float32]:
@@ -102,23 +108,25 @@ def _box_leaves(inverses: NDArray[np.float64], corners: NDArray[np.float64]) -> 
 
 
 def _slice(
-    leaves: NDArray[np.float32], links: Any, labels: Any, counts: Any, threads: int
+    leaves: NDArray[np.float32], child_refs: Any, prim_ids: Any, counts: Any, threads: int
 ) -> NDArray[np.float32]:
     offsets = np.cumsum(np.append(0, counts), dtype=np.int64)
-    items = aligned_empty(offsets[-1] * WIDTH, np.float32)
-    arguments = (leaves, links.astype(np.int64), labels.astype(np.int64), offsets, items)
-    run_shared(presplit_kernel.slice_leaves, arguments, len(links), 1024, threads)
-    return items
+    prim_refs = aligned_empty(offsets[-1] * WIDTH, np.float32)
+    arguments = (leaves, child_refs.astype(np.int64), prim_ids.astype(np.int64), offsets, prim_refs)
+    run_shared(presplit_kernel.slice_leaves, arguments, len(child_refs), 1024, threads)
+    return prim_refs
 
 
 def _slice_counts(
-    leaves: NDArray[np.float32], links: NDArray[Any], spare: float, threads: int
+    leaves: NDArray[np.float32], child_refs: NDArray[Any], spare: float, threads: int
 ) -> NDArray[np.int64]:
     """Share out spare slices among the leaves, judging each by a trial cut in two."""
-    counts = np.ones(len(links), np.int64)
-    if spare < 1 or not len(links):
+    counts = np.ones(len(child_refs), np.int64)
+    if spare < 1 or not len(child_refs):
         return counts
-    halves = _slice(leaves, links, links, 2 * counts, threads).reshape(-1, 2, 2, 4)[..., :3]
+    halves = _slice(leaves, child_refs, child_refs, 2 * counts, threads).reshape(-1, 2, 2, 4)[
+        ..., :3
+    ]
     whole = np.minimum(halves[:, 0], halves[:, 1])
     areas = _half_areas(-whole[:, 0] - whole[:, 1])
     kept = sum(_half_areas(-halves[:, side, 0] - halves[:, side, 1]) for side in (0, 1)) / areas

@@ -11,13 +11,22 @@ from numba import float32, int32, int64
 
 from ...elementwise import Mask, Number, Vec3, select
 from ...jit.kernel_cache import inline, kernel
-from ...jit.simd import WIDTH, highest, lane_numbers, lowest, maximum, minimum, reinterpret, repeat
+from ...jit.simd import (
+    WIDTH,
+    lane_numbers,
+    maximum,
+    minimum,
+    reduce_max,
+    reduce_min,
+    reinterpret,
+    splat,
+)
 from ...jit.span import span_of, store
 from ...triangle import dominant_axis
 from ..aabb import Box, empty_box, with_lane
 from ..node import leaf_extent, load_corners
-from .binned_sah import LABEL_LANE, with_size
-from .instance_refs import round_down, size_of
+from .binned_sah import ID_LANE, with_size
+from .instance_refs import l1_norm, round_down
 
 Extent = tuple[Vec3, Vec3]  # a low and a high corner
 
@@ -68,14 +77,14 @@ def _with_edge(extent: Extent, a: Vec3, b: Vec3, axis: int, low: float, high: fl
 def _merge_lanes(extent: Extent, used: Mask) -> Extent:
     low, high = _where(used, extent[0], np.inf), _where(used, extent[1], -np.inf)
     return (
-        (lowest(low[0]), lowest(low[1]), lowest(low[2])),
-        (highest(high[0]), highest(high[1]), highest(high[2])),
+        (reduce_min(low[0]), reduce_min(low[1]), reduce_min(low[2])),
+        (reduce_max(high[0]), reduce_max(high[1]), reduce_max(high[2])),
     )
 
 
 @inline
 def _padded_box(extent: Extent, pad: float) -> Box:
-    box = repeat(float32(0.0))
+    box = splat(float32(0.0))
     for axis in range(3):
         box = with_lane(box, axis, round_down(extent[0][axis] - pad))
         box = with_lane(box, axis + 4, round_down(-extent[1][axis] - pad))
@@ -84,17 +93,16 @@ def _padded_box(extent: Extent, pad: float) -> Box:
 
 @kernel(float32[::1], int64[::1], int64[::1], int64[::1], float32[::1], int64, int64)
 def slice_leaves(
-    leaves: Any, links: Any, labels: Any, offsets: Any, items: Any, start: int, end: int
+    leaves: Any, child_refs: Any, prim_ids: Any, offsets: Any, prim_refs: Any, start: int, end: int
 ) -> None:
     """Cut leaf i across its longest axis into the items from `offsets[i]` to `offsets[i + 1]`."""
     nothing = _where(lane_numbers() < 0, (0.0, 0.0, 0.0), np.inf)
     for index in range(start, end):
-        first_word, size = leaf_extent(links[index])
-        a, b, c = load_corners(span_of(leaves), first_word, size)
-        used = lane_numbers() < size
+        a, b, c = load_corners(span_of(leaves), child_refs[index], 2)
+        used = lane_numbers() < leaf_extent(child_refs[index])[1]
         low, high = _merge_lanes((_least(_least(a, b), c), _most(_most(a, b), c)), used)
         axis = dominant_axis((high[0] - low[0], high[1] - low[1], high[2] - low[2]))
-        pad = PAD * (size_of(low) + size_of(high))
+        pad = PAD * (l1_norm(low) + l1_norm(high))
         count = offsets[index + 1] - offsets[index]
         step = (high[axis] - low[axis]) / count
         for piece in range(count):
@@ -105,7 +113,9 @@ def slice_leaves(
             extent = _with_edge(extent, c, a, axis, bottom, top)
             extent = _merge_lanes(extent, used)
             box = with_size(_padded_box(extent, pad)) if extent[0][0] < np.inf else empty_box()
-            label = reinterpret(int32(labels[index]), float32)
+            prim_id = reinterpret(int32(prim_ids[index]), float32)
             store(
-                span_of(items), (offsets[index] + piece) * WIDTH, with_lane(box, LABEL_LANE, label)
+                span_of(prim_refs),
+                (offsets[index] + piece) * WIDTH,
+                with_lane(box, ID_LANE, prim_id),
             )

@@ -9,76 +9,82 @@ from numpy.typing import NDArray
 from ...jit.parallel import aligned_empty, run_shared
 from ...jit.simd import WIDTH
 from ...world import World
-from ..node import WORLD_NODE
+from ..node import TLAS_NODE
 from ..traverse.scene_data import Scene
 from . import instance_refs
-from .blas import give_trees
-from .driver import Tree, records_of, tree_over
-from .presplit import refine_instances, refine_mesh
+from .blas import ensure_blas
+from .driver import Bvh, bvh_over, records_of
+from .presplit import presplit_blas, presplit_tlas
 
 # Trying to refine a tree takes about as long as one scattered ray for each item, and these.
-RAYS_PER_REFINEMENT = 20_000
-SMALLEST_REFINED = 64
+RAYS_PER_PRESPLIT = 20_000
+SMALLEST_PRESPLIT = 64
 FEWEST_RAYS = 16  # a smaller batch is never the one that waits
-TRIANGLES_PER_AIRY_LEAF = 4000  # a mesh with fewer airy leaves is not worth trying
+TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer airy leaves is not worth trying
 
 
 @dataclass
-class Forest:
-    trees: list[Tree]  # one for each geometry, then that of the instances
+class SceneBvh:
+    trees: list[Bvh]  # one for each geometry, then that of the instances
     scene: Scene  # points into the trees
-    unrefined: list[tuple[int, int]]  # (price in rays, tree), the cheapest last
-    credit: int = 0  # scattered rays that have not paid for a refinement yet
+    unsplit: list[tuple[int, int]]  # (price in rays, tree), the cheapest last
+    rays_traced: int = 0  # scattered rays that have not paid for a refinement yet
 
-    def can_refine(self) -> bool:
-        return bool(self.unrefined) and self.unrefined[-1][0] <= self.credit
+    def can_presplit(self) -> bool:
+        return bool(self.unsplit) and self.unsplit[-1][0] <= self.rays_traced
 
 
-def forest_of(world: World, threads: int) -> Forest:
-    if world.tree is None:
-        give_trees(world.geometries, threads)
-        trees = [each.tree for each in world.geometries]
+def ensure_tlas(world: World, threads: int) -> SceneBvh:
+    if world.accel.bvh is None:
+        trees = ensure_blas(world.geometries, threads)
         trees.append(_instance_tree(world, records_of(trees), threads))
         scene = _scene(world, trees)
-        sizes = scene.trees["item_count"]
-        promising = scene.trees["airy_leaves"] > sizes / TRIANGLES_PER_AIRY_LEAF
+        sizes = scene.bvhs["prim_count"]
+        promising = scene.bvhs["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
         promising[-1] = True
-        plain = np.flatnonzero(promising & (sizes >= SMALLEST_REFINED)).tolist()
-        prices = (sizes[plain] + RAYS_PER_REFINEMENT).tolist()
-        world.tree = Forest(trees, scene, sorted(zip(prices, plain, strict=True), reverse=True))
-    return world.tree
+        plain = np.flatnonzero(promising & (sizes >= SMALLEST_PRESPLIT)).tolist()
+        break_even = (sizes[plain] + RAYS_PER_PRESPLIT).tolist()
+        world.accel.bvh = SceneBvh(
+            trees, scene, sorted(zip(break_even, plain, strict=True), reverse=True)
+        )
+    return world.accel.bvh
 
 
-def refine(world: World, ray_count: int, threads: int) -> None:
+def presplit(world: World, ray_count: int, threads: int) -> SceneBvh:
     """Improve as many trees as the scattered rays so far, with these to come, have paid for."""
-    forest = forest_of(world, threads)
-    forest.credit += ray_count
-    if ray_count < FEWEST_RAYS or not forest.can_refine():
-        return
-    trees = list(forest.trees)
-    while forest.can_refine():
-        price, index = forest.unrefined.pop()
-        forest.credit -= price
+    scene_bvh = ensure_tlas(world, threads)
+    scene_bvh.rays_traced += ray_count
+    if ray_count < FEWEST_RAYS or not scene_bvh.can_presplit():
+        return scene_bvh
+    trees = list(scene_bvh.trees)
+    while scene_bvh.can_presplit():
+        break_even_rays, index = scene_bvh.unsplit.pop()
+        scene_bvh.rays_traced -= break_even_rays
         with np.errstate(all="ignore"):  # boxes may be flat, or too large for their areas
             if index == len(world.geometries):
-                trees[index] = refine_instances(trees[index], world, forest.scene.bounds, threads)
+                trees[index] = presplit_tlas(trees[index], world, scene_bvh.scene.bounds, threads)
             else:
-                trees[index] = world.geometries[index].tree = refine_mesh(trees[index], threads)
-    world.tree = Forest(trees, _scene(world, trees), forest.unrefined, forest.credit)
+                trees[index] = world.geometries[index].accel.blas = presplit_blas(
+                    trees[index], threads
+                )
+    world.accel.bvh = SceneBvh(
+        trees, _scene(world, trees), scene_bvh.unsplit, scene_bvh.rays_traced
+    )
+    return world.accel.bvh
 
 
-def _scene(world: World, trees: list[Tree]) -> Scene:
+def _scene(world: World, trees: list[Bvh]) -> Scene:
     records = records_of(trees)
     bounds = np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
     cull_backfaces = np.ascontiguousarray(world.cull_backfaces, np.bool_)
     return Scene(records, bounds, world.geometry_index, world.world_to_local, cull_backfaces)
 
 
-def _instance_tree(world: World, records: NDArray[Any], threads: int) -> Tree:
-    has_triangles = np.append(records["item_count"] > 0, False)
+def _instance_tree(world: World, records: NDArray[Any], threads: int) -> Bvh:
+    has_triangles = np.append(records["prim_count"] > 0, False)
     instances = np.flatnonzero(has_triangles[world.geometry_index])
-    items = aligned_empty(len(instances) * WIDTH, np.float32)
+    prim_refs = aligned_empty(len(instances) * WIDTH, np.float32)
     boxes = np.ascontiguousarray(world.boxes)
-    arguments = (records, world.geometry_index, world.world_to_local, boxes, instances, items)
+    arguments = (records, world.geometry_index, world.world_to_local, boxes, instances, prim_refs)
     run_shared(instance_refs.list_instances, arguments, len(instances), 4096, threads)
-    return tree_over(items, WORLD_NODE, items[:0], threads)
+    return bvh_over(prim_refs, TLAS_NODE, prim_refs[:0], threads)

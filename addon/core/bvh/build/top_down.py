@@ -11,24 +11,24 @@ from numba import float32, from_dtype, int64, uint8, uint32
 from ...elementwise import select
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import WIDTH, lane, minimum, reinterpret
-from ...jit.span import add_atomically, carve, load, part, span_of, store
+from ...jit.span import add_atomically, arena_alloc, load, part, span_of, store
 from ..aabb import empty_box, half_area, set_child_box
-from ..node import LINK_ROW, MAX_DEPTH, NO_CHILD, NODE_WORDS, STACK_SIZE, leaf_link, make_link
-from .binned_sah import LABEL_LANE, Bins, Run, carve_bins, halve, item_box, split
+from ..node import MAX_DEPTH, NO_CHILD, NODE_WORDS, REF_ROW, STACK_SIZE, leaf_ref, make_ref
+from .binned_sah import ID_LANE, Bins, PrimRange, alloc_bins, box_of, halve, split
 
-PLOT = np.dtype(
+BUILD_JOB = np.dtype(
     [
-        ("first_item", np.int64),
-        ("item_count", np.int64),  # of which those with an empty box are then left out
+        ("first_prim", np.int64),
+        ("prim_count", np.int64),  # of which those with an empty box are then left out
         ("first_node", np.int64),
         ("node_room", np.int64),
         ("leaf_shift", np.int64),  # 3: leaves of eight. 0: each item's label is its link
         ("node_kind", np.int64),
-        ("has_clump", np.int64),  # were very many items found in one place?
+        ("has_coincident", np.int64),  # were very many items found in one place?
     ],
     align=True,
 )
-PLOTS = from_dtype(PLOT)[::1]
+BUILD_JOBS = from_dtype(BUILD_JOB)[::1]
 
 # A job is a row of five numbers: plot, node, first item, end of items, depth.
 JOB_FIELDS = 5
@@ -36,30 +36,30 @@ JOB_FIELDS = 5
 LARGEST_WHOLE_JOB = 1 << 15
 # Halving from here on, eight ways to a node, brings MAX_ITEMS down to one within MAX_DEPTH.
 BALANCED_DEPTH = MAX_DEPTH - 12
-CLUMP_SIZE = 128
+MANY_COINCIDENT = 128
 
 
-class Shoot(NamedTuple):
+class BuildTask(NamedTuple):
     """A node that is yet to be grown."""
 
-    run: Run
+    run: PrimRange
     node: int
     depth: int
 
 
 @inline
-def _gather_root(items: Any, count: int) -> Run:
+def _gather_root(prim_refs: Any, count: int) -> PrimRange:
     """Move the items with empty boxes behind the others."""
     box, kept = empty_box(), 0
     for index in range(count):
-        item = load(items, index * WIDTH)
-        if lane(item, 0) < np.inf:
-            box = minimum(item_box(item), box)
+        prim_ref = load(prim_refs, index * WIDTH)
+        if lane(prim_ref, 0) < np.inf:
+            box = minimum(box_of(prim_ref), box)
             if kept != index:
-                store(items, index * WIDTH, load(items, kept * WIDTH))
-                store(items, kept * WIDTH, item)
+                store(prim_refs, index * WIDTH, load(prim_refs, kept * WIDTH))
+                store(prim_refs, kept * WIDTH, prim_ref)
             kept += 1
-    return Run(box, 0, kept)
+    return PrimRange(box, 0, kept)
 
 
 @inline
@@ -87,14 +87,14 @@ def _next_to_absorb(children: Any, count: int, leaf_size: int) -> int:
 
 
 @inline
-def _divide(items: Any, shoot: Shoot, plot: Any, children: Any, bins: Bins) -> int:
+def _divide(prim_refs: Any, task: BuildTask, plot: Any, children: Any, bins: Bins) -> int:
     """Split a node's items among up to eight children, and count them."""
-    size, leaf_size = shoot.run.end - shoot.run.start, 1 << plot.leaf_shift
-    balanced = shoot.depth >= BALANCED_DEPTH
+    size, leaf_size = task.run.end - task.run.start, 1 << plot.leaf_shift
+    balanced = task.depth >= BALANCED_DEPTH
     # A child that one more node can finish stays whole, so that the lowest nodes are full.
     one_node = WIDTH if leaf_size == 1 else (WIDTH - 2) * leaf_size
     smallest = one_node if size > WIDTH * leaf_size else leaf_size
-    children[0] = shoot.run
+    children[0] = task.run
     count = int64(size > 0)
     while count < WIDTH:
         chosen = _next_to_split(children, count, smallest, balanced)
@@ -104,43 +104,43 @@ def _divide(items: Any, shoot: Shoot, plot: Any, children: Any, bins: Bins) -> i
             break
         run = below = above = children[chosen]
         if not balanced:
-            below, above = split(items, run, bins, plot.leaf_shift)
+            below, above = split(prim_refs, run, bins, plot.leaf_shift)
         if below.end == run.end or below.end == run.start:
-            below, above = halve(items, run)
-            if run.end - run.start > CLUMP_SIZE:
-                plot.has_clump = 1
+            below, above = halve(prim_refs, run)
+            if run.end - run.start > MANY_COINCIDENT:
+                plot.has_coincident = 1
         children[chosen], children[count] = below, above
         count += 1
     return count
 
 
 @inline
-def _set_child(nodes: Any, node: int, child: int, box: Any, link: int) -> None:
+def _set_child(nodes: Any, node: int, child: int, box: Any, child_ref: int) -> None:
     set_child_box(nodes, node * NODE_WORDS, child, box)
-    nodes[node * NODE_WORDS + LINK_ROW + child] = reinterpret(uint32(link), float32)
+    nodes[node * NODE_WORDS + REF_ROW + child] = reinterpret(uint32(child_ref), float32)
 
 
 @inline
-def _link_to_items(items: Any, run: Run, leaf_shift: int) -> int:
+def _ref_to_prims(prim_refs: Any, run: PrimRange, leaf_shift: int) -> int:
     if leaf_shift:
-        return leaf_link(run.start, run.end - run.start)
-    return int64(reinterpret(items[run.start * WIDTH + LABEL_LANE], uint32))
+        return leaf_ref(run.start, run.end - run.start)
+    return int64(reinterpret(prim_refs[run.start * WIDTH + ID_LANE], uint32))
 
 
 @inline
-def _hand_back(later_jobs: Any, later_count: Any, plot_index: int, shoot: Shoot) -> None:
+def _hand_back(later_jobs: Any, later_count: Any, plot_index: int, task: BuildTask) -> None:
     row = part(later_jobs, add_atomically(later_count, 0, 1) * JOB_FIELDS, JOB_FIELDS)
-    row[0], row[1], row[2] = plot_index, shoot.node, shoot.run.start
-    row[3], row[4] = shoot.run.end, shoot.depth
+    row[0], row[1], row[2] = plot_index, task.node, task.run.start
+    row[3], row[4] = task.run.end, task.depth
 
 
 @kernel(
-    PLOTS, float32[::1], float32[::1], int64[::1], int64[:, ::1], int64[:, ::1], int64[::1],
+    BUILD_JOBS, float32[::1], float32[::1], int64[::1], int64[:, ::1], int64[:, ::1], int64[::1],
     uint8[::1], int64, int64,
 )  # fmt: skip
 def grow(
     plots: Any,
-    all_items: Any,
+    all_prim_refs: Any,
     all_nodes: Any,
     node_counts: Any,
     jobs: Any,
@@ -150,38 +150,40 @@ def grow(
     first_job: int,
     end_job: int,
 ) -> None:
-    bins, room = carve_bins(span_of(scratch))
-    children, room = carve(room, Run(empty_box(), 0, 0), WIDTH)
-    shoots, room = carve(room, Shoot(Run(empty_box(), 0, 0), 0, 0), STACK_SIZE)
+    bins, room = alloc_bins(span_of(scratch))
+    children, room = arena_alloc(room, PrimRange(empty_box(), 0, 0), WIDTH)
+    stack, room = arena_alloc(room, BuildTask(PrimRange(empty_box(), 0, 0), 0, 0), STACK_SIZE)
     for job in range(first_job, end_job):
         row = part(span_of(jobs), job * JOB_FIELDS, JOB_FIELDS)
         plot_index, node, start, end, depth = row[0], row[1], row[2], row[3], row[4]
         plot = plots[plot_index]
-        items = part(span_of(all_items), plot.first_item * WIDTH, plot.item_count * WIDTH)
+        prim_refs = part(span_of(all_prim_refs), plot.first_prim * WIDTH, plot.prim_count * WIDTH)
         nodes = part(span_of(all_nodes), plot.first_node * NODE_WORDS, plot.node_room * NODE_WORDS)
-        run = Run(empty_box(), start, end)
+        run = PrimRange(empty_box(), start, end)
         if node == 0:
-            run = _gather_root(items, end)
-            plot.item_count = run.end
+            run = _gather_root(prim_refs, end)
+            plot.prim_count = run.end
 
-        shoots[0], waiting = Shoot(run, node, depth), 1
+        stack[0], waiting = BuildTask(run, node, depth), 1
         while waiting:
             waiting -= 1
-            shoot = shoots[waiting]
-            count = _divide(items, shoot, plot, children, bins)
+            task = stack[waiting]
+            count = _divide(prim_refs, task, plot, children, bins)
             for child in range(count, WIDTH):
-                _set_child(nodes, shoot.node, child, empty_box(), NO_CHILD)
+                _set_child(nodes, task.node, child, empty_box(), NO_CHILD)
             for child in range(count):
                 run = children[child]
                 if run.end - run.start <= 1 << plot.leaf_shift:
-                    link = _link_to_items(items, run, plot.leaf_shift)
+                    child_ref = _ref_to_prims(prim_refs, run, plot.leaf_shift)
                 else:
                     node = add_atomically(span_of(node_counts), plot_index, 1)
-                    link = make_link(plot.node_kind, node)
-                    sprout = Shoot(run, node, shoot.depth + 1)
+                    child_ref = make_ref(plot.node_kind, node)
+                    child_task = BuildTask(run, node, task.depth + 1)
                     if end - start > LARGEST_WHOLE_JOB:
-                        _hand_back(span_of(later_jobs), span_of(later_count), plot_index, sprout)
+                        _hand_back(
+                            span_of(later_jobs), span_of(later_count), plot_index, child_task
+                        )
                     else:
-                        shoots[waiting] = sprout
+                        stack[waiting] = child_task
                         waiting += 1
-                _set_child(nodes, shoot.node, child, run.box, link)
+                _set_child(nodes, task.node, child, run.box, child_ref)

@@ -1,1 +1,1 @@
-"""Traversal for single rays, ray streams and packets."""
+"""Traversal for one ray, for ray streams and for packets. Read `single` first."""

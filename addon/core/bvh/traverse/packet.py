@@ -1,47 +1,49 @@
-"""The search for images: the rays of a tile walk the trees together, as one packet.
+"""Packet traversal, for images: the rays of a tile go through the BVH together.
 
 Boxes and triangles are projected onto the tile, and only the blocks of pixels that they may cover,
 and are not hidden in, go on. What is left meets the exact triangle test, eight rays at a time.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import float32, float64, int32, int64, uint8
+from numba import float32, float64, int64, uint8
+from numpy.typing import NDArray
 
-from ...elementwise import Number, Rows, Vec3, select
+from ...elementwise import Rows, Vec3, select
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
     WIDTH,
-    bits,
     convert,
     count_bits,
     lane,
     lane_numbers,
     maximum,
-    reinterpret,
+    movemask,
     take_first,
 )
-from ...jit.span import span_of
+from ...jit.span import Span, span_of
 from ...rays import HitRecords
-from ..build.instance_refs import ROUNDING, size_of
+from ..build.instance_refs import ROUNDING, l1_norm
 from ..node import (
-    HIGH_ROWS,
+    BLAS_NODE,
     INSTANCE,
     LEAF,
-    MESH_NODE,
     NO_CHILD,
-    WORLD_NODE,
-    child_link,
+    TLAS_NODE,
+    child_ref_at,
+    corner_starts,
     farthest_first,
+    kind_of,
     leaf_extent,
     leaves_of,
+    level_of,
+    load_boxes,
+    load_child_refs,
     load_corners,
-    load_links,
-    load_point,
     matrices_of,
     node_start,
     nodes_of,
+    target_of,
+    triangle_at,
 )
 from .packet_culling import (
     BLOCKS,
@@ -52,29 +54,28 @@ from .packet_culling import (
     Frustum,
     Projection,
     blocks_under,
-    box_footprints,
+    box_block_masks,
+    edge_functions_of,
     may_cover,
-    outline_in_lane,
-    outlines_of,
     project,
     project_instance,
-    triangle_footprints,
+    triangle_block_masks,
 )
 from .packet_state import (
     IMAGE,
     Entry,
     Image,
+    Packet,
     Tile,
-    Visit,
-    carve_tile,
-    lower_horizon,
+    alloc_packet,
+    blocks_at_depths,
     make_ready,
-    mark_tile,
-    not_hidden,
+    mark_instances,
     test_block,
+    update_max_depth,
     write_tile,
 )
-from .scene_data import CROSSINGS, SCENE, Scene
+from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene
 
 FEW_BLOCKS = 3  # testing this many costs less than ruling any of them out
 
@@ -92,118 +93,116 @@ def _centred(row: Rows, w: Rows, middle: float) -> Rows:
 @inline
 def _project_tile(image: Image, left: int, top: int) -> Projection:
     x, y, w, depth = image.to_pixels
-    gain = (
-        size_of(x)
-        + size_of(y)
-        + size_of(w) * (image.camera.width + image.camera.height + TILE_WIDTH)
+    error_scale = (
+        l1_norm(x)
+        + l1_norm(y)
+        + l1_norm(w) * (image.camera.width + image.camera.height + TILE_WIDTH)
     )
     x = _centred(x, w, image.corner[0] + left + HALF_WIDTH)
     y = _centred(y, w, image.corner[1] + top + HALF_HEIGHT)
-    return Projection(x, y, w, depth, gain, size_of(depth), ROUNDING * image.eye_distance, ROUNDING)
+    return Projection(
+        x, y, w, depth, error_scale, l1_norm(depth), ROUNDING * image.eye_distance, ROUNDING
+    )
 
 
 @inline
-def _open_node(tile: Tile, nodes: Any, entry: Entry, frustum: Frustum, top: int) -> int:
+def _open_node(packet: Packet, nodes: Span, entry: Entry, frustum: Frustum, top: int) -> int:
     """Push the children that may show in the entry's blocks, nearest on top. Gives the new top."""
-    start = node_start(entry.link)
-    low, high = load_point(nodes, start, WIDTH), load_point(nodes, start + HIGH_ROWS, WIDTH)
-    blocks, depths, blurs = box_footprints(tile.projections[entry.link & 1], frustum, low, high)
+    start, projection = node_start(entry.child_ref), packet.projections[level_of(entry.child_ref)]
+    blocks, depths, errors = box_block_masks(projection, frustum, *load_boxes(nodes, start))
     blocks = blocks & entry.blocks
-    shows = (blocks != 0) & (load_links(nodes, start) != NO_CHILD)
-    order = farthest_first(shows, convert(maximum(depths - frustum.near, 0.0), float32))
-    count = count_bits(bits(shows))
+    shows = (blocks != 0) & (load_child_refs(nodes, start) != NO_CHILD)
+    order = farthest_first(shows, convert(maximum(depths[0] - frustum.near, 0.0), float32))
+    count = count_bits(movemask(shows))
     for place in range(count):
         child = lane(order, place) & WIDTH - 1
-        link = child_link(nodes, start, child)
-        tile.stack[top + place] = Entry(
-            link, lane(blocks, child), lane(depths, child), lane(blurs, child)
-        )
+        child_ref = child_ref_at(nodes, start, child)
+        packet.stack[top + place] = Entry(child_ref, *lane((blocks, depths, errors), child))
     return top + count
 
 
 @inline
-def _corner_at(leaves: Any, start: int, size: int) -> Vec3:
+def _corner_at(leaves: Span, start: int, size: int) -> Vec3:
     return float64(leaves[start]), float64(leaves[start + size]), float64(leaves[start + 2 * size])
 
 
 @inline
-def _project_leaf(tile: Tile, leaves: Any, entry: Entry) -> tuple[int, Number, Any]:
-    """A bit for each triangle that may show, the triangles' blocks, and their outlines."""
-    start, size = leaf_extent(entry.link)
-    projection = tile.projections[MESH_NODE]
-    a, b, c = load_corners(leaves, start, size)
+def _test_leaf(
+    packet: Packet, tile: Tile, leaves: Span, entry: Entry, scene: Scene, instance: int
+) -> None:
+    # Project the leaf's triangles together, and keep those that may show.
+    leaf, projection = entry.child_ref, packet.projections[BLAS_NODE]
+    size, starts = leaf_extent(leaf)[1], corner_starts(leaf)
+    a, b, c = load_corners(leaves, leaf, 2)
     a, b, c = project(projection, a), project(projection, b), project(projection, c)
-    blocks = triangle_footprints(a, b, c, entry.blur) & entry.blocks
-    outlines = outlines_of(a, b, c, entry.blur)
-    in_tile = may_cover(outlines, 0.0, 0.0, (HALF_WIDTH, HALF_HEIGHT))
-    return bits((blocks != 0) & in_tile & (lane_numbers() < size)), blocks, outlines
-
-
-@inline
-def _test_leaf(tile: Tile, leaves: Any, entry: Entry, visit: Visit, image: Image) -> None:
-    start, size = leaf_extent(entry.link)
-    showing, footprints, outlines = _project_leaf(tile, leaves, entry)
-    tested = 0
+    block_masks = triangle_block_masks(a, b, c, entry.abs_error) & entry.blocks
+    edges = edge_functions_of(a, b, c, entry.abs_error)
+    in_tile = may_cover(edges, 0.0, 0.0, (HALF_WIDTH, HALF_HEIGHT))
+    showing, tested = movemask((block_masks != 0) & in_tile & (lane_numbers() < size)), 0
     while showing:
+        # Test one triangle against each block that it may cover.
         column, showing = take_first(showing)
-        blocks = lane(footprints, column)
+        blocks = lane(block_masks, column)
         if count_bits(blocks) > FEW_BLOCKS:
-            blocks &= blocks_under(outline_in_lane(outlines, column))
-        make_ready(tile, blocks, visit, image)
+            blocks &= blocks_under(lane(edges, column))
+        make_ready(packet, tile, blocks, scene, instance)
         tested |= blocks
-        word = start + column
         corners = (
-            _corner_at(leaves, word + size, size),
-            _corner_at(leaves, word + 4 * size, size),
-            _corner_at(leaves, word + 7 * size, size),
+            _corner_at(leaves, starts[0] + column, size),
+            _corner_at(leaves, starts[1] + column, size),
+            _corner_at(leaves, starts[2] + column, size),
         )
+        triangle = triangle_at(leaves, leaf, column)
         while blocks:
             block, blocks = take_first(blocks)
-            test_block(tile, block, corners, reinterpret(leaves[word], int32), visit)
+            test_block(packet, block, corners, scene, instance, triangle)
     while tested:
         block, tested = take_first(tested)
-        lower_horizon(tile, block)
+        update_max_depth(packet, block)
 
 
 @inline
-def _walk(tile: Tile, scene: Scene, image: Image, left: int, top: int) -> None:
-    camera, inverses = image.camera, matrices_of(scene.inverses)
-    frustum = Frustum(camera.near, camera.far, image.least_w)
-    world_tree = tree = scene.trees[-1]
-    tile.stack[0], height, instance = Entry(WORLD_NODE, -1, -np.inf, 0.0), 1, 0
+def _traverse(packet: Packet, tile: Tile, scene: Scene, mask: NDArray[np.bool_]) -> None:
+    frustum = Frustum(tile.image.camera.near, tile.image.camera.far, tile.image.least_w)
+    tlas = blas = scene.bvhs[-1]
+    packet.stack[0], height, instance = Entry(TLAS_NODE, -1, (-np.inf, np.inf), 0.0), 1, 0
     while height:
+        # Pop an entry, and drop the blocks in which it is hidden by now.
         height -= 1
-        link, blocks, depth, blur = tile.stack[height]
-        blocks &= not_hidden(tile, depth)
+        child_ref, blocks, depths, abs_error = packet.stack[height]
+        blocks &= blocks_at_depths(packet, depths)
         if not blocks:
             continue
-        if link & 3 == INSTANCE:
-            instance, link = link >> 2, MESH_NODE
-            tree = scene.trees[span_of(scene.geometry_index)[instance]]
-            projection = project_instance(tile.projections[WORLD_NODE], inverses[instance])
-            tile.projections[MESH_NODE], tile.ready[MESH_NODE] = projection, 0
-        entry = Entry(link, blocks, depth, blur)
-        if link & 3 == LEAF:
-            visit = Visit(
-                left, top, inverses, instance, not span_of(scene.cull_backfaces)[instance]
-            )
-            _test_leaf(tile, leaves_of(tree), entry, visit, image)
+        # An instance gets a projection of its own, and goes on as the root of its BLAS.
+        if kind_of(child_ref) == INSTANCE:
+            instance, child_ref = target_of(child_ref), BLAS_NODE
+            if len(mask) and not span_of(mask)[instance]:
+                continue
+            blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
+            matrix = matrices_of(scene.world_to_local)[instance]
+            packet.projections[BLAS_NODE] = project_instance(packet.projections[TLAS_NODE], matrix)
+            packet.ready[BLAS_NODE] = 0
+        entry = Entry(child_ref, blocks, depths, abs_error)
+        if kind_of(child_ref) == LEAF:
+            _test_leaf(packet, tile, leaves_of(blas), entry, scene, instance)
         else:
-            nodes = select(link & 1 == WORLD_NODE, nodes_of(world_tree), nodes_of(tree))
-            height = _open_node(tile, nodes, entry, frustum, height)
+            nodes = select(level_of(child_ref) == TLAS_NODE, nodes_of(tlas), nodes_of(blas))
+            height = _open_node(packet, nodes, entry, frustum, height)
 
 
-@kernel(SCENE, IMAGE, CROSSINGS, uint8[::1], int64, int64)
+@kernel(SCENE, IMAGE, QUERY, HIT_RECORDS, uint8[::1], int64, int64)
 def trace_tiles(
-    scene: Scene, image: Image, found: HitRecords, scratch: Any, start: int, end: int
-) -> None:
-    tile = carve_tile(span_of(scratch), _project_tile(image, 0, 0))
+    scene: Scene, image: Image, query: BatchQuery, found: HitRecords,
+    scratch: NDArray[np.uint8], start: int, end: int,
+) -> None:  # fmt: skip
+    packet = alloc_packet(span_of(scratch), _project_tile(image, int64(0), int64(0)))
     across = (image.size[0] + TILE_WIDTH - 1) // TILE_WIDTH
     for index in range(start, end):
-        left, top = index % across * TILE_WIDTH, index // across * TILE_HEIGHT
-        tile.projections[WORLD_NODE], tile.ready[WORLD_NODE] = _project_tile(image, left, top), 0
+        tile = Tile(image, index % across * TILE_WIDTH, index // across * TILE_HEIGHT, query.after)
+        packet.projections[TLAS_NODE] = _project_tile(image, tile.left, tile.top)
+        packet.ready[TLAS_NODE] = 0
         for block in range(BLOCKS):
-            tile.horizons[block] = np.inf
-        _walk(tile, scene, image, left, top)
-        write_tile(tile, found, image, left, top)
-        mark_tile(tile, found, image, left, top)
+            packet.min_depths[block], packet.max_depths[block] = -np.inf, np.inf
+        _traverse(packet, tile, scene, query.mask)
+        write_tile(packet, tile, found)
+        mark_instances(packet, found)

@@ -5,7 +5,7 @@ block's rays fill one set of lanes. Points are projected to `(x, y, w)`, which i
 `(x / w, y / w)` counted from the tile's middle.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from numba import float64, int64
 
@@ -13,17 +13,16 @@ from ...elementwise import Mask, Number, Rows, Vec3, cross, dot, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
-    bits,
     ceil,
     convert,
     floor,
-    lane,
     lane_numbers,
     maximum,
     minimum,
+    movemask,
     multiply_add,
 )
-from ..build.instance_refs import apply_row, centre_and_half, interval_of, placement_of, size_of
+from ..build.instance_refs import apply_row, centre_and_half, interval_of, l1_norm, placement_of
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, 2
 TILE_WIDTH, TILE_HEIGHT = WIDTH * BLOCK_WIDTH, WIDTH * BLOCK_HEIGHT
@@ -39,10 +38,10 @@ class Projection(NamedTuple):
     y: Rows
     w: Rows
     depth: Rows
-    gain: float  # the most that x, y or w changes over one unit of world space
-    depth_gain: float  # the same for depth
-    blur: float  # in world units, for any point
-    blur_rate: float  # and this much more for each unit of the point's own coordinates
+    error_scale: float  # the most that x, y or w changes over one unit of world space
+    depth_error_scale: float  # the same for depth
+    abs_error: float  # in world units, for any point
+    rel_error: float  # and this much more for each unit of the point's own coordinates
 
 
 class Frustum(NamedTuple):
@@ -62,16 +61,16 @@ def _row_to_local(row: Rows, columns: Rows, shift: Vec3) -> Rows:
 @inline
 def project_instance(world: Projection, inverse: Rows) -> Projection:
     """The projection of an instance's local points, given its inverse matrix."""
-    columns, shift, blur, blur_rate = placement_of(inverse, world.blur)
+    columns, shift, abs_error, rel_error = placement_of(inverse, world.abs_error)
     return Projection(
         _row_to_local(world.x, columns, shift),
         _row_to_local(world.y, columns, shift),
         _row_to_local(world.w, columns, shift),
         _row_to_local(world.depth, columns, shift),
-        world.gain,
-        world.depth_gain,
-        blur,
-        blur_rate,
+        world.error_scale,
+        world.depth_error_scale,
+        abs_error,
+        rel_error,
     )
 
 
@@ -96,27 +95,29 @@ def _blocks_between(left: Number, right: Number, low: Number, high: Number) -> N
 
 
 @inline
-def _divide(interval: Any, most: Number, least: Number) -> tuple[Number, Number]:
+def _divide(interval: tuple[Number, Number], most: Number, least: Number) -> tuple[Number, Number]:
     """An interval times any positive factor between `least` and `most`."""
     low, high = interval
     return minimum(low * most, low * least), maximum(high * most, high * least)
 
 
 @inline
-def box_footprints(
+def box_block_masks(
     projection: Projection, frustum: Frustum, low: Vec3, high: Vec3
 ) -> tuple[Number, Number, Number]:
-    """For eight boxes: their blocks, their least depths, and the blur of the points in them."""
+    """For eight boxes: their blocks, their ranges of depth, and the error of the points in them."""
     centre, half = centre_and_half(low, high)
-    blur = multiply_add(size_of(centre) + size_of(half), projection.blur_rate, projection.blur)
-    depth = interval_of(projection.depth, centre, half, blur * projection.depth_gain)
-    blur = blur * projection.gain
-    low_w, high_w = interval_of(projection.w, centre, half, blur)
+    abs_error = multiply_add(
+        l1_norm(centre) + l1_norm(half), projection.rel_error, projection.abs_error
+    )
+    depth = interval_of(projection.depth, centre, half, abs_error * projection.depth_error_scale)
+    abs_error = abs_error * projection.error_scale
+    low_w, high_w = interval_of(projection.w, centre, half, abs_error)
     most, least = 1.0 / maximum(low_w, frustum.least_w), 1.0 / high_w
-    left, right = _divide(interval_of(projection.x, centre, half, blur), most, least)
-    bottom, top = _divide(interval_of(projection.y, centre, half, blur), most, least)
+    left, right = _divide(interval_of(projection.x, centre, half, abs_error), most, least)
+    bottom, top = _divide(interval_of(projection.y, centre, half, abs_error), most, least)
     in_range = (depth[1] >= frustum.near) & (depth[0] <= frustum.far)
-    return select(in_range, _blocks_between(left, right, bottom, top), 0), depth[0], blur
+    return select(in_range, _blocks_between(left, right, bottom, top), 0), depth, abs_error
 
 
 @inline
@@ -135,17 +136,17 @@ def _spread(a: Number, b: Number, c: Number, pad: Number, whole: Mask) -> tuple[
 
 
 @inline
-def triangle_footprints(a: Vec3, b: Vec3, c: Vec3, blur: float) -> Number:
+def triangle_block_masks(a: Vec3, b: Vec3, c: Vec3, abs_error: float) -> Number:
     """The blocks under the rectangles around eight projected triangles."""
-    reaches_behind = minimum(minimum(a[2], b[2]), c[2]) <= blur
+    reaches_behind = minimum(minimum(a[2], b[2]), c[2]) <= abs_error
     over_a, over_b, over_c = 1.0 / a[2], 1.0 / b[2], 1.0 / c[2]
-    pad = maximum(maximum(over_a, over_b), over_c) * blur
+    pad = maximum(maximum(over_a, over_b), over_c) * abs_error
     left, right = _spread(a[0] * over_a, b[0] * over_b, c[0] * over_c, pad, reaches_behind)
     bottom, top = _spread(a[1] * over_a, b[1] * over_b, c[1] * over_c, pad, reaches_behind)
     return _blocks_between(left, right, bottom, top)
 
 
-class Outline(NamedTuple):
+class EdgeFunctions(NamedTuple):
     """A triangle's edges as lines in the tile, which holds even if it reaches behind the eye.
 
     Olano and Greer, "Triangle Scan Conversion using 2D Homogeneous Coordinates", 1997. Inside the
@@ -157,50 +158,42 @@ class Outline(NamedTuple):
 
 
 @inline
-def outlines_of(a: Vec3, b: Vec3, c: Vec3, blur: float) -> Outline:
-    lever = _lever(a) + _lever(b) + _lever(c)
-    return Outline((cross(b, c), cross(c, a), cross(a, b)), (lever + TILE_WIDTH * blur) * blur)
+def edge_functions_of(a: Vec3, b: Vec3, c: Vec3, abs_error: float) -> EdgeFunctions:
+    edge_error = _edge_error(a) + _edge_error(b) + _edge_error(c)
+    return EdgeFunctions(
+        (cross(b, c), cross(c, a), cross(a, b)), (edge_error + TILE_WIDTH * abs_error) * abs_error
+    )
 
 
 @inline
-def _lever(point: Vec3) -> Number:
+def _edge_error(point: Vec3) -> Number:
     return abs(point[0]) + abs(point[1]) + TILE_WIDTH * abs(point[2])
 
 
 @inline
-def point_in_lane(point: Vec3, index: int) -> Vec3:
-    return lane(point[0], index), lane(point[1], index), lane(point[2], index)
-
-
-@inline
-def outline_in_lane(outlines: Outline, index: int) -> Outline:
-    a, b, c = outlines.edges
-    edges = (point_in_lane(a, index), point_in_lane(b, index), point_in_lane(c, index))
-    return Outline(edges, lane(outlines.slack, index))
-
-
-@inline
-def _sides(edge: Vec3, slack: Number, x: Number, y: Number, half: Any) -> tuple[Mask, Mask]:
+def _sides(
+    edge: Vec3, slack: Number, x: Number, y: Number, half: tuple[float, float]
+) -> tuple[Mask, Mask]:
     value = edge[0] * x + edge[2] + edge[1] * y
     radius = abs(edge[0]) * half[0] + abs(edge[1]) * half[1] + slack
     return value >= -radius, value <= radius
 
 
 @inline
-def may_cover(outline: Outline, x: Number, y: Number, half: tuple[float, float]) -> Mask:
+def may_cover(triangle: EdgeFunctions, x: Number, y: Number, half: tuple[float, float]) -> Mask:
     """Whether the triangle may reach into the rectangle with this middle and half size."""
-    a = _sides(outline.edges[0], outline.slack, x, y, half)
-    b = _sides(outline.edges[1], outline.slack, x, y, half)
-    c = _sides(outline.edges[2], outline.slack, x, y, half)
+    a = _sides(triangle.edges[0], triangle.slack, x, y, half)
+    b = _sides(triangle.edges[1], triangle.slack, x, y, half)
+    c = _sides(triangle.edges[2], triangle.slack, x, y, half)
     return (a[0] & b[0] & c[0]) | (a[1] & b[1] & c[1])
 
 
 @inline
-def blocks_under(outline: Outline) -> int:
+def blocks_under(triangle: EdgeFunctions) -> int:
     half = ((BLOCK_WIDTH - 1) / 2, (BLOCK_HEIGHT - 1) / 2)
     x = convert(lane_numbers(), float64) * BLOCK_WIDTH + (half[0] - HALF_WIDTH)
     blocks = 0
     for row in range(WIDTH):
         y = row * BLOCK_HEIGHT + (half[1] - HALF_HEIGHT)
-        blocks |= bits(may_cover(outline, x, y, half)) << row * WIDTH
+        blocks |= movemask(may_cover(triangle, x, y, half)) << row * WIDTH
     return blocks

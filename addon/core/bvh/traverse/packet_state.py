@@ -1,32 +1,44 @@
-"""A tile's rays, in blocks of eight: making them, testing a triangle, writing the answers."""
+"""A packet's rays, in blocks of eight: making them, testing a triangle, writing the answers."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import float32, float64, int32, int64, types
+from numba import float32, float64, int32, int64, types, uint8
+from numpy.typing import NDArray
 
-from ...elementwise import Number, Rows, Vec3, dot, select
+from ...elementwise import Number, Rows, dot, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
-    bits,
     convert,
     first_bit,
-    highest,
     lane,
     lane_numbers,
     minimum,
-    repeat,
+    movemask,
+    reduce_max,
+    reduce_min,
     shuffler,
+    splat,
     take_first,
 )
-from ...jit.span import carve, load, span_of, store_first
+from ...jit.span import Span, arena_alloc, load, span_of, store_first
 from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
-from ...rays import HitRecords
-from ...triangle import dominant_axis, intersect, rotate_axes, shear_of
-from ..node import MESH_NODE, STACK_SIZE, WORLD_NODE
+from ...query import BEFORE_ALL, NO_HIT, RankedHit, record_of, remaining
+from ...rays import HitRecord, HitRecords
+from ...triangle import ShearedRay, intersect, prepare_ray, rotate_axes
+from ..node import BLAS_NODE, STACK_SIZE, TLAS_NODE, matrices_of
 from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, Projection
-from .scene_data import LENS, NOTHING, PLANES, clip_to_planes, mark_touched
+from .scene_data import (
+    CAMERA,
+    MATRIX,
+    PLANES,
+    Scene,
+    clip_to_planes,
+    keep_nearer,
+    load_after,
+    mark_instance,
+)
 
 _upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
 _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
@@ -34,7 +46,7 @@ _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
 
 class Image(NamedTuple):
     camera: CameraParams
-    planes: Any
+    planes: NDArray[np.float64]
     corner: tuple[int, int]
     size: tuple[int, int]
     to_pixels: Rows  # four rows, which take a world point to x, y, w and depth
@@ -43,181 +55,181 @@ class Image(NamedTuple):
 
 
 _PAIR = types.UniTuple(int64, 2)
-_ROWS = types.UniTuple(types.UniTuple(float64, 4), 4)
-IMAGE = types.NamedTuple((LENS, PLANES, _PAIR, _PAIR, _ROWS, float64, float64), Image)
+IMAGE = types.NamedTuple((CAMERA, PLANES, _PAIR, _PAIR, MATRIX, float64, float64), Image)
+
+
+class Tile(NamedTuple):
+    """The pixels of one packet."""
+
+    image: Image
+    left: int
+    top: int
+    after: HitRecords  # the query's, for the whole image
 
 
 class Entry(NamedTuple):
     """Something still to be opened, and the blocks that it may cover."""
 
-    link: int
+    child_ref: int
     blocks: int
-    depth: float
-    blur: float
+    depths: tuple[float, float]
+    abs_error: float
 
 
-class Best(NamedTuple):
-    """The nearest crossings of a block's rays so far."""
+class Packet(NamedTuple):
+    """The first six fields have an entry for each block."""
 
-    t: Number
-    instance: Number
-    triangle: Number
-
-
-class LocalRays(NamedTuple):
-    """A block's rays inside an instance, ready for the triangle test."""
-
-    origin: Vec3
-    shear: Vec3
-    axis: Number
-
-
-class Visit(NamedTuple):
-    """Where the tile is in the image, and which instance it is in."""
-
-    left: int
-    top: int
-    inverses: Any
-    instance: int
-    two_sided: bool
-
-
-class Tile(NamedTuple):
-    """The first four fields have an entry for each block."""
-
-    rays: Any
-    local_rays: Any
-    best: Any
-    horizons: Any  # the depth beyond which nothing can matter to the block
-    # Two each: for the mesh being visited and for the world, as the low bit of a link says.
-    projections: Any
-    ready: Any  # the blocks whose rays have been taken there
-    stack: Any
+    rays: Span
+    object_rays: Span  # in the current instance, set up for the triangle test
+    after: Span
+    best: Span
+    min_depths: Span  # only what lies between these two can matter to the block
+    max_depths: Span
+    # Two each: for the current instance and for the world, as `level_of` says.
+    projections: Span
+    ready: Span  # the blocks whose rays have been taken there
+    stack: Span
 
 
 @inline
-def carve_tile(scratch: Any, projection: Projection) -> Tile:
-    number, index = repeat(0.0), repeat(int32(0))
+def _for_each_ray(hit: RankedHit) -> RankedHit:
+    return RankedHit(splat(hit.rank), splat(hit.tiebreak), splat(hit.t), splat(hit.u), splat(hit.v))
+
+
+@inline
+def alloc_packet(scratch: Span, projection: Projection) -> Packet:
+    number = splat(0.0)
     vector = (number, number, number)
-    rays, scratch = carve(scratch, Ray(vector, vector, number, number), BLOCKS)
-    local_rays, scratch = carve(scratch, LocalRays(vector, vector, repeat(0)), BLOCKS)
-    best, scratch = carve(scratch, Best(number, index, index), BLOCKS)
-    horizons, scratch = carve(scratch, float32(0.0), BLOCKS)
-    projections, scratch = carve(scratch, projection, 2)
-    ready, scratch = carve(scratch, 0, 2)
-    stack, scratch = carve(scratch, Entry(0, 0, 0.0, 0.0), STACK_SIZE)
-    return Tile(rays, local_rays, best, horizons, projections, ready, stack)
+    rays, scratch = arena_alloc(scratch, Ray(vector, vector, number, number), BLOCKS)
+    object_rays, scratch = arena_alloc(scratch, ShearedRay(vector, vector, splat(0)), BLOCKS)
+    after, scratch = arena_alloc(scratch, _for_each_ray(NO_HIT), BLOCKS)
+    best, scratch = arena_alloc(scratch, _for_each_ray(NO_HIT), BLOCKS)
+    min_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
+    max_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
+    projections, scratch = arena_alloc(scratch, projection, 2)
+    ready, scratch = arena_alloc(scratch, 0, 2)
+    stack, scratch = arena_alloc(scratch, Entry(0, 0, (0.0, 0.0), 0.0), STACK_SIZE)
+    for block in range(BLOCKS):
+        after[block] = _for_each_ray(BEFORE_ALL)
+    return Packet(rays, object_rays, after, best, min_depths, max_depths, projections, ready, stack)
 
 
 @inline
-def _pixels_of(block: int, left: int, top: int) -> tuple[Number, Number]:
-    x, y = left + (block & 7) * BLOCK_WIDTH, top + (block >> 3) * BLOCK_HEIGHT
-    return (lane_numbers() & 3) + x, (lane_numbers() >> 2) + y
+def _corner_of(tile: Tile, block: int) -> tuple[int, int]:
+    return tile.left + (block & 7) * BLOCK_WIDTH, tile.top + (block >> 3) * BLOCK_HEIGHT
 
 
 @inline
-def _start_block(tile: Tile, block: int, image: Image, left: int, top: int) -> None:
-    x, y = _pixels_of(block, image.corner[0] + left, image.corner[1] + top)
-    ray = pixel_to_world(image.camera, convert(x, float64), convert(y, float64))
+def _depth_per_t(packet: Packet, ray: Ray) -> Number:
+    return dot(packet.projections[TLAS_NODE].depth, ray.direction)
+
+
+@inline
+def _start_block(packet: Packet, tile: Tile, block: int) -> None:
+    image, (x, y), places = tile.image, _corner_of(tile, block), convert(lane_numbers(), int64)
+    x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
+    ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
     ray = clip_to_planes(ray, image.planes)
-    tile.rays[block] = ray
-    tile.best[block] = Best(ray.far, repeat(int32(NOTHING)), repeat(int32(NOTHING)))
+    wanted = (x < image.size[0]) & (y < image.size[1])
+    if len(tile.after.t):
+        after = load_after(tile.after, select(wanted, y * image.size[0] + x, 0))
+        wanted = wanted & (after.rank < np.inf)  # nothing follows a miss
+        near = select(wanted, remaining(ray, after, NO_HIT).near, np.inf)
+        packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))
+        packet.after[block] = after
+    packet.rays[block] = Ray(ray.origin, ray.direction, ray.near, select(wanted, ray.far, -np.inf))
+    packet.best[block] = _for_each_ray(NO_HIT)
 
 
 @inline
-def _localise_block(tile: Tile, block: int, inverse: Rows) -> None:
-    ray = world_to_local(inverse, tile.rays[block])
-    axis = dominant_axis(ray.direction)
-    shear = shear_of(rotate_axes(ray.direction, axis))
-    tile.local_rays[block] = LocalRays(rotate_axes(ray.origin, axis), shear, axis)
-
-
-@inline
-def make_ready(tile: Tile, blocks: int, visit: Visit, image: Image) -> None:
+def make_ready(packet: Packet, tile: Tile, blocks: int, scene: Scene, instance: int) -> None:
     """Rays are made, and taken into an instance, only for the blocks that come to need them."""
-    fresh = blocks & ~tile.ready[MESH_NODE]
+    fresh = blocks & ~packet.ready[BLAS_NODE]
     while fresh:
         block, fresh = take_first(fresh)
-        if not tile.ready[WORLD_NODE] >> block & 1:
-            _start_block(tile, block, image, visit.left, visit.top)
-        _localise_block(tile, block, visit.inverses[visit.instance])
-    tile.ready[MESH_NODE] |= blocks
-    tile.ready[WORLD_NODE] |= blocks
+        if not packet.ready[TLAS_NODE] >> block & 1:
+            _start_block(packet, tile, block)
+        ray = world_to_local(matrices_of(scene.world_to_local)[instance], packet.rays[block])
+        packet.object_rays[block] = prepare_ray(ray.origin, ray.direction)
+    packet.ready[BLAS_NODE] |= blocks
+    packet.ready[TLAS_NODE] |= blocks
 
 
 @inline
-def test_block(tile: Tile, block: int, corners: Any, triangle: int, visit: Visit) -> None:
-    local, best, instance = tile.local_rays[block], tile.best[block], visit.instance
+def test_block(
+    packet: Packet, block: int, corners: Rows, scene: Scene, instance: int, triangle: int
+) -> None:
+    ray, local = packet.rays[block], packet.object_rays[block]
     a = rotate_axes(corners[0], local.axis)
     b = rotate_axes(corners[1], local.axis)
     c = rotate_axes(corners[2], local.axis)
-    met = intersect(local.origin, local.shear, tile.rays[block].near, best.t, a, b, c)
-    same_instance = best.instance == instance
-    wins_tie = (best.instance > instance) | (same_instance & (best.triangle > triangle))
-    better = met.hit & (met.front | visit.two_sided) & ((met.t < best.t) | wins_tie)
-    tile.best[block] = Best(
-        select(better, met.t, best.t),
-        select(better, instance, best.instance),
-        select(better, triangle, best.triangle),
-    )
+    met = intersect(local, ray.near, ray.far, a, b, c)
+    after, best = packet.after[block], packet.best[block]
+    packet.best[block] = keep_nearer(scene, met, instance, triangle, after, best)
 
 
 @inline
-def lower_horizon(tile: Tile, block: int) -> None:
-    depth_per_t = dot(tile.projections[WORLD_NODE].depth, tile.rays[block].direction)
-    tile.horizons[block] = highest(tile.best[block].t * depth_per_t)
+def update_max_depth(packet: Packet, block: int) -> None:
+    tmax = minimum(packet.best[block].rank, packet.rays[block].far)
+    packet.max_depths[block] = reduce_max(tmax * _depth_per_t(packet, packet.rays[block]))
 
 
 @inline
-def not_hidden(tile: Tile, depth: float) -> int:
-    """The blocks in which something at this depth could still be the nearest."""
+def blocks_at_depths(packet: Packet, depths: tuple[float, float]) -> int:
+    """The blocks in which something between these depths could still be the best hit."""
     blocks = 0
     for first in range(0, BLOCKS, WIDTH):
-        blocks |= bits(load(tile.horizons, first) >= depth) << first
+        low, high = load(packet.min_depths, first), load(packet.max_depths, first)
+        blocks |= movemask((high >= depths[0]) & (low <= depths[1])) << first
     return blocks
 
 
 @inline
-def _result_of(tile: Tile, block: int, started: int) -> Best:
-    best = tile.best[block]
-    hit = (best.instance != NOTHING) & (started >> block & 1 != 0)
-    return Best(
-        select(hit, best.t, np.inf), select(hit, best.instance, -1), select(hit, best.triangle, -1)
+def _write_pair(
+    array: NDArray[np.generic], tile: Tile, block: int, first: Number, second: Number
+) -> None:
+    """Write two blocks that lie side by side, as far as they are within the image."""
+    (x, y), (width, height) = _corner_of(tile, block), tile.image.size
+    count, words = minimum(width - x, WIDTH), span_of(array)
+    if count > 0 and y < height:
+        store_first(words, y * width + x, count, _upper_rows(first, second))
+    if count > 0 and y + 1 < height:
+        store_first(words, (y + 1) * width + x, count, _lower_rows(first, second))
+
+
+@inline
+def _columns_of(packet: Packet, block: int) -> HitRecord:
+    """A block's hits in the types of HitRecords."""
+    started = packet.ready[TLAS_NODE] >> block & 1
+    t, instance, triangle, u, v, front = record_of(
+        packet.best[block] if started else _for_each_ray(NO_HIT)
+    )
+    indices = convert(instance, int32), convert(triangle, int32)
+    return HitRecord(
+        t, *indices, convert(u, float32), convert(v, float32), select(front, uint8(1), uint8(0))
     )
 
 
 @inline
-def _write_pair(array: Any, image: Image, x: int, y: int, first: Number, second: Number) -> None:
-    """Write two blocks that lie side by side, as far as they are within the image."""
-    width, height = image.size
-    count = minimum(width - x, WIDTH)
-    if count > 0 and y < height:
-        store_first(span_of(array), y * width + x, count, _upper_rows(first, second))
-    if count > 0 and y + 1 < height:
-        store_first(span_of(array), (y + 1) * width + x, count, _lower_rows(first, second))
-
-
-@inline
-def write_tile(tile: Tile, found: HitRecords, image: Image, left: int, top: int) -> None:
-    started = tile.ready[WORLD_NODE]
+def write_tile(packet: Packet, tile: Tile, found: HitRecords) -> None:
     for block in range(0, BLOCKS, 2):
-        x, y = left + (block & 7) * BLOCK_WIDTH, top + (block >> 3) * BLOCK_HEIGHT
-        first, second = _result_of(tile, block, started), _result_of(tile, block + 1, started)
-        _write_pair(found.t, image, x, y, first.t, second.t)
-        _write_pair(found.instance, image, x, y, first.instance, second.instance)
-        _write_pair(found.triangle, image, x, y, first.triangle, second.triangle)
+        first, second = _columns_of(packet, block), _columns_of(packet, block + 1)
+        _write_pair(found.t, tile, block, first.t, second.t)
+        _write_pair(found.instance, tile, block, first.instance, second.instance)
+        _write_pair(found.triangle, tile, block, first.triangle, second.triangle)
+        _write_pair(found.u, tile, block, first.u, second.u)
+        _write_pair(found.v, tile, block, first.v, second.v)
+        _write_pair(found.front, tile, block, first.front, second.front)
 
 
 @inline
-def mark_tile(tile: Tile, found: HitRecords, image: Image, left: int, top: int) -> None:
-    started, marked = tile.ready[WORLD_NODE], -1
+def mark_instances(packet: Packet, found: HitRecords) -> None:
+    started, marked = packet.ready[TLAS_NODE], -1
     while started:
         block, started = take_first(started)
-        x, y = _pixels_of(block, left, top)
-        instances = tile.best[block].instance
-        hit = (instances != NOTHING) & (x < image.size[0]) & (y < image.size[1])
-        unmarked = bits(hit & (instances != marked))
+        instances = record_of(packet.best[block]).instance
+        unmarked = movemask((instances >= 0) & (instances != marked))
         while unmarked:
             marked = lane(instances, first_bit(unmarked))
-            mark_touched(found, marked)
-            unmarked &= bits(instances != marked)
+            mark_instance(found, marked)
+            unmarked &= movemask(instances != marked)

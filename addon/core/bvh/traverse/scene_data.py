@@ -1,52 +1,104 @@
-"""What both searching kernels are given, and its Numba types."""
+"""What every traversal is given, its Numba types, and how each applies the query."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from numba import boolean, float64, int32, types
+import numpy as np
+from numba import boolean, float32, float64, int32, int64, types, uint8
+from numpy.typing import NDArray
 
+from ...elementwise import Number, any_of, select
 from ...jit.kernel_cache import array_of, inline
-from ...jit.simd import maximum
-from ...jit.span import span_of, tuple_reader
+from ...jit.simd import convert
+from ...jit.span import span_at, span_of, tuple_reader
 from ...pipeline import CameraParams, Ray, clip
-from ...rays import HitRecords
-from ..node import TREES
-
-NOTHING = (1 << 31) - 1  # an index that loses every tie
+from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, record_of
+from ...rays import HitRecord, HitRecords
+from ...triangle import Intersection
+from ..node import BVHS
 
 
 class Scene(NamedTuple):
-    """A world's arrays, with a tree for each geometry and last the tree of the instances."""
+    """A world's arrays, with a BLAS for each geometry and last the TLAS."""
 
-    trees: Any
-    bounds: Any  # each tree's low and high corner, in float64
-    geometry_index: Any
-    inverses: Any
-    cull_backfaces: Any
+    bvhs: NDArray[np.void]
+    bounds: NDArray[np.float64]  # each BVH's low and high corner
+    geometry_index: NDArray[np.int32]
+    world_to_local: NDArray[np.float64]
+    cull_backfaces: NDArray[np.bool_]
 
 
-_MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
-_STACK = array_of(float64, 3)
-SCENE = types.NamedTuple((TREES, _STACK, array_of(int32), _STACK, array_of(boolean)), Scene)
-_FROM_NDC = types.UniTuple(types.UniTuple(float64, 3), 2)
-LENS = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, _MATRIX), CameraParams)
+class BatchQuery(NamedTuple):
+    """A Query, with empty arrays for None."""
+
+    any_hit: bool
+    mask: NDArray[np.bool_]
+    after: HitRecords
+
+
+# Arrays of bools come in as bytes, which lanes can hold.
+FLAGS = array_of(uint8)
+MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
 PLANES = array_of(float64, 2)
-CROSSINGS = types.NamedTuple((float64[::1], int32[::1], int32[::1], boolean[::1]), HitRecords)
+_STACK, _FROM_NDC = array_of(float64, 3), types.UniTuple(types.UniTuple(float64, 3), 2)
+SCENE = types.NamedTuple((BVHS, _STACK, array_of(int32), _STACK, FLAGS), Scene)
+CAMERA = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, MATRIX), CameraParams)
+_COLUMNS = (float64, int32, int32, float32, float32, uint8, uint8)
+HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)
+QUERY = types.NamedTuple((boolean, FLAGS, HIT_RECORDS), BatchQuery)
 
 _planes_of = tuple_reader(4)
 
 
 @inline
-def clip_to_planes(ray: Ray, planes: Any) -> Ray:
+def clip_to_planes(ray: Ray, planes: NDArray[np.float64]) -> Ray:
     for index in range(len(planes)):
         ray = clip(ray, _planes_of(planes)[index])
     return ray
 
 
 @inline
-def mark_touched(found: HitRecords, instance: int) -> None:
+def load_after(after: HitRecords, rows: Number) -> RankedHit:
+    t, front = span_of(after.t)[rows], span_of(after.front)[rows] != 0
+    instance = convert(span_of(after.instance)[rows], int64)
+    triangle = convert(span_of(after.triangle)[rows], int64)
+    return ranked(HitRecord(t, instance, triangle, t, t, front), instance, triangle)
+
+
+@inline
+def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
+    """Move on to the first copy of the hit triangle that comes after, where there is one."""
+    same = (hit.rank == after.rank) & (
+        hit.tiebreak >> INDEX_BITS + 1 == after.tiebreak >> INDEX_BITS + 1
+    )
+    while True:
+        steps = convert(span_at(address, INDEX_MASK, int32)[record_of(hit).triangle], int64)
+        passed = same & (hit.tiebreak <= after.tiebreak) & (steps != 0)
+        if not any_of(passed):
+            return hit
+        hit = RankedHit(hit.rank, hit.tiebreak + select(passed, 2 * steps, 0), hit.t, hit.u, hit.v)
+
+
+@inline
+def keep_nearer(
+    scene: Scene, met: Intersection, instance: int, triangle: int, after: RankedHit, best: RankedHit
+) -> RankedHit:
+    """The best hit, now that a triangle has been tested. For one ray or eight."""
+    hit = ranked(met, instance, triangle)
+    blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
+    if blas.copy_steps:
+        hit = _next_copy(hit, after, blas.copy_steps)
+    better = accepts(met, hit, span_of(scene.cull_backfaces)[instance] == 0, after, best)
+    return RankedHit(
+        select(better, hit.rank, best.rank),
+        select(better, hit.tiebreak, best.tiebreak),
+        select(better, hit.t, best.t),
+        select(better, hit.u, best.u),
+        select(better, hit.v, best.v),
+    )
+
+
+@inline
+def mark_instance(found: HitRecords, instance: int) -> None:
     # Reading first keeps threads from fighting over the cache line.
-    if (
-        len(found.instance_was_hit)
-        and (instance >= 0) > span_of(found.instance_was_hit)[maximum(instance, 0)]
-    ):
-        span_of(found.instance_was_hit)[instance] = True
+    if instance >= 0 and not span_of(found.instance_was_hit)[instance]:
+        span_of(found.instance_was_hit)[instance] = 1

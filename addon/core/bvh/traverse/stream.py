@@ -1,23 +1,23 @@
-"""The search for scattered rays: many in flight, each taking one short step in turn.
+"""Ray-stream traversal, for scattered rays: 64 are active, each taking one short step in turn.
 
 A lone ray spends its time waiting for memory, for its own arithmetic and on branches that cannot
-be predicted. So each round sorts the flights by what they need next and does like steps together,
+be predicted. So each round sorts the rays by what they need next and does like steps together,
 with next to no branches. The processor overlaps them, and memory has a round to answer.
 """
 
-from typing import Any
-
+import numpy as np
 from numba import int32, int64, uint8
+from numpy.typing import NDArray
 
 from ...elementwise import select
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
     WIDTH,
-    bits,
     convert,
     count_bits,
     leading_zeros,
     mask_of,
+    movemask,
     permute,
     reinterpret,
     take_first,
@@ -25,145 +25,152 @@ from ...jit.simd import (
 from ...jit.span import load, prefetch, span_of, store
 from ...rays import HitRecords
 from ..node import (
+    BLAS_NODE,
     INSTANCE,
     LEAF,
-    MESH_NODE,
-    NO_CHILD,
     NODE_WORDS,
-    TRIANGLE_WORDS,
-    WORLD_NODE,
+    TLAS_NODE,
     farthest_first,
-    load_links,
+    kind_of,
+    leaf_extent,
+    level_of,
+    load_child_refs,
     node_start,
+    target_of,
 )
 from .ray_box import meet_children
-from .scene_data import CROSSINGS, SCENE, Scene
-from .stream_leaf import carve_candidates, test_leaves
+from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene
+from .stream_leaf import alloc_candidates, test_leaves
 from .stream_state import (
-    FLIGHTS,
-    LANDED,
-    LINK_BITS,
-    SOURCE,
-    Flights,
-    Source,
-    board,
-    carve_flights,
+    DONE,
+    RAY_SOURCE,
+    STREAM_SIZE,
+    RaySource,
+    RayStream,
+    alloc_stream,
+    current_ref,
+    empty_stack,
     enter_instances,
-    land,
+    init_traversal,
+    load_ray,
+    store_hit,
     take_group,
-    take_off,
 )
 
 MATRIX_WORDS = 24
 
 
 @inline
-def _sort_flights(flights: Flights) -> tuple[int, int, int]:
-    """The flights that are at a node, that are at a leaf, and that have landed."""
-    at_node = at_leaf = landed = 0
-    for first in range(0, FLIGHTS, WIDTH):
-        links = load(flights.links, first)
-        at_node |= bits(links & 3 < LEAF) << first
-        at_leaf |= bits(links & 3 == LEAF) << first
-        landed |= bits(links == LANDED) << first
-    return at_node, at_leaf, landed
+def _sort_rays(stream: RayStream) -> tuple[int, int, int]:
+    """The slots whose rays are at a node, are at a leaf, and are done."""
+    at_node = at_leaf = done = 0
+    for first in range(0, STREAM_SIZE, WIDTH):
+        child_refs = load(stream.child_refs, first)
+        at_node |= movemask(kind_of(child_refs) < LEAF) << first
+        at_leaf |= movemask(kind_of(child_refs) == LEAF) << first
+        done |= movemask(child_refs == DONE) << first
+    return at_node, at_leaf, done
 
 
 @inline
-def _open_node(flights: Flights, flight: int) -> None:
+def _open_node(stream: RayStream, slot: int) -> None:
     """Push the children that the ray meets, nearest on top."""
-    link = flights.links[flight] & LINK_BITS
-    level, start, top = 2 * flight + (link & 1), node_start(link), flights.tops[flight]
-    nodes = flights.targets[4 * flight + (link & 1)]
-    met, distances = meet_children(flights.probes[level], nodes, start, flights.limits[level])
-    links = load_links(nodes, start)
-    met = met & (links != NO_CHILD)
+    node = current_ref(stream, slot)
+    level, start, top = 2 * slot + level_of(node), node_start(node), stream.tops[slot]
+    nodes = stream.targets[4 * slot + level_of(node)]
+    met, distances = meet_children(stream.box_rays[level], nodes, start, stream.limits[level])
     keys = farthest_first(met, distances)
-    store(flights.stacks, top, permute(links, keys))
-    store(flights.stack_keys, top, keys)
-    flights.tops[flight] = top + count_bits(bits(met))
+    store(stream.stacks, top, permute(load_child_refs(nodes, start), keys))
+    store(stream.stack_keys, top, keys)
+    stream.tops[slot] = top + count_bits(movemask(met))
 
 
 @inline
-def _drop_hidden(flights: Flights, flight: int) -> None:
-    """Pop up to eight entries that lie beyond the best crossing."""
-    top = flights.tops[flight]
+def _drop_hidden(stream: RayStream, slot: int) -> None:
+    """Pop up to eight entries that lie beyond the best hit."""
+    top = stream.tops[slot]
     limits = select(
-        load(flights.stacks, top - WIDTH) & 1 == MESH_NODE,
-        reinterpret(flights.limits[2 * flight + MESH_NODE], int32),
-        reinterpret(flights.limits[2 * flight + WORLD_NODE], int32),
+        level_of(load(stream.stacks, top - WIDTH)) == BLAS_NODE,
+        reinterpret(stream.limits[2 * slot + BLAS_NODE], int32),
+        reinterpret(stream.limits[2 * slot + TLAS_NODE], int32),
     )
-    near_enough = load(flights.stack_keys, top - WIDTH) & -WIDTH <= limits
-    flights.tops[flight] = top - WIDTH + 64 - leading_zeros(bits(near_enough))
+    near_enough = load(stream.stack_keys, top - WIDTH) & -WIDTH <= limits
+    stream.tops[slot] = top - WIDTH + 64 - leading_zeros(movemask(near_enough))
 
 
 @inline
-def _pop(flights: Flights, popping: int) -> None:
-    """Take up the top entry of these flights' stacks, and send for the words that it needs."""
-    for first in range(0, FLIGHTS, WIDTH):
-        pops, tops = mask_of(popping >> first), load(flights.tops, first)
-        links = flights.stacks[tops - 1]
-        store(flights.links, first, select(pops, links, load(flights.links, first)))
-        store(flights.tops, first, select(pops, tops - 1, tops))
-        links = convert(links, int64)
-        starts = (links >> 2) * select(links & 3 == INSTANCE, MATRIX_WORDS, NODE_WORDS)
-        starts = select(links & 3 == LEAF, (links >> 5) * TRIANGLE_WORDS, starts)
-        store(flights.starts, first, select(links == LANDED, 0, starts))
+def _pop(stream: RayStream, popping: int) -> None:
+    """Take up the top entry of these slots' stacks, and prefetch the words that it needs."""
+    for first in range(0, STREAM_SIZE, WIDTH):
+        pops, tops = mask_of(popping >> first), load(stream.tops, first)
+        refs = stream.stacks[tops - 1]
+        store(stream.child_refs, first, select(pops, refs, load(stream.child_refs, first)))
+        store(stream.tops, first, select(pops, tops - 1, tops))
+        refs = convert(refs, int64)
+        starts = target_of(refs) * select(kind_of(refs) == INSTANCE, MATRIX_WORDS, NODE_WORDS)
+        starts = select(kind_of(refs) == LEAF, leaf_extent(refs)[0], starts)
+        store(stream.starts, first, select(refs == DONE, 0, starts))
     while popping:
-        flight, popping = take_first(popping)
-        words, start = (
-            flights.targets[4 * flight + (flights.links[flight] & 3)],
-            flights.starts[flight],
-        )
+        slot, popping = take_first(popping)
+        words = stream.targets[4 * slot + kind_of(current_ref(stream, slot))]
+        start = stream.starts[slot]
         for offset in range(0, 80, 16):
             prefetch(words, start + offset)
 
 
 @inline
 def _whole_groups(waiting: int, can_wait: bool) -> int:
-    """Leave out the flights that would not fill a group, if there is other work meanwhile."""
+    """Leave out the slots that would not fill a group, if there is other work meanwhile."""
     for _ in range(count_bits(waiting) % WIDTH if can_wait else 0):
         waiting &= waiting - 1
     return waiting
 
 
-@kernel(SCENE, SOURCE, CROSSINGS, uint8[::1], int64, int64)
+@kernel(SCENE, RAY_SOURCE, QUERY, HIT_RECORDS, uint8[::1], int64, int64)
 def trace_rays(
-    scene: Scene, source: Source, found: HitRecords, scratch: Any, row: int, end: int
-) -> None:
-    flights, room = carve_flights(span_of(scratch), scene)
-    candidates = carve_candidates(room)
-    airborne = have_hit = 0
-    while airborne or row < end:
-        at_node, at_leaf, landed = _sort_flights(flights)
+    scene: Scene, source: RaySource, query: BatchQuery, found: HitRecords,
+    scratch: NDArray[np.uint8], row: int, end: int,
+) -> None:  # fmt: skip
+    stream, room = alloc_stream(span_of(scratch), scene)
+    candidates = alloc_candidates(room)
+    active = have_hit = 0
+    while active or row < end:
+        # Sort the rays by the step that they need.
+        at_node, at_leaf, done = _sort_rays(stream)
         busy = at_node | at_leaf
-        at_instance = _whole_groups(~(busy | landed), busy != 0)
-        waiting = landed = _whole_groups(landed, busy != 0)
+        at_instance = _whole_groups(~(busy | done), busy != 0)
+        waiting = done = _whole_groups(done, busy != 0)
 
-        boarded = 0
+        # Write out the rays that are done, and start new ones in their slots.
+        loaded = 0
         while waiting:
-            flight, waiting = take_first(waiting)
-            if airborne >> flight & 1:
-                land(flights, flight, found)
+            slot, waiting = take_first(waiting)
+            if active >> slot & 1:
+                store_hit(stream, slot, found)
             if row < end:
-                board(flights, flight, source, row)
-                boarded, row = boarded | 1 << flight, row + 1
-        airborne = airborne & ~landed | boarded
-        while boarded:
-            group, boarded = take_group(boarded)
-            take_off(flights, group, source, scene)
+                load_ray(stream, slot, source, row)
+                loaded, row = loaded | 1 << slot, row + 1
+        active = active & ~done | loaded
+        while loaded:
+            group, loaded = take_group(loaded)
+            init_traversal(stream, group, source, query, scene)
 
+        # Every other ray enters its instance, opens its node or tests its leaf.
         waiting = at_instance
         while waiting:
             group, waiting = take_group(waiting)
-            enter_instances(flights, group, scene)
+            enter_instances(stream, group, query, scene)
         while at_node:
-            flight, at_node = take_first(at_node)
-            _open_node(flights, flight)
-        have_hit &= ~landed
-        have_hit |= test_leaves(flights, at_leaf, candidates, scene)
+            slot, at_node = take_first(at_node)
+            _open_node(stream, slot)
+        have_hit = have_hit & ~done | test_leaves(stream, at_leaf, candidates, scene)
+
+        # Drop from the stacks what the hits so far make needless, and pop the next steps.
         waiting = (busy | at_instance) & have_hit
         while waiting:
-            flight, waiting = take_first(waiting)
-            _drop_hidden(flights, flight)
-        _pop(flights, busy | at_instance)
+            slot, waiting = take_first(waiting)
+            if query.any_hit:
+                empty_stack(stream, slot)
+            else:
+                _drop_hidden(stream, slot)
+        _pop(stream, busy | at_instance)

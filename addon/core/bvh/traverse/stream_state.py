@@ -1,128 +1,135 @@
-"""The state of the rays that are in flight, and how each takes off, enters an instance and lands.
+"""The state of a stream's rays, and how each starts, enters an instance and ends.
 
-A set of flights is a 64-bit integer. Taking off and entering are mostly arithmetic, so they are
-done for a group of eight flights at once.
+Each active ray has a slot, and a set of slots is a 64-bit integer. Starting and entering are mostly
+arithmetic, so they are done for a group of eight slots at once.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import float32, float64, int32, int64, types
+from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3, select
 from ...jit.kernel_cache import array_of, inline
-from ...jit.simd import WIDTH, convert, first_bit, lane, lane_numbers, repeat
-from ...jit.span import carve, prefetch, span_at, span_of
+from ...jit.simd import WIDTH, convert, first_bit, lane, lane_numbers, splat
+from ...jit.span import Span, arena_alloc, prefetch, span_at, span_of
 from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
-from ...rays import HitRecord, HitRecords, cast_ray
-from ...triangle import dominant_axis, rotate_axes, shear_of
+from ...query import BEFORE_ALL, NO_HIT, record_of, remaining
+from ...rays import HitRecords, cast_ray
+from ...triangle import ShearedRay, prepare_ray
 from ..node import (
+    BLAS_NODE,
     INSTANCE,
     LEAF,
-    MESH_NODE,
     STACK_SIZE,
-    WORLD_NODE,
-    child_link,
+    TLAS_NODE,
+    child_ref_at,
     corners_of,
     leaves_of,
     matrices_of,
     nodes_of,
+    target_of,
 )
-from .ray_box import Gauge, Slab, make_probes, reach
-from .scene_data import LENS, NOTHING, PLANES, Scene, clip_to_planes, mark_touched
+from .ray_box import Slab, TScale, make_box_ray, scaled_tmax
+from .scene_data import CAMERA, PLANES, BatchQuery, Scene, clip_to_planes, load_after, mark_instance
 
-FLIGHTS = 64
-LINK_BITS = (1 << 32) - 1
-LANDED = LINK_BITS  # the link at the bottom of each stack
+STREAM_SIZE = 64
+DONE = (1 << 32) - 1  # the child reference at the bottom of each stack
 PIXELS, CAST, FINISHED = range(3)  # kinds of source; finished rays are taken as they are
 
 
 class Vectors(NamedTuple):
     """A table of vectors in either precision. The other is empty."""
 
-    wide: Any
-    narrow: Any
+    wide: NDArray[np.float64]
+    narrow: NDArray[np.float32]
 
 
-class Source(NamedTuple):
+class RaySource(NamedTuple):
     """Where rays come from: pixels through a camera, or else origins and directions."""
 
     kind: int
     camera: CameraParams
-    pixels: Any
+    pixels: NDArray[np.float64]
     origins: Vectors
     directions: Vectors
-    near: Any
-    far: Any
-    planes: Any
+    near: NDArray[np.float64]
+    far: NDArray[np.float64]
+    planes: NDArray[np.float64]
 
 
 _TABLE, _COLUMN = array_of(float64, 2, "A"), array_of(float64, 1, "A")
 _VECTORS = types.NamedTuple((_TABLE, array_of(float32, 2, "A")), Vectors)
-SOURCE = types.NamedTuple(
-    (int64, LENS, _TABLE, _VECTORS, _VECTORS, _COLUMN, _COLUMN, PLANES), Source
+RAY_SOURCE = types.NamedTuple(
+    (int64, CAMERA, _TABLE, _VECTORS, _VECTORS, _COLUMN, _COLUMN, PLANES), RaySource
 )
 
 
-class Visit(NamedTuple):
-    """A ray inside an instance, ready for the triangle test."""
+class RayStream(NamedTuple):
+    """Each field has an entry for each slot."""
 
-    origin: Vec3
-    shear: Vec3
-    axis: Number
-    instance: Number
-
-
-class Flights(NamedTuple):
-    """Each field has an entry for each flight."""
-
-    rows: Any
-    rays: Any
-    best: Any
-    visits: Any
-    links: Any  # what to do next
-    starts: Any
-    tops: Any
-    stacks: Any  # what to do later, nearest on top
-    stack_keys: Any  # and how far away that is
-    targets: Any  # four each: the words that each kind of link points into
-    # Two each: for the mesh that it is in and for the world, as the low bit of a link says.
-    probes: Any
-    gauges: Any
-    limits: Any  # the probe's distance to the best crossing so far
+    rows: Span
+    rays: Span
+    after: Span
+    best: Span
+    instances: Span  # the one that the ray is in
+    object_rays: Span  # and the ray there, set up for the triangle test
+    child_refs: Span  # what to do next
+    starts: Span
+    tops: Span
+    stacks: Span  # what to do later, nearest on top
+    stack_keys: Span  # and how far away that is
+    targets: Span  # four each: the words that each kind of child reference points into
+    # Two each: for the BLAS that the ray is in and for the TLAS, as `level_of` says.
+    box_rays: Span
+    scales: Span
+    limits: Span  # the box test's distance to the best hit so far
 
 
 @inline
-def carve_flights(scratch: Any, scene: Scene) -> tuple[Flights, Any]:
+def alloc_stream(scratch: Span, scene: Scene) -> tuple[RayStream, Span]:
     zero, slab = (0.0, 0.0, 0.0), Slab(float32(0), float32(0), float32(0), int32(0))
-    world_nodes = nodes_of(scene.trees[-1])
-    rows, scratch = carve(scratch, 0, FLIGHTS)
-    rays, scratch = carve(scratch, Ray(zero, zero, 0.0, 0.0), FLIGHTS)
-    best, scratch = carve(scratch, HitRecord(0.0, 0, 0), FLIGHTS)
-    visits, scratch = carve(scratch, Visit(zero, zero, 0, 0), FLIGHTS)
-    links, scratch = carve(scratch, int32(0), FLIGHTS)
-    starts, scratch = carve(scratch, 0, FLIGHTS)
-    tops, scratch = carve(scratch, 0, FLIGHTS)
-    targets, scratch = carve(scratch, world_nodes, 4 * FLIGHTS)
-    probes, scratch = carve(scratch, (slab, slab, slab), 2 * FLIGHTS)
-    gauges, scratch = carve(scratch, Gauge(0.0, 0.0), 2 * FLIGHTS)
-    limits, scratch = carve(scratch, float32(0), 2 * FLIGHTS)
-    stacks, scratch = carve(scratch, int32(0), FLIGHTS * STACK_SIZE)
-    keys, scratch = carve(scratch, int32(0), FLIGHTS * STACK_SIZE)
-    inverses = span_at(scene.inverses.ctypes.data, 2 * scene.inverses.size, float32)
-    for flight in range(FLIGHTS):
-        links[flight], tops[flight] = LANDED, flight * STACK_SIZE + WIDTH
-        stacks[tops[flight] - 1], keys[tops[flight] - 1] = LANDED, 0
-        gauges[2 * flight + WORLD_NODE], limits[2 * flight + WORLD_NODE] = Gauge(0.0, 0.0), 0.0
-        targets[4 * flight + WORLD_NODE], targets[4 * flight + INSTANCE] = world_nodes, inverses
-    walk = (links, starts, tops, stacks, keys, targets)
-    return Flights(rows, rays, best, visits, *walk, probes, gauges, limits), scratch
+    tlas_nodes = nodes_of(scene.bvhs[-1])
+    rows, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
+    rays, scratch = arena_alloc(scratch, Ray(zero, zero, 0.0, 0.0), STREAM_SIZE)
+    after, scratch = arena_alloc(scratch, NO_HIT, STREAM_SIZE)
+    best, scratch = arena_alloc(scratch, NO_HIT, STREAM_SIZE)
+    instances, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
+    object_rays, scratch = arena_alloc(scratch, ShearedRay(zero, zero, 0), STREAM_SIZE)
+    refs, scratch = arena_alloc(scratch, int32(0), STREAM_SIZE)
+    starts, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
+    tops, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
+    targets, scratch = arena_alloc(scratch, tlas_nodes, 4 * STREAM_SIZE)
+    box_rays, scratch = arena_alloc(scratch, (slab, slab, slab), 2 * STREAM_SIZE)
+    scales, scratch = arena_alloc(scratch, TScale(0.0, 0.0), 2 * STREAM_SIZE)
+    limits, scratch = arena_alloc(scratch, float32(0), 2 * STREAM_SIZE)
+    stacks, scratch = arena_alloc(scratch, int32(0), STREAM_SIZE * STACK_SIZE)
+    keys, scratch = arena_alloc(scratch, int32(0), STREAM_SIZE * STACK_SIZE)
+    matrices = span_at(scene.world_to_local.ctypes.data, 2 * scene.world_to_local.size, float32)
+    for slot in range(STREAM_SIZE):
+        after[slot], refs[slot], tops[slot] = BEFORE_ALL, DONE, slot * STACK_SIZE + WIDTH
+        stacks[tops[slot] - 1], keys[tops[slot] - 1] = DONE, 0
+        scales[2 * slot + TLAS_NODE], limits[2 * slot + TLAS_NODE] = TScale(0.0, 0.0), 0.0
+        targets[4 * slot + TLAS_NODE], targets[4 * slot + INSTANCE] = tlas_nodes, matrices
+    traversal = (refs, starts, tops, stacks, keys, targets, box_rays, scales, limits)
+    return RayStream(rows, rays, after, best, instances, object_rays, *traversal), scratch
+
+
+@inline
+def current_ref(stream: RayStream, slot: int) -> int:
+    return stream.child_refs[slot] & DONE  # without its sign
+
+
+@inline
+def empty_stack(stream: RayStream, slot: int) -> None:
+    stream.tops[slot] = slot * STACK_SIZE + WIDTH
 
 
 @inline
 def take_group(waiting: int) -> tuple[Number, int]:
-    """Eight flights as lanes, and the rest. If there are fewer, the first one fills up."""
-    group = repeat(first_bit(waiting))
+    """Eight slots as lanes, and the rest. If there are fewer, the first one fills up."""
+    group = splat(first_bit(waiting))
     for index in range(WIDTH):
         group = select((lane_numbers() == index) & (waiting != 0), first_bit(waiting), group)
         waiting &= waiting - 1
@@ -130,16 +137,23 @@ def take_group(waiting: int) -> tuple[Number, int]:
 
 
 @inline
-def _aim(flights: Flights, levels: Number, rays: Ray, box: Any) -> Mask:
-    probes, gauges, meets = make_probes(rays, box)
-    flights.probes[levels], flights.gauges[levels] = probes, gauges
-    flights.limits[levels] = convert(reach(gauges, rays.far), float32)
+def _set_box_rays(stream: RayStream, levels: Number, rays: Ray, box: tuple[Vec3, Vec3]) -> Mask:
+    box_rays, scales, meets = make_box_ray(rays, box)
+    stream.box_rays[levels], stream.scales[levels] = box_rays, scales
+    stream.limits[levels] = convert(scaled_tmax(scales, rays.far), float32)
     return meets
 
 
 @inline
-def _row_at(table: Any, row: int) -> Vec3:
-    prefetch(span_at(table.ctypes.data + (row + FLIGHTS) * table.strides[0], 0, float64), 0)
+def _remaining_rays(stream: RayStream, group: Number, rays: Ray, query: BatchQuery) -> Ray:
+    if len(query.after.t):
+        return remaining(rays, stream.after[group], stream.best[group])
+    return remaining(rays, BEFORE_ALL, stream.best[group])
+
+
+@inline
+def _row_at(table: NDArray[np.floating], row: int) -> Vec3:
+    prefetch(span_at(table.ctypes.data + (row + STREAM_SIZE) * table.strides[0], 0, float64), 0)
     return float64(table[row, 0]), float64(table[row, 1]), float64(table[row, 2])
 
 
@@ -149,65 +163,68 @@ def _vector_at(vectors: Vectors, row: int) -> Vec3:
 
 
 @inline
-def board(flights: Flights, flight: int, source: Source, row: int) -> None:
-    """Give a flight its row of the source. A pixel waits in the ray's origin."""
+def load_ray(stream: RayStream, slot: int, source: RaySource, row: int) -> None:
+    """Give a slot its row of the source. A pixel waits in the ray's origin."""
     if source.kind == PIXELS:
         pixel = (source.pixels[row, 0], source.pixels[row, 1], 0.0)
-        flights.rays[flight] = Ray(pixel, pixel, 0.0, 0.0)
+        stream.rays[slot] = Ray(pixel, pixel, 0.0, 0.0)
     else:
         origin, direction = _vector_at(source.origins, row), _vector_at(source.directions, row)
-        flights.rays[flight] = Ray(origin, direction, source.near[row], source.far[row])
-    flights.rows[flight] = row
-    flights.tops[flight] = flight * STACK_SIZE + WIDTH
+        stream.rays[slot] = Ray(origin, direction, source.near[row], source.far[row])
+    stream.rows[slot], stream.best[slot] = row, NO_HIT
+    empty_stack(stream, slot)
 
 
 @inline
-def take_off(flights: Flights, group: Number, source: Source, scene: Scene) -> None:
-    rays = flights.rays[group]
+def init_traversal(
+    stream: RayStream, group: Number, source: RaySource, query: BatchQuery, scene: Scene
+) -> None:
+    rays = stream.rays[group]
     if source.kind == PIXELS:
         rays = pixel_to_world(source.camera, rays.origin[0], rays.origin[1])
     elif source.kind == CAST:
         rays = cast_ray(rays.origin, rays.direction, rays.near, rays.far)
     rays = clip_to_planes(rays, source.planes)
-    flights.rays[group] = rays
-    flights.best[group] = HitRecord(rays.far, repeat(NOTHING), repeat(NOTHING))
+    stream.rays[group] = rays
+    if len(query.after.t):
+        stream.after[group] = load_after(query.after, stream.rows[group])
 
-    tree = scene.trees[-1]
-    if tree.item_count == 1:  # then the mesh's own box is test enough
-        flights.links[group] = repeat(int32(child_link(nodes_of(tree), 0, 0)))
+    tlas = scene.bvhs[-1]
+    if tlas.prim_count == 1:  # then the mesh's own box is test enough
+        stream.child_refs[group] = splat(int32(child_ref_at(nodes_of(tlas), 0, 0)))
     else:
-        box = corners_of(scene.bounds)[len(scene.trees) - 1]
-        meets = _aim(flights, 2 * group + WORLD_NODE, rays, box)
-        flights.links[group] = select(meets, int32(WORLD_NODE), int32(LANDED))
+        box = corners_of(scene.bounds)[len(scene.bvhs) - 1]
+        rays = _remaining_rays(stream, group, rays, query)
+        meets = _set_box_rays(stream, 2 * group + TLAS_NODE, rays, box)
+        stream.child_refs[group] = select(meets, int32(TLAS_NODE), int32(DONE))
 
 
 @inline
-def enter_instances(flights: Flights, group: Number, scene: Scene) -> None:
-    """Take each flight into its instance, and push the root of the mesh if the ray meets it."""
-    instances = convert(flights.links[group], int64) >> 2
+def enter_instances(stream: RayStream, group: Number, query: BatchQuery, scene: Scene) -> None:
+    """Take each ray into its instance, and push the root of the BLAS if the ray meets it."""
+    instances = target_of(convert(stream.child_refs[group], int64))
     geometries = span_of(scene.geometry_index)[instances]
-    rays = flights.rays[group]
-    rays = Ray(rays.origin, rays.direction, rays.near, flights.best[group].t)
-    rays = world_to_local(matrices_of(scene.inverses)[instances], rays)
-    meets = _aim(flights, 2 * group + MESH_NODE, rays, corners_of(scene.bounds)[geometries])
-    axis = dominant_axis(rays.direction)
-    shear = shear_of(rotate_axes(rays.direction, axis))
-    flights.visits[group] = Visit(rotate_axes(rays.origin, axis), shear, axis, instances)
+    rays = _remaining_rays(stream, group, stream.rays[group], query)
+    rays = world_to_local(matrices_of(scene.world_to_local)[instances], rays)
+    meets = _set_box_rays(stream, 2 * group + BLAS_NODE, rays, corners_of(scene.bounds)[geometries])
+    if len(query.mask):
+        meets = meets & (span_of(query.mask)[instances] != 0)
+    stream.object_rays[group] = prepare_ray(rays.origin, rays.direction)
 
-    tops = flights.tops[group]
-    flights.stacks[tops], flights.stack_keys[tops] = repeat(int32(MESH_NODE)), repeat(int32(0))
-    flights.tops[group] = select(meets, tops + 1, tops)
+    tops = stream.tops[group]
+    stream.stacks[tops], stream.stack_keys[tops] = splat(int32(BLAS_NODE)), splat(int32(0))
+    stream.tops[group] = select(meets, tops + 1, tops)
     for index in range(WIDTH):
-        flight, tree = lane(group, index), scene.trees[lane(geometries, index)]
-        flights.targets[4 * flight + MESH_NODE] = nodes_of(tree)
-        flights.targets[4 * flight + LEAF] = leaves_of(tree)
+        slot, blas = lane(group, index), scene.bvhs[lane(geometries, index)]
+        stream.instances[slot] = lane(instances, index)
+        stream.targets[4 * slot + BLAS_NODE] = nodes_of(blas)
+        stream.targets[4 * slot + LEAF] = leaves_of(blas)
 
 
 @inline
-def land(flights: Flights, flight: int, found: HitRecords) -> None:
-    row, best = flights.rows[flight], flights.best[flight]
-    missed = best.instance == NOTHING
-    span_of(found.t)[row] = select(missed, np.inf, best.t)
-    span_of(found.instance)[row] = select(missed, -1, best.instance)
-    span_of(found.triangle)[row] = select(missed, -1, best.triangle)
-    mark_touched(found, select(missed, -1, best.instance))
+def store_hit(stream: RayStream, slot: int, found: HitRecords) -> None:
+    row, hit = stream.rows[slot], record_of(stream.best[slot])
+    span_of(found.t)[row], span_of(found.front)[row] = hit.t, hit.front
+    span_of(found.instance)[row], span_of(found.triangle)[row] = hit.instance, hit.triangle
+    span_of(found.u)[row], span_of(found.v)[row] = hit.u, hit.v
+    mark_instance(found, hit.instance)

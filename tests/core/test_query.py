@@ -1,0 +1,114 @@
+"""Every search applies a query as brute force does."""
+
+import numpy as np
+import pytest
+
+from raypick.core.numpy_search import lbvh, single_ray
+from raypick.core.query import Query
+from raypick.core.rays import MISS, HitRecords, ImageRays, cast_ray
+from search_scenes import (
+    PLACES,
+    assert_same,
+    brute_force,
+    camera_at,
+    geometry_of,
+    layers_by_brute_force,
+    random_batches,
+    random_world,
+    world_of,
+)
+
+
+@pytest.fixture(params=["single NumPy", "lbvh", "compiled", "single compiled"])
+def search(request):
+    """A function like `dispatch.closest_hits` that always takes one search."""
+    if request.param == "lbvh":
+        return lbvh.closest_hits
+    if request.param == "single NumPy":
+        return single_ray.closest_hits
+    request.getfixturevalue("kernel_cache")
+    from raypick.core.bvh import backend
+    from raypick.core.bvh.build.tlas import ensure_tlas
+
+    def ray_by_ray(world, rays, query):
+        scene, found = ensure_tlas(world, 1).scene, []
+        for row in range(len(rays)):
+            after = query.after and query.after.at(row)
+            found += backend.first_hit(scene, rays.take(row), query._replace(after=after)) or [MISS]
+        return HitRecords.of(np.array(found).T, len(world))
+
+    if request.param == "single compiled":
+        return ray_by_ray
+    return lambda world, rays, query: backend.closest_hits(world, rays, 2, query)
+
+
+def batches_for(search, *place):
+    """The slowest search gets fewer rays."""
+    step = 15 if search is single_ray.closest_hits else 1
+    for rays in random_batches(*place):
+        yield rays.subset(np.arange(0, len(rays), step)) if step > 1 else rays
+
+
+def peel(search, world, rays, depth, mask=None):
+    """Check each layer, and count the hits behind the first."""
+    found, counts = None, []
+    for _, expected in zip(range(depth), layers_by_brute_force(world, rays, mask), strict=False):
+        found = search(world, rays, Query(mask=mask, after=found))
+        assert_same(found, expected)
+        counts.append(np.count_nonzero(found.instance >= 0))
+    return sum(counts[1:])
+
+
+@pytest.mark.parametrize(("seed", "size", "centre", "distance"), [PLACES[0], PLACES[5], PLACES[7]])
+def test_layers_among_masked_instances(search, seed, size, centre, distance):
+    rng = np.random.default_rng(seed)
+    world = random_world(rng, size, centre)
+    mask = rng.random(len(world)) < 0.7
+    batches = batches_for(search, rng, size, centre, distance)
+    assert sum(peel(search, world, rays, 4, mask) for rays in batches) > 10
+
+
+def test_layers_among_many_copies_of_a_few_triangles(search):
+    rng = np.random.default_rng(0)
+    corners = [[-1, -1, 0], [1, -1, 0], [0, 1, 0], [0, 0.5, 0]]
+    triangles = np.array([[0, 1, 2], [1, 2, 0], [0, 1, 3]])[rng.integers(0, 3, 900)]
+    world = world_of([geometry_of(corners, triangles)], index=[0, 0])
+    camera = camera_at((0, 0, 4), np.eye(3), (5, 4), perspective=False, half_width=1, near=1, far=9)
+    image = ImageRays(camera, (0, 0), (5, 4))
+    for rays in (image, image.subset(np.arange(20))):
+        assert peel(search, world, rays, 8) > 4
+
+
+def test_any_hit_finds_a_hit_where_there_is_one(search):
+    rng = np.random.default_rng(1)
+    world = random_world(rng)
+    mask = rng.random(len(world)) < 0.7
+    for rays in batches_for(search, rng):
+        found, expected = search(world, rays, Query(True, mask)), brute_force(world, rays, mask)
+        np.testing.assert_array_equal(found.instance >= 0, expected.instance >= 0)
+        assert mask[found.instance_was_hit].all()
+
+
+def test_a_subset_of_rays_resumes_where_it_was(search):
+    rng = np.random.default_rng(2)
+    world = random_world(rng)
+    for rays in random_batches(rng):
+        layers, rows = layers_by_brute_force(world, rays), rng.integers(0, len(rays), 40)
+        found = search(world, rays.subset(rows), Query(after=next(layers).subset(rows)))
+        assert_same(found, next(layers).subset(rows))
+
+
+def test_a_camera_that_is_not_linear(search):
+    class Ripple:
+        def pixel_to_ray(self, x, y):
+            return cast_ray(
+                (0 * x, 0 * x, 0 * x + 4),
+                (x / 9 - 1, y / 9 - x * x / 400, 0 * x - 1),
+                0 * x,
+                0 * x + 9,
+            )
+
+    image = ImageRays(Ripple(), (2, 1), (17, 13), ((0.0, 0.0, -1.0, 1.0),))
+    world = random_world(np.random.default_rng(3))
+    for rays in (image, image.subset(np.arange(0, 200, 3))):
+        assert peel(search, world, rays, 2) > 3
