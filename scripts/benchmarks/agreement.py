@@ -34,8 +34,9 @@ def answers_of_each(hits: Iterable[Any]) -> Answers:
     return Answers(np.array(distances), np.array(faces))
 
 
-def read_fields(hits: Any, fields: Iterable[str]) -> Any:
-    """Give `hits` back, with these arrays computed."""
+def image_of(picker: Any, fields: Iterable[str] = Answers._fields) -> Any:
+    """The Hits of a whole image, with these arrays computed."""
+    hits = picker.pick_image()
     for name in fields:
         getattr(hits, name)
     return hits

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 MODELS = "models"  # stands for each file that the run was given
-SCENES = ("cube", "scan", "room", "objects", "parts", "instances", MODELS)
 
 
 class Group(NamedTuple):
@@ -12,44 +11,74 @@ class Group(NamedTuple):
 
 
 GROUPS = {
+    "batches": Group(
+        "Images and scattered rays",
+        {"against_embree": ("scan", "room", "objects", "parts", MODELS)},
+    ),
     "clicks": Group(
         "Single picks",
         {
             "startup_cube": ("cube",),
             "first_pick": ("scan", "room", MODELS),
-            "repeated_picks": ("objects", "parts", "instances"),
+            "cast_loop": ("scan",),
+            "repeated_picks": ("objects", "instances"),
         },
     ),
-    "batches": Group(
-        "Images and scattered rays",
+    "motion": Group(
+        "Scenes that move",
         {
-            "against_embree": ("scan", "room", "objects", "parts", MODELS),
+            "moving_camera": ("subdivided",),
+            "moving_object": ("objects",),
+            "moving_instancer": ("instances",),
         },
     ),
-    "viewport": Group("The viewport tool", {"mouse": ("scan", "room", "objects", "instances")}),
+    "detail": Group(
+        "Cut-outs, points and hair", {"cut_outs": ("cards",), "primitives": ("points", "hairs")}
+    ),
+    "cameras": Group("Real cameras", {"lenses": ("scan",), "many_cameras": ("scan",)}),
     "queries": Group(
         "The rest of the API",
         {
-            "queries": ("cube", "scan", "objects"),
-            "fields": ("scan", "objects"),
-            "modifiers": ("scan",),
+            "after_an_image": ("scan",),
+            "visible_instances": ("instances",),
+            "exclusion": ("instances",),
+        },
+    ),
+    "viewport": Group(
+        "The viewport tool",
+        {
+            "mouse": ("scan", "subdivided", "objects", "instances"),
+            "box_without_numba": ("scan", "room", "objects", "instances"),
         },
     ),
     "commands": Group(
         "The command line",
-        {"each_command": ("cube", "scan"), "pixel_table": ("scan",), "ray_table": ("scan",)},
+        {
+            "animation": ("character",),
+            "each_command": ("scan",),
+            "large_image": ("scan",),
+            "pixel_table": ("scan",),
+            "ray_table": ("scan",),
+        },
     ),
     "startup": Group(
         "Starting up, and doing without Numba",
-        {
-            "first_calls": ("cube",),
-            "without_numba": ("cube", "scan", "room"),
-        },
+        {"first_calls": ("cube",), "without_numba": ("scan", "room")},
     ),
     "memory": Group(
         "Memory", {"per_triangle": ("scan", "room", MODELS), "per_instance": ("instances",)}
     ),
-    "scaling": Group("Ten times the size", {"triangles": ("scan",), "pixels": ("scan",)}),
+    "scaling": Group(
+        "Larger sizes",
+        {
+            "triangles": ("scan",),
+            "pixels": ("scan",),
+            "base_faces": ("parts",),
+            "hidden_objects": ("parts",),
+            "too_many_instances": ("instances",),
+        },
+    ),
 }
 DEFAULT_GROUPS = [name for name in GROUPS if name != "scaling"]
-CASES = [case for group in GROUPS.values() for case in group.cases]
+CASES = {case: scenes for group in GROUPS.values() for case, scenes in group.cases.items()}
+SCENES = sorted(set().union(*CASES.values()))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import bpy
@@ -30,5 +31,8 @@ def cast(rays: Rays) -> Answers:
 
 def loop_over(rays: Rays) -> Callable[[], Answers]:
     """The loop to time, with its vectors ready."""
-    vectors = [(Vector(ray[:3]), Vector(ray[3:])) for ray in rays.tolist()]
-    return lambda: cast_each(vectors)
+    return partial(cast_each, as_vectors(rays))
+
+
+def as_vectors(rays: Rays) -> list[tuple[Vector, Vector]]:
+    return [(Vector(ray[:3]), Vector(ray[3:])) for ray in rays.tolist()]

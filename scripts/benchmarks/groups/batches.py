@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from .. import edits, embree, rays, scenes
-from ..agreement import answers_of, compare_faces, compare_fields, compare_flags, read_fields
+from ..agreement import answers_of, compare_faces, compare_fields, compare_flags, image_of
 from ..embree import EmbreeScene
 from ..rows import count
 from ..trial import Peer, Side, Trial
@@ -44,9 +44,6 @@ def against_embree(trial: Trial) -> None:
         ]
         trial.time(f"{work}, just changed", Side(ours, edits.change_topology), *peers)
 
-    def image(*fields: str) -> Any:
-        return read_fields(picker.pick_image(), fields)
-
     def same_faces(ours: Any, theirs: Any) -> None:
         compare_faces(subject.faces_of(ours), theirs["face"])
 
@@ -57,7 +54,7 @@ def against_embree(trial: Trial) -> None:
     scattered = rays.scattered(trial.sized(1_000_000), subject.bounds)
     origins, directions = rays.origins_and_directions(scattered)
     pixels, many = "{}x{} image".format(*trial.image_size()), count(len(scattered))
-    only_faces = f"{pixels}, face", partial(image, "face"), EmbreeScene.image
+    only_faces = f"{pixels}, face", partial(image_of, picker, ["face"]), EmbreeScene.image
     casting = (
         f"{many} scattered rays",
         lambda: answers_of(picker.cast_many(origins, directions)),
@@ -67,7 +64,7 @@ def against_embree(trial: Trial) -> None:
     warm(*only_faces, compare=same_faces, target=2)
     warm(
         f"{pixels}, six fields",
-        partial(image, *SIX_FIELDS),
+        partial(image_of, picker, SIX_FIELDS),
         partial(EmbreeScene.image, with_fields=True),
         compare=same_fields,
         target=2,

@@ -1,9 +1,10 @@
-"""One pick at a time, in a process that has not loaded Numba."""
+"""One pick at a time, in a process that has made no batch."""
 
 from functools import partial
+from itertools import starmap
 from typing import Any
 
-import bpy
+import bpy  # noqa: F401  # bpy_extras exists only once bpy is imported
 import numpy as np
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
@@ -57,6 +58,20 @@ def first_pick(trial: Trial) -> None:
     trial.time("Repeated pick", _picking(picker, pixels.tolist()), _casting(subject, pixels, None))
 
 
+def cast_loop(trial: Trial) -> None:
+    """So many rays that the cost of a tree, which both sides build at first, is forgotten."""
+    subject = scenes.build(trial)
+    picker, scattered = Picker(), rays.scattered(trial.sized(20_000), subject.bounds)
+    vectors, each = ray_cast.as_vectors(scattered), 1 / len(scattered)
+    theirs = partial(ray_cast.cast_each, vectors)
+    trial.time(
+        "cast in a Python loop",
+        Side(lambda: answers_of_each(starmap(picker.cast, vectors)), scale=each),
+        Peer(theirs, scale=each, name=ray_cast.NAME, compare=subject.compare, target=1, floor=0.5),
+        warm_up=True,
+    )
+
+
 def repeated_picks(trial: Trial) -> None:
     subject = scenes.build(trial)
     picker = subject.picker()
@@ -65,22 +80,6 @@ def repeated_picks(trial: Trial) -> None:
     ours = _picking(picker, pixels.tolist())
     # Blender takes so long over each that it does only the first few.
     trial.time("Repeated pick", ours, _casting(subject, pixels[:20], target))
-    if trial.scene == "instances":
-        return
-
-    def forget_scene() -> None:
-        # A new view layer has a new depsgraph, of which nothing has been read.
-        bpy.context.window.view_layer = bpy.context.scene.view_layers.new("Unread")
-        bpy.context.view_layer.update()
-
-    pixel = pixels[:1].tolist()
-    first = _picking(picker, pixel).run
-    trial.time(
-        "Pick after moving one object",
-        _picking(picker, pixel, edits.move_one_object),
-        Peer(first, forget_scene, name="our first pick", compare=subject.compare, target=target),
-        check=lambda ours: subject.compare(ours, ray_cast.cast(rays.through(pixels[:1]))),
-    )
 
 
 def _picking(picker: Any, pixels: list[Any], prepare: Any = do_nothing) -> Side:

@@ -12,38 +12,77 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .. import rays, scenes
-from ..agreement import Answers, require
-from ..rows import count
+from .. import cycles, rays, scenes
+from ..agreement import Answers, answers_of_each, require
+from ..rows import BYTES, count
 from ..trial import Peer, Side, Trial
 
 CSV_SCRIPT = Path(__file__).parent.parent / "csv_script.py"
-OPEN_ONLY = "import bpy; bpy.ops.wm.open_mainfile(filepath='scene.blend')"
+OPEN = "import bpy; bpy.ops.wm.open_mainfile(filepath='scene.blend')"
+# In kilobytes, on Linux. A child's peak starts from its parent's size, so the parent is small.
+PEAK_OF = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+CYCLES_FRAMES = 12
 PIXEL_HEADER, RAY_HEADER = "x,y", "ox,oy,oz,dx,dy,dz"
 
 
 def each_command(trial: Trial) -> None:
-    subject = scenes.build(trial)
-    is_small = trial.scene == "cube"
-    rows = 100 if is_small else trial.sized(1_000_000)
-    size = "{}x{}".format(*((160, 90) if is_small else trial.image_size()))
+    scenes.build(trial).picker().pick_image()  # so that the kernels are compiled
+    size = "{}x{}".format(*trial.image_size())
     commands = {
         "pick --at": "pick --at 100,100 -o hits.csv",
-        f"pick, {count(rows)} rows to JSON": "pick --pixels pixels.csv -o hits.json",
-        f"cast, {count(rows)} rows to NPZ": "cast --rays rays.csv -o hits.npz",
-        **{
-            f"image, {size} to {kind.upper()}": f"image --size {size} -o image.{kind}"
-            for kind in (("npz",) if is_small else ("npz", "exr", "png"))
-        },
-        f"visible, {size}": f"visible --size {size} -o faces.csv",
+        **{f"image, {size} to {kind.upper()}": f"image -o image.{kind}" for kind in ("npz", "exr")},
+        f"visible, {size}": "visible -o faces.csv",
     }
     with _folder_with_scene():
-        _write_table("pixels.csv", PIXEL_HEADER, rays.central_pixels(rows))
-        _write_table("rays.csv", RAY_HEADER, rays.scattered(rows, subject.bounds))
-        opening = Side(partial(_python, "-c", OPEN_ONLY))
+        opening = Side(partial(_python, "-c", OPEN))
         trial.time("Starting bpy and opening the file, alone", opening, most_rounds=2)
         for work, command in commands.items():
             trial.time(f"raypick {work}", Side(partial(_raypick, command)), most_rounds=2)
+
+
+def large_image(trial: Trial) -> None:
+    size = trial.image_size(4096, 4096)
+    subject = scenes.build(trial)
+    subject.picker().pick_image()
+    command = _arguments("image --size {}x{} -o image.npz".format(*size))
+    sample = rays.central_pixels(1000, size).astype(int)
+    with _folder_with_scene():
+        output = subprocess.check_output([sys.executable, "-c", PEAK_OF, sys.executable, *command])
+        with np.load("image.npz") as written:
+            found = Answers(
+                *(written[name][sample[:, 1], sample[:, 0]] for name in Answers._fields)
+            )
+    subject.compare(found, answers_of_each(map(subject.picker(size).pick, sample)))
+    work = "raypick image, {}x{} to NPZ, peak memory".format(*size)
+    trial.report(work, 1024 * int(output.split()[-1]), unit=BYTES, limit=2**30)
+
+
+def animation(trial: Trial) -> None:
+    """Cycles renders only the first frames. The others are taken to cost their median."""
+    subject = scenes.build(trial)
+    subject.picker().pick_image()
+    frames, scene = max(trial.sized(100), 3), bpy.context.scene
+    scene.frame_end = min(frames, CYCLES_FRAMES)
+    scene.render.resolution_x, scene.render.resolution_y = size = trial.image_size(960, 540)
+    cycles.set_up("//cycles/####.exr")
+    with _folder_with_scene():
+        command = f"image --frames 1-{frames} -o ours/####.exr"
+        ours, _ = trial.run_once(Side(partial(_raypick, command)))
+        rendering = partial(_python, "-c", f"{OPEN}; bpy.ops.render.render(animation=True)")
+        theirs, _ = trial.run_once(Side(rendering))
+        rendered = sorted(Path("cycles").iterdir())
+        per_frame = np.median(np.diff([path.stat().st_mtime for path in rendered]))
+        require(len(list(Path("ours").iterdir())) == frames, "frames are missing")
+        for path in (rendered[0], rendered[-1]):
+            picked = cycles.read_locations(Path("ours", path.name))
+            cycles.compare(picked, cycles.read_locations(path), subject)
+    theirs += per_frame * (frames - len(rendered))
+    work = "raypick image --frames 1-{}, {}x{} to EXR".format(frames, *size)
+    trial.report(work, ours, peer=cycles.NAME, theirs=theirs, target=10)
 
 
 def pixel_table(trial: Trial) -> None:
@@ -74,7 +113,7 @@ def _race_script(
             f"raypick {command.split()[0]}, {count(len(rows))} rows, CSV to CSV",
             Side(partial(_raypick, f"{command} table.csv -o ours.csv")),
             Peer(script, name="csv and scene.ray_cast", compare=compare_files, target=5),
-            most_rounds=2,
+            most_rounds=1,
         )
 
 
@@ -90,8 +129,12 @@ def _python(*arguments: str) -> None:
 
 
 def _raypick(command: str) -> None:
+    _python(*_arguments(command))
+
+
+def _arguments(command: str) -> list[str]:
     name, *options = command.split()
-    _python("-m", "raypick", name, "scene.blend", *options, "--quiet")
+    return ["-m", "raypick", name, "scene.blend", *options, "--quiet"]
 
 
 def _write_table(name: str, header: str, rows: Any) -> None:

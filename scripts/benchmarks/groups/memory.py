@@ -10,22 +10,16 @@ MOST_BYTES_PER_TRIANGLE = 80
 
 def per_triangle(trial: Trial) -> None:
     load_everything()
-    for work in ("Kept per triangle", "Kept per triangle, with a UV map"):
-        subject = scenes.build(trial)
-        if "UV" in work:
-            scenes.add_uv_maps()
-        kept = _kept_after_every_search(trial, subject) / subject.triangles
-        # In a small model, the fixed costs would be most of the figure.
-        limit = MOST_BYTES_PER_TRIANGLE if subject.triangles >= 50_000 else None
-        trial.report(work, kept, unit=BYTES, limit=limit)
+    subject = scenes.build(trial)
+    kept = _kept_after_every_search(trial, subject) / subject.triangles
+    trial.report("Kept per triangle", kept, unit=BYTES, limit=MOST_BYTES_PER_TRIANGLE)
 
 
 def per_instance(trial: Trial) -> None:
     load_everything()
-    for triangles in (20, 2000):
-        subject = scenes.build(trial, triangles)
-        kept = _kept_after_every_search(trial, subject) / subject.placements
-        trial.report(f"Kept per instance of {triangles:,} triangles", kept, unit=BYTES)
+    subject = scenes.build(trial, 2000)
+    kept = _kept_after_every_search(trial, subject) / subject.placements
+    trial.report("Kept per instance of 2,000 triangles", kept, unit=BYTES)
 
 
 def _kept_after_every_search(trial: Trial, subject: scenes.Subject) -> int:

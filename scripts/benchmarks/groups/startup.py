@@ -20,12 +20,12 @@ FIRST_CALLS = Path(__file__).parent.parent / "first_calls.py"
 def first_calls(trial: Trial) -> None:
     trial.label = "cube"
     with TemporaryDirectory() as cache:
-        runs = [_time_first_calls(cache) for _ in range(1 + min(3, trial.settings.rounds))]
+        runs = [_time_first_calls(cache) for _ in range(1 + min(2, trial.settings.rounds))]
     register, pick, image = map(min, zip(*runs[1:], strict=True))
     trial.report("Import and register the add-on", register)
     trial.report("First pick of a process", pick)
     trial.report("First image of a process, loading kernels", image)
-    trial.report("First image of an install, compiling", runs[0][2])
+    trial.report("First image of an install, compiling", runs[0][2], limit=5)
 
 
 def without_numba(trial: Trial) -> None:

@@ -1,5 +1,6 @@
 """What the tool does on a mouse move and a click. Drawing needs a window, and is not timed."""
 
+import sys
 from itertools import cycle
 from typing import Any
 
@@ -14,6 +15,8 @@ from ..agreement import require
 from ..trial import Side, Trial
 
 FRAME_SECONDS = 1 / 60
+LONGEST_HOLD = 0.05
+LONGEST_BOX = 0.3
 MOVES = 60
 
 
@@ -34,14 +37,16 @@ def mouse(trial: Trial) -> None:
     theirs = ray_cast.cast_each((eye, each.normalized()) for each in offsets)
     subject.compare(theirs._replace(distance=np.array([each.length for each in offsets])), theirs)
 
-    trial.report("Mouse move, the first", seconds[0])
-    trial.report(f"Mouse move, slowest of the next {MOVES - 1}", max(seconds[1:]))
+    trial.report("Mouse move, the first", seconds[0], limit=LONGEST_HOLD)
+    trial.report(
+        f"Mouse move, slowest of the next {MOVES - 1}", max(seconds[1:]), limit=LONGEST_HOLD
+    )
     sweep = Side(lambda: [highlight_at(bpy.context, each) for each in lit], scale=1 / len(lit))
     trial.time("Mouse move, warm", sweep, limit=FRAME_SECONDS)
 
     targets = cycle(lit)
     move = Side(lambda: highlight_at(bpy.context, next(targets)), edits.change_topology)
-    trial.time("Mouse move, meshes just changed", move, most_rounds=3)
+    trial.time("Mouse move, meshes just changed", move, limit=LONGEST_HOLD, most_rounds=2)
 
     click = Side(lambda: bpy.ops.view3d.raypick_select(location=next(targets)))
 
@@ -49,7 +54,7 @@ def mouse(trial: Trial) -> None:
         require(len(bpy.context.selected_objects) == 1, "a click did not select one object")
 
     trial.time("Click to select", click, check=check_selection)
-    if trial.scene in scenes.TRIANGLES:
+    if trial.scene == "scan":
         clicked = bpy.data.objects["Object"]
         clicked.select_set(True)
         bpy.context.view_layer.objects.active = clicked
@@ -61,3 +66,33 @@ def mouse(trial: Trial) -> None:
             most_rounds=3,
         )
     raypick.unregister()
+
+
+def box_without_numba(trial: Trial) -> None:
+    sys.modules["numba"] = None  # type: ignore[assignment]  # importing it now fails
+    scenes.build(trial, 69_000 if trial.scene == "scan" else None)
+    raypick.register()
+    region, _ = scenes.viewport()
+    size = np.array([region.width, region.height])
+    corners = [{"name": "", "loc": share * size, "time": 0} for share in (0.2, 0.8)]
+    picker = raypick.Picker.from_viewport()
+    hits = [hit for hit in map(picker.pick, rays.central_pixels(20, tuple(size)).round()) if hit]
+
+    def holds_what_clicks_find(_: Any) -> None:
+        require(hits, "nothing is in the box")
+        for hit in hits:
+            require((hit.instancer or hit.object).select_get(), "an object is not selected")
+            is_selected = hit.instancer or hit.object.data.polygons[hit.face].select
+            require(is_selected, "a face is not selected")
+
+    def deselect() -> None:
+        raypick.select(None)
+        bpy.context.view_layer.update()
+
+    trial.time(
+        "Box select without Numba",
+        Side(lambda: bpy.ops.view3d.raypick_select_area(path=corners, shape="BOX"), deselect),
+        check=holds_what_clicks_find,
+        limit=LONGEST_BOX,
+        most_rounds=1,
+    )
