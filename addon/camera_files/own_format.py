@@ -1,0 +1,71 @@
+"""Ray Pick's camera file: the arguments of `View.from_intrinsics`, as JSON."""
+
+import re
+from typing import Any
+
+from ..core.cameras.view import View
+from .errors import located
+
+REQUIRED = ("K", "world_to_camera", "size")
+OPTIONAL = ("distortion", "fisheye", "near", "far")
+# How calibration and photogrammetry programs name what bends or moves a ray.
+CHANGES_RAYS = re.compile(
+    r".*(dist(?!ance)|radial|tangential|prism|fisheye|coef|param|model|(?<!re)projection|rectif"
+    r"|skew|rolling|(camera|lens).?type|convention|pixel.?cent).*"
+    r"|d|kc|[kpsb]\d|xi|omega|tau.?[xy]|near|far",
+    re.IGNORECASE | re.DOTALL,
+)
+# Their names for the two models that `from_intrinsics` has.
+PINHOLE_NAMES = re.compile(
+    r"|none|(simple_)?(pinhole|radial)|perspective|(full_)?opencv|plumb_bob|rational_polynomial"
+    r"|radtan|radial.tangential|brown(.conrady)?",
+    re.IGNORECASE,
+)
+FISHEYE_NAMES = re.compile(r"|(opencv_)?fisheye|equidistant|kannala.brandt", re.IGNORECASE)
+
+
+def read(content: Any, default_name: str) -> dict[str, View]:
+    """One camera, or several under "cameras", which share the keys beside it."""
+    if not isinstance(content, dict) or "cameras" not in content or content.keys() >= {*REQUIRED}:
+        return {default_name: _view(content)}
+    cameras = content.pop("cameras")
+    if not isinstance(cameras, dict):
+        raise ValueError('"cameras" must be a JSON object, like {"left": {...}, "right": {...}}')
+    views = {}
+    for name, camera in cameras.items():
+        with located(f"camera {name!r}"):
+            views[name] = _view(content | camera if isinstance(camera, dict) else camera)
+    return views
+
+
+def _view(camera: Any) -> View:
+    if not isinstance(camera, dict) or not camera.keys() >= {*REQUIRED}:
+        raise ValueError(f"a camera is a JSON object with {', '.join(REQUIRED)}")
+    if isinstance(camera.get("cameras"), dict):
+        raise ValueError('"cameras" stands beside a whole camera; move world_to_camera into it')
+    names = FISHEYE_NAMES if camera.get("fisheye") else PINHOLE_NAMES
+    arguments = {key: camera.pop(key) for key in REQUIRED + OPTIONAL if key in camera}
+    if _is_neutral(arguments.get("distortion"), names):
+        arguments["distortion"] = None
+    _refuse_ignored_keys(camera, names)
+    return View.from_intrinsics(**arguments)
+
+
+def _refuse_ignored_keys(notes: object, names: re.Pattern[str]) -> None:
+    """Notes may stand beside a camera, at any depth, but nothing that may change its rays."""
+    for key, value in notes.items() if isinstance(notes, dict) else ():
+        if CHANGES_RAYS.fullmatch(key) and not _is_neutral(value, names):
+            raise ValueError(
+                f"{key} ({value!r:.40}) cannot be applied; remove it, and give OpenCV's model as "
+                '"distortion" and "fisheye", or undistort the pixels'
+            )
+        _refuse_ignored_keys(value, names)
+
+
+def _is_neutral(value: object, names: re.Pattern[str]) -> bool:
+    """Zeros, however they are nested, or a name for the model that the camera has anyway."""
+    if isinstance(value, dict):
+        return _is_neutral(value.get("data", [*value.values()]), names)  # OpenCV's has a shape too
+    if isinstance(value, list):
+        return all(_is_neutral(each, names) for each in value)
+    return bool(names.fullmatch(value)) if isinstance(value, str) else not value
