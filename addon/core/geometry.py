@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from .surface import CornerValues
+
 if TYPE_CHECKING:
     from .bvh.build.driver import Bvh
     from .numpy_search.clusters import Clusters
@@ -44,6 +46,10 @@ class Geometry:
         return deformed
 
     succeeded_by = updated
+
+    @property
+    def vertices(self) -> CornerValues:
+        return CornerValues(self.positions, self.triangles)
 
     @cached_property
     def bounds(self) -> NDArray[np.float32]:

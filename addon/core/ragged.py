@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Packed:
+class Ragged:
     """Arrays laid end to end. Instance -1, and an instance with no array, give the `miss` row."""
 
     def __init__(

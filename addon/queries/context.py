@@ -9,11 +9,13 @@ import numpy as np
 from ..core import dispatch
 from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
+from ..core.gather import Gather
 from ..core.pipeline import Ray
 from ..core.rays import HitRecord, HitRecords, Planes, Rays, WorldRays, clip_to
-from ..results.hit import Hit
+from ..results.hit import Hit, LazyHit
+from ..results.hit_data import ManyHits
 from ..results.hits import Hits
-from ..scene.host import blender_host
+from ..scene.host import blender_host, thread_count
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.read import map_base_faces
 from ..scene.visibility.filtered_scene import FilteredScene
@@ -46,12 +48,12 @@ class QueryContext(NamedTuple):
         trace([filtered.prototype_of(record.instance) for record in found])
         if len(found) > 1:
             found = _each_face_once(filtered, found)
-        return [Hit.at(filtered, ray, camera, record) for record in found]
+        return [Hit(LazyHit(filtered, ray, camera, record)) for record in found]
 
     def hits(self, rays: Rays, shape: tuple[int, ...]) -> Hits:
         records = self.closest_hits(rays)
         trace(self.filtered.prototypes_among(records.instance_was_hit).values())
-        return Hits(self.filtered, rays, records, shape)
+        return Hits(ManyHits(self.filtered, Gather(rays, records, thread_count())), shape)
 
     def closest_hits(self, rays: Rays) -> HitRecords:
         behind = dispatch.closest_hits(self.filtered.world, rays, blender_host)

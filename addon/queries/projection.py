@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.elementwise import dot, subtract
+from ..core.gather import Gather
 from ..core.rays import PixelRays
-from ..results.hits import Hits
+from ..results.hit_data import ManyHits
 from .context import QueryContext
 
 
@@ -16,12 +17,12 @@ def project(
     visible = context.view.contains(pixels)
     points = points[visible]
     rays = PixelRays(context.view.camera, pixels[visible], context.planes)
-    hits = Hits(context.filtered, rays, context.closest_hits(rays), (len(rays),))
+    hits = ManyHits(context.filtered, Gather(rays, context.closest_hits(rays), 1))
     ray = rays.take(np.arange(len(rays)))
     t = dot(subtract(tuple(points.T), ray.origin), ray.direction)
 
     # A point on a surface has been through float32, so it may lie just under it.
     tolerance = 2.0**-22 * abs(points).max(axis=1) + 1e-6 * abs(t)
-    depth_under_surface = (t - hits.distance) * abs(dot(tuple(hits.normal.T), ray.direction))
+    depth_under_surface = (t - hits.records.t) * abs(dot(tuple(hits.normal().T), ray.direction))
     visible[visible] = (ray.near <= t) & (t <= ray.far) & ~(depth_under_surface > tolerance)
     return pixels, visible

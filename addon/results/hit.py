@@ -2,9 +2,9 @@
 
 import math
 import weakref
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -12,39 +12,20 @@ from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
 from ..core.cameras.camera import Camera
-from ..core.elementwise import Rows, transform_point
-from ..core.geometry import Geometry
-from ..core.pipeline import Ray, local_to_triangle, world_to_local
+from ..core.elementwise import transform_point
+from ..core.pipeline import Ray, world_to_local
 from ..core.rays import HitRecord
-from ..core.surface import interpolate, point_at, world_normal
-from ..core.triangle import Intersection
+from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
-
-_FIELDS = (
-    *("instance_id", "face", "evaluated_face", "triangle", "barycentric", "location"),
-    *("local_location", "normal", "front_facing", "distance", "depth", "uv", "material_index"),
-    *("material_name", "matrix_world"),
-)
+from .fields import FIELDS, Field
+from .hit_data import OneHit
 
 
-class Sample(NamedTuple):
-    """One triangle's numbers, so that a kept Hit does not keep a whole mesh in memory."""
-
-    ray: Ray
-    camera: Camera | None
-    matrix: Rows
-    inverse: Rows
-    corners: Rows
-    searched_corners: Rows  # differ from `corners` where a zero scale flattens the mesh
-    uvs: Rows | None
-    has_base_mesh: bool
-    mesh: "weakref.ref[MeshCopy]"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Hit:
     """Where a ray met a face. Its numbers and names stay true when the scene changes."""
+
+    __slots__ = ("_at",)
 
     object: Object  # whose mesh was hit; the instancer where there is no such object
     object_name: str
@@ -52,146 +33,53 @@ class Hit:
     instancer_name: str | None
     instance_id: tuple[int, ...] | None  # Blender's persistent id
     face: int | None  # of `object.data`: the one that the user can edit, if there is one
+    no_face_reason: str | None
+    has_face: bool
     evaluated_face: int
     triangle: int
+    barycentric: Vector
+    location: Vector
+    local_location: Vector
+    normal: Vector
+    front_facing: bool
     distance: float
+    depth: float
+    uv: Vector | None
     material_index: int
     material_name: str | None
-    _sample: Sample
+    matrix_world: Matrix
+    local_ray: Ray
+    triangle_corners: tuple[Vector, ...]  # A, B and C in world space
+    _mesh: "weakref.ref[MeshCopy]"
 
-    @classmethod
-    def at(
-        cls, filtered: FilteredScene, ray: Ray, camera: Camera | None, record: HitRecord
-    ) -> "Hit":
-        t, instance, triangle = record[:3]
-        prototype, row, world = (
-            filtered.prototype_of(instance),
-            filtered.rows.item(instance),
-            filtered.world,
-        )
-        mesh, snapshot = prototype.mesh, filtered.snapshot
-        corners = _corners(mesh.geometry, triangle)
-        searched = world.geometries[world.geometry_index.item(instance)]
-        uvs = mesh.uvs(triangle)
-        sample = Sample(
-            ray,
-            camera,
-            snapshot.matrices[row].tolist(),
-            world.world_to_local[instance].tolist(),
-            corners,
-            corners if searched is mesh.geometry else _corners(searched, triangle),
-            None if uvs is None else uvs.tolist(),
-            prototype.has_base_mesh,
-            weakref.ref(mesh),
-        )
-        face, evaluated_face = prototype.base_faces.item(triangle), mesh.faces.item(triangle)
-        material = 0 if mesh.face_materials is None else mesh.face_materials.item(evaluated_face)
-        slots = prototype.materials
-        return cls(
-            prototype.object,
-            prototype.object_name,
-            prototype.instancer,
-            prototype.instancer_name,
-            tuple(snapshot.instance_ids[row].tolist()) if prototype.instancer_name else None,
-            face if face >= 0 else None,
-            evaluated_face,
-            triangle,
-            t,
-            material,
-            slots[min(max(material, 0), len(slots) - 1)][0] if slots else None,
-            sample,
-        )
-
-    @property
-    def no_face_reason(self) -> str | None:
-        if self.face is not None:
-            return None
-        if self._sample.has_base_mesh:
-            return "A modifier made this face, and no face of the mesh is its source"
-        if self.instancer_name == self.object_name:
-            return "Nodes made this instance, so it has no mesh to edit"
-        return "This object's surface does not come from an editable mesh"
-
-    @property
-    def depth(self) -> float:
-        camera = self._sample.camera
-        return camera.depth(self._sample.ray, self.distance) if camera else math.nan
-
-    @property
-    def barycentric(self) -> Vector:
-        return Vector((self._intersection.u, self._intersection.v)).freeze()
-
-    @property
-    def front_facing(self) -> bool:
-        return bool(self._intersection.front)
-
-    @property
-    def location(self) -> Vector:
-        return Vector(point_at(self._sample.ray, self.distance)).freeze()
-
-    @property
-    def local_location(self) -> Vector:
-        return self._interpolated(self._sample.corners)
-
-    @property
-    def normal(self) -> Vector:
-        return Vector(world_normal(self._sample.inverse, *self._sample.searched_corners)).freeze()
-
-    @property
-    def uv(self) -> Vector | None:
-        return self._sample.uvs and self._interpolated(self._sample.uvs)
-
-    @property
-    def matrix_world(self) -> Matrix:
-        # A copy, but not frozen: in Blender 4.5, NumPy cannot read a frozen Matrix.
-        return Matrix(self._sample.matrix)
-
-    @property
-    def local_ray(self) -> Ray:
-        return world_to_local(self._sample.inverse, self._sample.ray)
-
-    @property
-    def triangle_corners(self) -> tuple[Vector, ...]:
-        """A, B and C in world space."""
-        matrix = self._sample.matrix
-        return tuple(
-            Vector(transform_point(matrix, each)).freeze() for each in self._sample.corners
-        )
+    def __init__(self, at: "LazyHit") -> None:
+        self._at = at
 
     def outline(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The whole face as displayed, in world space: its triangles and its border's edges.
 
         This needs the mesh, so ask before the scene changes.
         """
-        mesh = self._sample.mesh()
-        if mesh is None:
+        if (mesh := self._mesh()) is None:
             raise ReferenceError(f"the mesh of {self.object_name!r} has changed since this hit")
         faces = mesh.faces if self.face is None or mesh.base_faces is None else mesh.base_faces
         triangles = mesh.geometry.triangles[np.flatnonzero(faces == faces[self.triangle])]
         edges = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1)
         pairs, uses = np.unique(np.ascontiguousarray(edges).view(np.int64), return_counts=True)
         border = pairs[uses == 1].view(np.int32).reshape(-1, 2)
-        matrix, positions = np.array(self._sample.matrix), mesh.geometry.positions
+        matrix, positions = np.array(self.matrix_world, np.float64), mesh.geometry.positions
         linear, translation = matrix[:3, :3].T, matrix[:3, 3]
         return positions[triangles] @ linear + translation, positions[border] @ linear + translation
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON can hold them: objects by name, vectors as lists, NaN as None."""
         values: dict[str, Any] = {"object": self.object_name, "instancer": self.instancer_name}
-        for name in _FIELDS:
+        for name in (*FIELDS, "material_name"):
             value = getattr(self, name)
             is_sequence = isinstance(value, Vector | Matrix | tuple)
             values[name] = np.array(value).tolist() if is_sequence else value
-        return values if self._sample.camera else values | {"depth": None}
-
-    @cached_property
-    def _intersection(self) -> Intersection:
-        return local_to_triangle(self.local_ray, *self._sample.searched_corners)
-
-    def _interpolated(self, at_corners: Rows) -> Vector:
-        u, v = self.barycentric
-        components = zip(*at_corners, strict=True)
-        return Vector([interpolate(a, b, c, u, v) for a, b, c in components]).freeze()
+        del values["has_face"]
+        return values | {"depth": None} if math.isnan(self.depth) else values
 
     def __eq__(self, other: Any) -> bool:
         return isinstance(other, Hit) and self.as_dict() == other.as_dict()
@@ -208,5 +96,88 @@ class Hit:
         )
 
 
-def _corners(geometry: Geometry, triangle: int) -> Rows:
-    return geometry.positions.take(geometry.triangles[triangle], 0).tolist()
+class LazyHit(OneHit):
+    """Reads the scene until that is outdated. Then it copies every field and lets go of the
+    scene, so that a kept Hit does not keep whole meshes in memory.
+    """
+
+    __slots__ = ("__weakref__", "copies")
+
+    def __init__(
+        self, filtered: FilteredScene, ray: Ray, camera: Camera | None, record: HitRecord
+    ) -> None:
+        self.filtered, self.ray, self.camera, self.records = filtered, ray, camera, record
+        self.prototype = filtered.prototype_of(record.instance)
+        self.copies: dict[str, Any] | None = None
+        readers = SCENE_CACHE.readers
+        readers.add(weakref.ref(self, readers.discard))
+
+    def _let_go(self) -> None:
+        self.copies = {name: read(self) for name, read in _READS.items()}
+        del self.filtered, self.prototype
+
+
+def _no_face_reason(at: OneHit) -> str | None:
+    if FIELDS["has_face"].read(at):
+        return None
+    if at.prototype.has_base_mesh:
+        return "A modifier made this face, and no face of the mesh is its source"
+    if at.prototype.instancer_name == at.prototype.object_name:
+        return "Nodes made this instance, so it has no mesh to edit"
+    return "This object's surface does not come from an editable mesh"
+
+
+def _material_name(at: OneHit) -> str | None:
+    index, slots = FIELDS["material_index"].read(at), at.prototype.materials
+    return slots[min(max(index, 0), len(slots) - 1)][0] if slots else None
+
+
+def _triangle_corners(at: OneHit) -> tuple[Vector, ...]:
+    matrix = FIELDS["matrix_world"].read(at)
+    corners = at.prototype.mesh.geometry.vertices.of(at.records.triangle).tolist()
+    return tuple(Vector(transform_point(matrix, each)).freeze() for each in corners)
+
+
+def _local_ray(at: OneHit) -> Ray:
+    return world_to_local(at.filtered.world.world_to_local[at.records.instance].tolist(), at.ray)
+
+
+def _converter(field: Field) -> Callable[[Any], Any] | None:
+    """From a field's plain numbers to what a Hit gives."""
+    width = len(field.columns)
+    if field.dtype == "int32":
+        if width == 1:
+            return lambda index: None if index < 0 else index
+        return lambda indices: None if indices[0] < 0 else tuple(indices)
+    if width == 16:
+        return Matrix  # a copy, but not frozen: in Blender 4.5, NumPy cannot read a frozen Matrix
+    if width > 1:
+        return lambda numbers: None if math.isnan(numbers[0]) else Vector(numbers).freeze()
+    return None
+
+
+def _property(name: str) -> property:
+    read, convert = _READS[name], _converter(FIELDS[name]) if name in FIELDS else None
+
+    def get(hit: Hit) -> Any:
+        at = hit._at
+        value = read(at) if at.copies is None else at.copies[name]
+        return convert(value) if convert else value
+
+    return property(get)
+
+
+_READS: dict[str, Callable[[OneHit], Any]] = {
+    **{name: field.read for name, field in FIELDS.items()},
+    **{
+        name: attrgetter(f"prototype.{name}")
+        for name in ("object", "object_name", "instancer", "instancer_name")
+    },
+    "no_face_reason": _no_face_reason,
+    "material_name": _material_name,
+    "triangle_corners": _triangle_corners,
+    "local_ray": _local_ray,
+    "_mesh": lambda at: weakref.ref(at.prototype.mesh),
+}
+for _name in _READS:
+    setattr(Hit, _name, _property(_name))

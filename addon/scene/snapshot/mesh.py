@@ -11,6 +11,7 @@ from bpy.types import Mesh, Object
 from numpy.typing import DTypeLike, NDArray
 
 from ...core.geometry import Geometry
+from ...core.surface import CornerValues
 
 
 class MeshCopy:
@@ -28,8 +29,9 @@ class MeshCopy:
         self.hidden_faces = read_face_attribute(mesh, ".hide_poly", "BOOLEAN")
 
         uv_map = next((each for each in mesh.uv_layers if each.active_render), None)
-        self._corner_uvs = uv_map and read(uv_map.uv, "vector", np.float32, 2)
-        self._corners = uv_map and triangulation.corners
+        self.uvs: CornerValues | None = uv_map and CornerValues(
+            read(uv_map.uv, "vector", np.float32, 2), triangulation.corners
+        )
 
         # Traced on the first hit, for a mesh that modifiers made; -1 where there is none.
         self.base_faces: NDArray[np.int32] | None = None
@@ -37,12 +39,6 @@ class MeshCopy:
         self._inherited: dict[Hashable, NDArray[np.int32] | None] = {}
         if predecessor and predecessor._recipe is not None and self._has_faces_of(predecessor):
             self._inherited[predecessor._recipe] = predecessor.base_faces
-
-    def uvs(self, triangles: int | slice = slice(None)) -> NDArray[np.float32] | None:
-        """At each corner of these triangles."""
-        if self._corner_uvs is None:
-            return None
-        return _by_triangle(self._corner_uvs, self._corners, triangles)
 
     def set_recipe(self, recipe: Hashable | None) -> None:
         """Say how modifiers made this mesh. If its predecessor was made alike, tracing is done."""
@@ -94,15 +90,10 @@ class Triangulation:
             self.corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
         # Asking `loop_triangles` for its vertices is a hundred times slower.
         corner_vertices = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
-        self.vertices = _by_triangle(corner_vertices, self.corners, slice(None))
-
-
-def _by_triangle(
-    by_corner: NDArray[Any], corners: NDArray[np.int32] | None, triangles: int | slice
-) -> NDArray[Any]:
-    if corners is None:
-        return by_corner.reshape(-1, 3, *by_corner.shape[1:])[triangles]
-    return by_corner.take(corners[triangles], 0, mode="wrap")
+        if self.corners is None:
+            self.vertices = corner_vertices.reshape(-1, 3)
+        else:
+            self.vertices = corner_vertices.take(self.corners, mode="wrap")
 
 
 def read_face_attribute(mesh: Mesh, name: str, data_type: str) -> NDArray[Any] | None:

@@ -1,0 +1,138 @@
+"""What a field can ask about its hits: Python numbers for one ray, arrays for a batch."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.cameras.camera import Camera
+from ..core.gather import Gather, Tables
+from ..core.pipeline import Ray
+from ..core.rays import HitRecord, WorldRays
+from ..core.surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
+from ..scene.snapshot.prototypes import Prototype
+from ..scene.snapshot.snapshot import Snapshot
+from ..scene.visibility.filtered_scene import FilteredScene
+
+ValuesOf = Callable[[Prototype], CornerValues | None]
+
+
+class HitData(Protocol):
+    filtered: FilteredScene
+    records: Any  # a HitRecord, or HitRecords
+
+    @property
+    def prototypes(self) -> dict[int, Prototype]:
+        """Those that were hit, by their index."""
+
+    def point(self) -> Any: ...
+
+    def depth(self) -> Any: ...
+
+    def barycentric(self) -> Any: ...
+
+    def normal(self, normals_of: ValuesOf | None = None) -> Any:
+        """In world space: the triangle's own, or else interpolated from these."""
+
+    def interpolated(self, values_of: ValuesOf, width: int) -> Any:
+        """NaN where a mesh has no such values."""
+
+    def by_triangle(self, table_of: Callable[[Prototype], NDArray[np.int32]]) -> Any: ...
+
+    def by_instance(self, table_of: Callable[[Snapshot], NDArray[Any]], miss: float) -> Any: ...
+
+
+class OneHit:
+    __slots__ = ("camera", "filtered", "prototype", "ray", "records")
+
+    filtered: FilteredScene
+    prototype: Prototype
+    ray: Ray
+    camera: Camera | None
+    records: HitRecord
+
+    @property
+    def prototypes(self) -> dict[int, Prototype]:
+        return {self.filtered.prototype_index.item(self.records.instance): self.prototype}
+
+    def point(self) -> Any:
+        return point_at(self.ray, self.records.t)
+
+    def depth(self) -> float:
+        return self.camera.depth(self.ray, self.records.t) if self.camera else math.nan
+
+    def barycentric(self) -> list[float]:
+        return [self.records.u, self.records.v]
+
+    def normal(self, normals_of: ValuesOf | None = None) -> Any:
+        world, record = self.filtered.world, self.records
+        if normals_of:
+            local: Any = self.interpolated(normals_of, 3)
+        else:
+            geometry = world.geometries[world.geometry_index.item(record.instance)]
+            corners = geometry.vertices.of(record.triangle)
+            local = triangle_normal(*corners.tolist())
+        return world_normal(world.world_to_local[record.instance].tolist(), local)
+
+    def interpolated(self, values_of: ValuesOf, width: int) -> list[float]:
+        if (values := values_of(self.prototype)) is None:
+            return [math.nan] * width
+        u, v = self.barycentric()
+        return [
+            interpolate(a, b, c, u, v) for a, b, c in values.of(self.records.triangle).T.tolist()
+        ]
+
+    def by_triangle(self, table_of: Callable[[Prototype], NDArray[np.int32]]) -> int:
+        return table_of(self.prototype).item(self.records.triangle)
+
+    def by_instance(self, table_of: Callable[[Snapshot], NDArray[Any]], miss: float) -> Any:
+        row = self.filtered.rows.item(self.records.instance)
+        return table_of(self.filtered.snapshot)[row].tolist()
+
+
+class ManyHits:
+    def __init__(self, filtered: FilteredScene, gather: Gather) -> None:
+        self.filtered, self.rays, self.records = filtered, gather.rays, gather.records
+        self.gather = gather
+
+    @cached_property
+    def prototypes(self) -> dict[int, Prototype]:
+        return self.filtered.prototypes_among(self.records.instance_was_hit)
+
+    def point(self) -> NDArray[np.float64]:
+        return self.gather.points()
+
+    def depth(self) -> NDArray[np.float64]:
+        if isinstance(self.rays, WorldRays):
+            return np.where(self.records.instance >= 0, math.nan, math.inf)
+        return self.gather.depths(self.rays)
+
+    def barycentric(self) -> NDArray[np.float32]:
+        return self.gather.barycentrics()
+
+    def normal(self, normals_of: ValuesOf | None = None) -> NDArray[np.float32]:
+        world = self.filtered.world
+        if normals_of:
+            return self.gather.normals(self._tables(normals_of), world.world_to_local, smooth=True)
+        # The World's geometry is the mesh's own, unless a zero scale has flattened it.
+        used = np.unique(world.geometry_index[self.records.instance_was_hit]).tolist()
+        tables = Tables({i: world.geometries[i].vertices for i in used}, world.geometry_index)
+        return self.gather.normals(tables, world.world_to_local, smooth=False)
+
+    def interpolated(self, values_of: ValuesOf, width: int) -> NDArray[np.floating]:
+        return self.gather.interpolated(self._tables(values_of), width)
+
+    def by_triangle(self, table_of: Callable[[Prototype], NDArray[np.int32]]) -> NDArray[np.int32]:
+        return self.gather.by_triangle(self._tables(table_of))
+
+    def by_instance(self, table_of: Callable[[Snapshot], NDArray[Any]], miss: float) -> Any:
+        values = table_of(self.filtered.snapshot)[self.filtered.rows]
+        table = np.concatenate([values, np.full((1, *values.shape[1:]), miss, values.dtype)])
+        return table.take(self.records.instance, 0, mode="wrap")
+
+    def _tables(self, table_of: Callable[[Prototype], Any]) -> Tables:
+        by_key = {index: table_of(each) for index, each in self.prototypes.items()}
+        return Tables(by_key, self.filtered.prototype_index)
