@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .results.hits import Hits
     from .selection import select
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = ["Explanation", "Hit", "Hits", "Picker", "View", "register", "select", "unregister"]
 
 # Imported on first use, so that enabling the add-on does not wait for NumPy.
