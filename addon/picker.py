@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
 import bpy
 import numpy as np
@@ -13,16 +13,19 @@ from .core.cameras.view import MAX_PIXELS, View
 from .core.pipeline import ndc_to_view, pixel_to_ndc
 from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
 from .core.validation import as_range, as_ray_rows, as_rows, as_size, as_vector
+from .queries.areas import as_area
 from .queries.context import QueryContext
 from .queries.projection import project
 from .queries.view_source import CameraSource, FixedSource, ViewportSource, ViewSource
 from .queries.visible_faces import Coverage
 from .results.explanation import Explanation
-from .results.hit import Hit
+from .results.hit import Hit, UnmappedHit
 from .results.hits import Hits
 from .scene.cache.references import References
+from .scene.cache.scene_cache import SCENE_CACHE
 
 Objects: TypeAlias = Iterable[Object] | Collection | None
+Faces: TypeAlias = NDArray[np.int32]
 Point: TypeAlias = Sequence[float] | NDArray[np.number]
 
 
@@ -30,20 +33,32 @@ class Picker:
     """Answers for the scene, camera and frame as they are at each call.
 
     `objects`, if given, are picked and nothing else is, whether or not they are hidden.
+    `exclude` is taken away from that, with its instances and what it instances.
     """
 
     def __init__(
-        self, view: View | None = None, *, render: bool = False, objects: Objects = None
+        self,
+        view: View | None = None,
+        *,
+        render: bool = False,
+        objects: Objects = None,
+        exclude: Objects = None,
     ) -> None:
         """Pick from any View, or only cast rays. `render` takes the geometry of a render."""
         if not isinstance(view, View | None):
             raise TypeError(f"view must be a View or None, not {view!r:.60}")
         self._source: ViewSource = FixedSource(view, bool(render))
         self._objects = None if objects is None else References.to_objects(objects)
+        self._exclude = None if exclude is None else References.to_objects(exclude, "exclude")
 
     @classmethod
     def from_viewport(
-        cls, context: Context | None = None, *, objects: Objects = None, selectable: bool = False
+        cls,
+        context: Context | None = None,
+        *,
+        objects: Objects = None,
+        selectable: bool = False,
+        exclude: Objects = None,
     ) -> "Picker":
         """What a 3D viewport shows, with pixel (0, 0) at its bottom left.
 
@@ -52,7 +67,7 @@ class Picker:
         """
         if not isinstance(context, Context | None):
             raise TypeError(f"context must be a Blender context or None, not {context!r:.60}")
-        picker = cls(objects=objects)
+        picker = cls(objects=objects, exclude=exclude)
         picker._source = ViewportSource(context or bpy.context, selectable)
         return picker
 
@@ -64,12 +79,13 @@ class Picker:
         size: tuple[int, int] | None = None,
         render: bool = True,
         objects: Objects = None,
+        exclude: Objects = None,
     ) -> "Picker":
         """What a render shows, with pixel (0, 0) at its top left.
 
         Camera and size default to the scene's. `render=False` takes the viewports' geometry.
         """
-        picker = cls(objects=objects)
+        picker = cls(objects=objects, exclude=exclude)
         size = None if size is None else as_size(size)
         picker._source = CameraSource(camera, size, bool(render))
         return picker
@@ -94,23 +110,28 @@ class Picker:
         context = self._resolve()
         return context.hits(PixelRays(context.view.camera, rows, context.planes), (len(rows),))
 
-    def pick_image(self) -> Hits:
-        """`pick` for every pixel, indexed [y, x]."""
+    def pick_image(self, *, rows: slice = slice(None)) -> Hits:
+        """`pick` for every pixel, indexed [y, x]; or for some `rows` only, to save memory."""
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise ValueError(f"rows must be a slice with no step, not {rows!r:.60}")
         context = self._resolve_image()
-        view = context.view
-        return context.hits(
-            ImageRays(view.camera, (0, 0), view.size, context.planes), view.size[::-1]
-        )
+        width, height = context.view.size
+        band = range(height)[rows]
+        rays = ImageRays(context.view.camera, (0, band.start), (width, len(band)), context.planes)
+        return context.hits(rays, (len(band), width))
 
     def cast(
-        self, origin: Point, direction: Point, *, near: float = 0.0, far: float = math.inf
+        self, origin: Point, direction: Point, *, near: float | None = None, far: float = math.inf
     ) -> Hit | None:
-        """The first face along a world-space ray. `near` and `far` are world distances."""
+        """The first face along a world-space ray. `near` and `far` are world distances.
+
+        Without `near`, the ray leaves any surface that its origin lies on.
+        """
         hits = self._cast(origin, direction, near, far, first_only=True)
         return hits[0] if hits else None
 
     def cast_all(
-        self, origin: Point, direction: Point, *, near: float = 0.0, far: float = math.inf
+        self, origin: Point, direction: Point, *, near: float | None = None, far: float = math.inf
     ) -> list[Hit]:
         """Every face along a ray, nearest first."""
         return self._cast(origin, direction, near, far, first_only=False)
@@ -120,18 +141,42 @@ class Picker:
         origins: ArrayLike,
         directions: ArrayLike,
         *,
-        near: ArrayLike = 0.0,
+        near: ArrayLike | None = None,
         far: ArrayLike = math.inf,
     ) -> Hits:
         """`cast` for each row. Any argument may instead be one value for all rays."""
-        starts, aims = as_ray_rows(origins, directions)
-        limits = as_range(near, far, len(starts))
-        context = self._resolve(needs_view=False)
-        return context.hits(WorldRays(starts, aims, *limits, context.planes), (len(starts),))
+        context, rays = self._cast_many(origins, directions, near, far)
+        return context.hits(rays, (len(rays),))
 
-    def visible_faces(self, area: ArrayLike | None = None) -> dict[Object, NDArray[np.int32]]:
-        """The sorted base faces seen of each object, in the whole view or a polygon of pixels."""
-        return self._cover(area, every_face=True).faces()
+    def occluded(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        *,
+        near: ArrayLike | None = None,
+        far: ArrayLike = math.inf,
+    ) -> NDArray[np.bool_]:
+        """`cast_many(...).hit`, but each ray stops at any hit, which is quicker."""
+        context, rays = self._cast_many(origins, directions, near, far)
+        return context.occluded(rays)
+
+    @overload
+    def visible_faces(
+        self, area: ArrayLike | None = None, *, counts: Literal[False] = False
+    ) -> dict[Object, Faces]: ...
+
+    @overload
+    def visible_faces(
+        self, area: ArrayLike | None = None, *, counts: Literal[True]
+    ) -> dict[Object, tuple[Faces, NDArray[np.int64]]]: ...
+
+    def visible_faces(self, area: ArrayLike | None = None, *, counts: bool = False) -> Any:
+        """The sorted base faces seen of each object: in the view, a polygon of pixels or a mask.
+
+        With `counts`, each object has a pair: those, and how many pixel centres hit each.
+        """
+        coverage = self._cover(area, every_face=True, counts=counts)
+        return coverage.counted_faces() if counts else coverage.faces()
 
     def visible_objects(self, area: ArrayLike | None = None) -> list[Object]:
         """The objects that have a visible face; for instances, their instancers."""
@@ -155,8 +200,13 @@ class Picker:
         local = hit.local_ray if hit else None
         return Explanation((x, y), ndc, ndc_to_view(camera.params, *ndc), ray, local, hit)
 
-    def _resolve(self, needs_view: bool = True) -> QueryContext:
-        return self._source.resolve(self._objects, needs_view)
+    def _resolve(self, needs_view: bool = True, leave_surface: bool = False) -> QueryContext:
+        """For pixels' rays, or without `needs_view`, for cast ones."""
+        filtered, view, planes = self._source.resolve(self._objects, needs_view)[:3]
+        exclude = self._exclude
+        masks = filtered.masks(exclude.objects(SCENE_CACHE.generation) if exclude else None)
+        mask, in_front = (masks.camera, masks.in_front) if needs_view else (masks.cast, None)
+        return QueryContext(filtered, view, planes, mask, in_front, leave_surface)
 
     def _resolve_image(self) -> QueryContext:
         view = self.view
@@ -170,20 +220,36 @@ class Picker:
         context = self._resolve()
         return context.hits_along(context.ray_through(x, y), context.view.camera, first_only)
 
+    def _pick_unmapped(self, pixel: Point) -> tuple[Hit | None, bool]:
+        """`pick` without waiting for base faces to be mapped, and whether `face` is final."""
+        context = self._resolve()
+        ray = context.ray_through(*as_vector(pixel, "pixel", 2))
+        for record in context.records_along(ray, first_only=True):
+            at = UnmappedHit(context.filtered, ray, context.view.camera, record)
+            return Hit(at), not at.prototype.needs_face_map
+        return None, True
+
     def _cast(
-        self, origin: Point, direction: Point, near: float, far: float, first_only: bool
+        self, origin: Point, direction: Point, near: float | None, far: float, first_only: bool
     ) -> list[Hit]:
         start, aim = as_vector(origin, "origin", 3), as_vector(direction, "direction", 3)
         if not any(aim):
             raise ValueError("direction must not be zero")
-        if not (type(near) is type(far) is float and near <= far):
-            near, far = (limit.item() for limit in as_range(near, far, 1))
-        context = self._resolve(needs_view=False)
-        ray = clip_to(cast_ray(start, aim, near, far), context.planes)
+        least = 0.0 if near is None else near
+        if not (type(least) is type(far) is float and least <= far):
+            least, far = (limit.item() for limit in as_range(least, far, 1))
+        context = self._resolve(needs_view=False, leave_surface=near is None)
+        ray = clip_to(cast_ray(start, aim, least, far), context.planes)
         return context.hits_along(ray, None, first_only)
 
-    def _cover(self, area: ArrayLike | None, every_face: bool) -> Coverage:
-        corners = None if area is None else as_rows(area, "area", 2)
-        if corners is not None and len(corners) < 3:
-            raise ValueError(f"area must be a polygon of 3 or more pixels, not {len(corners)}")
-        return Coverage(self._resolve_image(), corners, every_face)
+    def _cast_many(
+        self, origins: ArrayLike, directions: ArrayLike, near: ArrayLike | None, far: ArrayLike
+    ) -> tuple[QueryContext, WorldRays]:
+        starts, aims = as_ray_rows(origins, directions)
+        limits = as_range(0.0 if near is None else near, far, len(starts))
+        context = self._resolve(needs_view=False, leave_surface=near is None)
+        return context, WorldRays(starts, aims, *limits, context.planes)
+
+    def _cover(self, area: ArrayLike | None, every_face: bool, counts: bool = False) -> Coverage:
+        context = self._resolve_image()
+        return Coverage(context, as_area(area, context.view.size), every_face, counts)

@@ -37,6 +37,21 @@ def empty_scene(request):
         sys.modules["bpy"].ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
+@pytest.fixture(params=["NumPy", "compiled"])
+def each_search(request, monkeypatch):
+    """Run a test without the kernels, and with them for all but a handful of rays."""
+    from raypick.core import dispatch
+
+    compiled = request.param == "compiled"
+    if compiled:
+        pytest.importorskip("numba")
+        monkeypatch.setattr(dispatch, "_setup_seconds", lambda *_: -1)
+    state = dispatch.DispatchState(failure=None if compiled else "switched off")
+    monkeypatch.setattr(dispatch, "STATE", state)
+    yield
+    assert state.failure is None or not compiled, state.failure
+
+
 @pytest.fixture(scope="session")
 def samples():
     """The folder of real models beside the checkout."""

@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def as_numbers(value: Any, name: str, keep_float32: bool = False) -> NDArray[Any]:
-    """A float64 copy, so that the caller's array stays the caller's."""
+def as_ndarray(value: Any, name: str) -> NDArray[Any]:
     try:
-        array = np.asarray(value)
+        return np.asarray(value)
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths") from None
+
+
+def as_numbers(value: Any, name: str, keep_float32: bool = False) -> NDArray[Any]:
+    """A float64 copy, so that the caller's array stays the caller's."""
+    array = as_ndarray(value, name)
     if array.dtype.kind not in "iuf":
         raise TypeError(f"{name} must be made of numbers, not {value!r:.60}")
     narrow = keep_float32 and array.dtype == np.float32

@@ -1,32 +1,37 @@
-"""A filtered seen from one view at one moment, and the searches on it."""
+"""What one call of a picker sees, and the searches through it."""
 
-import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core import dispatch
 from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
 from ..core.gather import Gather
 from ..core.pipeline import Ray
-from ..core.rays import HitRecord, HitRecords, Planes, Rays, WorldRays, clip_to
+from ..core.query import RAY_START, Query
+from ..core.rays import MISS, HitRecord, HitRecords, Planes, Rays, clip_to
 from ..results.hit import Hit, LazyHit
 from ..results.hit_data import ManyHits
 from ..results.hits import Hits
+from ..results.layers import each_face_once
 from ..scene.host import blender_host, thread_count
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.read import map_base_faces
 from ..scene.visibility.filtered_scene import FilteredScene
 
-SAME_DISTANCE = 1e-9  # relative; neighbouring triangles round a shared point differently
+Mask = NDArray[np.bool_]
 
 
 class QueryContext(NamedTuple):
     filtered: FilteredScene
     optional_view: View | None
     planes: Planes
+    mask: Mask | None = None  # the instances that can be hit; None is all
+    in_front: Mask | None = None  # those of them whose hits come before all others
+    leave_surface: bool = False
 
     @property
     def view(self) -> View:
@@ -38,56 +43,60 @@ class QueryContext(NamedTuple):
         return clip_to(self.view.camera.pixel_to_ray(x, y), self.planes)
 
     def hits_along(self, ray: Ray, camera: Camera | None, first_only: bool) -> list[Hit]:
-        """Nearest first, but for a pixel's ray, objects drawn In Front come before the rest."""
-        filtered = self.filtered
+        """One ray's faces, in order."""
+        found = self.records_along(ray, first_only)
+        hits = [LazyHit(self.filtered, ray, camera, record) for record in found]
+        ensure_base_faces(each.prototype for each in hits)
+        return list(map(Hit, each_face_once(hits) if len(hits) > 1 else hits))
+
+    def records_along(self, ray: Ray, first_only: bool) -> list[HitRecord]:
         found: list[HitRecord] = []
-        if camera is not None and filtered.front_world is not None:
-            found = dispatch.hits_along(filtered.front_world, ray, first_only)
-        if not (found and first_only):
-            found += dispatch.hits_along(filtered.world, ray, first_only)
-        trace([filtered.prototype_of(record.instance) for record in found])
-        if len(found) > 1:
-            found = _each_face_once(filtered, found)
-        return [Hit(LazyHit(filtered, ray, camera, record)) for record in found]
+        for mask in self._masks():
+            if not (found and first_only):
+                query = Query(mask=mask, leave_surface=self.leave_surface)
+                found += dispatch.hits_along(self.filtered.world, ray, first_only, query)
+        return found
 
     def hits(self, rays: Rays, shape: tuple[int, ...]) -> Hits:
-        records = self.closest_hits(rays)
-        trace(self.filtered.prototypes_among(records.instance_was_hit).values())
-        return Hits(ManyHits(self.filtered, Gather(rays, records, thread_count())), shape)
+        return Hits(self.trace(rays), shape, self.trace)
 
-    def closest_hits(self, rays: Rays) -> HitRecords:
-        behind = dispatch.closest_hits(self.filtered.world, rays, blender_host)
-        if isinstance(rays, WorldRays) or self.filtered.front_world is None:
-            return behind
-        front = dispatch.closest_hits(self.filtered.front_world, rays, blender_host)
-        covered = front.instance >= 0
-        columns = [np.where(covered, front[i], behind[i]) for i in range(len(front) - 1)]
-        instance = columns[1]
-        instance_was_hit = (
-            np.bincount(instance[instance >= 0], minlength=len(self.filtered.world)) > 0
-        )
-        return HitRecords._make([*columns, instance_was_hit])
+    def trace(self, rays: Rays, after: HitRecords | None = None) -> ManyHits:
+        """`closest_hits`, ready to give fields."""
+        hits = ManyHits(self.filtered, Gather(rays, self.closest_hits(rays, after), thread_count()))
+        ensure_base_faces(hits.prototypes.values())
+        return hits
+
+    def closest_hits(self, rays: Rays, after: HitRecords | None = None) -> HitRecords:
+        if self.in_front is None:
+            return self._search(rays, Query(False, self.mask, after, self.leave_surface))
+        # A ray goes through all that is In Front, and then from its start through the rest.
+        after_front = after_rest = None
+        if after is not None:
+            is_front = (after.instance >= 0) & self.in_front[after.instance]
+            after_front = self._where(is_front, after, MISS)
+            after_rest = self._where(is_front, RAY_START, after)
+        front_mask, rest_mask = self._masks()
+        front = self._search(rays, Query(mask=front_mask, after=after_front))
+        rest = self._search(rays, Query(mask=rest_mask, after=after_rest))
+        return self._where(front.instance >= 0, front, rest)
+
+    def occluded(self, rays: Rays) -> Mask:
+        return self._search(rays, Query(True, self.mask, None, self.leave_surface)).instance >= 0
+
+    def _search(self, rays: Rays, query: Query) -> HitRecords:
+        return dispatch.closest_hits(self.filtered.world, rays, blender_host, query)
+
+    def _masks(self) -> tuple[Mask | None, ...]:
+        if self.in_front is None:
+            return (self.mask,)
+        return self.in_front, ~self.in_front if self.mask is None else self.mask & ~self.in_front
+
+    def _where(self, condition: Mask, if_true: Any, if_false: Any) -> HitRecords:
+        columns = [np.where(condition, if_true[i], if_false[i]) for i in range(len(MISS))]
+        return HitRecords.of(columns, len(self.filtered.world))
 
 
-def trace(prototypes: Iterable[Prototype]) -> None:
-    """Find the base faces of prototypes that were hit, while their depsgraph is still current."""
-    if untraced := [prototype for prototype in prototypes if prototype.needs_face_map]:
-        map_base_faces(untraced)
-
-
-def _each_face_once(filtered: FilteredScene, found: list[HitRecord]) -> list[HitRecord]:
-    """A ray through an edge or a vertex meets several triangles of one face."""
-    kept = []
-    evaluated_faces: set[tuple[int, int]] = set()
-    last_met: dict[tuple[int, int], float] = {}  # a base face can recur, as under Array
-    for record in found:
-        t, instance, triangle = record[:3]
-        prototype = filtered.prototype_of(instance)
-        evaluated = instance, prototype.mesh.faces.item(triangle)
-        base = instance, prototype.base_faces.item(triangle)
-        again = math.isclose(t, last_met.get(base, math.nan), rel_tol=SAME_DISTANCE)
-        if evaluated not in evaluated_faces and not (again and base[1] >= 0):
-            kept.append(record)
-        evaluated_faces.add(evaluated)
-        last_met[base] = t
-    return kept
+def ensure_base_faces(prototypes: Iterable[Prototype]) -> None:
+    """Map the base faces of prototypes that were hit, while their depsgraph is still current."""
+    if unmapped := [each for each in prototypes if each.needs_face_map]:
+        map_base_faces(unmapped)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ..core.rays import ImageRays, PixelRays
 from ..scene.snapshot.mesh import union_of
-from .context import QueryContext, trace
-from .polygon import Polygon
+from .areas import Area
+from .context import QueryContext, ensure_base_faces
 
 BATCH = 1 << 20  # rays at a time, which bounds memory
 
@@ -20,54 +20,68 @@ Centroids = tuple[NDArray[np.intp], NDArray[np.intp], Floats]  # instance, trian
 class Coverage:
     """A face is seen if a pixel centre hits it, or the ray to a triangle's centroid does."""
 
-    def __init__(self, context: QueryContext, corners: Floats | None, every_face: bool) -> None:
+    def __init__(self, context: QueryContext, area: Area, every_face: bool, counts: bool) -> None:
         """Without `every_face`, one seen triangle settles a prototype."""
-        self._every_face = every_face
+        self._every_face, self._area = every_face, area
         self._context, self._filtered, self._view = context, context.filtered, context.view
-        width, height = self._view.size
-        whole_view = np.array([(0, 0), (width, 0), (width, height), (0, height)]) - 0.5
-        self._area = Polygon(whole_view if corners is None else corners)
-        self._whole_view = corners is None
         # One flag for each triangle of each prototype that can be seen in the area.
-        self._instances = np.flatnonzero(self._may_show(self._filtered.world.boxes))
-        sizes = np.zeros(len(self._filtered.prototypes), int)
+        may_show = self._may_show(self._filtered.world.boxes)
+        self._instances = np.flatnonzero(
+            may_show if context.mask is None else may_show & context.mask
+        )
+        sizes = np.zeros(len(self._filtered.prototypes), np.intp)
         for index in np.unique(self._filtered.prototype_index[self._instances]).tolist():
             sizes[index] = len(self._filtered.prototypes[index].mesh.faces)
         self._ends = np.cumsum(sizes)
         self._starts = self._ends - sizes
         self._seen = np.zeros(sizes.sum(), bool)
+        self._pixels = np.zeros(len(self._seen) if counts else 0, np.int64)
         self._look_at_pixel_centres()
         for batch in _in_batches(self._unseen_centroids()):
             self._look_at_centroids(*batch)
 
     def faces(self) -> dict[Object, NDArray[np.int32]]:
-        seen = self._seen_parts()
-        trace(self._filtered.prototypes[index] for index in seen)
-        by_object: dict[Object, list[NDArray[np.int32]]] = {}
-        for index in seen:
-            prototype = self._filtered.prototypes[index]
-            faces = prototype.base_faces[self._seen_in(index)]
-            by_object.setdefault(prototype.object, []).append(faces[faces >= 0])
-        return {
-            each: union_of(pieces).astype(np.int32)
-            for each, pieces in sorted(by_object.items(), key=lambda item: item[0].name)
-        }
+        return {each: union_of([faces]).astype(np.int32) for each, faces, _ in self._seen_faces()}
+
+    def counted_faces(self) -> dict[Object, tuple[NDArray[np.int32], NDArray[np.int64]]]:
+        counted = {}
+        for each, faces, places in self._seen_faces():
+            distinct, pixels = union_of([faces]), np.bincount(faces, self._pixels[places])
+            counted[each] = distinct.astype(np.int32), pixels[distinct].astype(np.int64)
+        return counted
 
     def objects(self) -> list[Object]:
         holders = {
-            self._filtered.prototypes[index].view_layer_object for index in self._seen_parts()
+            self._filtered.prototypes[index].view_layer_object for index in self._seen_prototypes()
         }
         return sorted(holders, key=lambda each: each.name)
+
+    def _seen_faces(self) -> Iterator[tuple[Object, NDArray[np.int32], NDArray[np.intp]]]:
+        """For each object, the base face and the flag's place of each seen triangle with one."""
+        seen = {index: self._filtered.prototypes[index] for index in self._seen_prototypes()}
+        ensure_base_faces(seen.values())
+        by_object: dict[Object, list[tuple[NDArray[np.int32], NDArray[np.intp]]]] = {}
+        for index, prototype in sorted(seen.items(), key=lambda item: item[1].object_name):
+            triangles = np.flatnonzero(self._seen_in(index) & (prototype.base_faces >= 0))
+            piece = prototype.base_faces[triangles], triangles + self._starts[index]
+            by_object.setdefault(prototype.object, []).append(piece)
+        for each, pieces in by_object.items():
+            faces, places = map(np.concatenate, zip(*pieces, strict=True))
+            yield each, faces, places
 
     def _seen_in(self, prototype: int) -> NDArray[np.bool_]:
         return self._seen[self._starts[prototype] : self._ends[prototype]]
 
-    def _seen_parts(self) -> list[int]:
+    def _seen_prototypes(self) -> list[int]:
         prototypes = np.flatnonzero(self._ends > self._starts)
         return prototypes[np.logical_or.reduceat(self._seen, self._starts[prototypes])].tolist()
 
-    def _mark(self, instances: NDArray[np.integer], triangles: NDArray[np.integer]) -> None:
-        self._seen[self._starts[self._filtered.prototype_index[instances]] + triangles] = True
+    def _mark(
+        self, instances: NDArray[np.integer], triangles: NDArray[np.integer]
+    ) -> NDArray[np.intp]:
+        places = self._starts[self._filtered.prototype_index[instances]] + triangles
+        self._seen[places] = True
+        return places
 
     def _may_show(self, boxes: Floats) -> NDArray[np.bool_]:
         """False for boxes wholly behind the eye or to one side of the area."""
@@ -85,10 +99,12 @@ class Coverage:
             rays = ImageRays(self._view.camera, (left, row), size, self._context.planes)
             _, instance, triangle = self._context.closest_hits(rays)[:3]
             hits = np.flatnonzero(instance >= 0)
-            if not self._whole_view:
+            if type(self._area) is not Area:
                 y, x = np.divmod(hits, width)
                 hits = hits[self._area.contains(x + float(left), y + float(row))]
-            self._mark(instance[hits], triangle[hits])
+            places = self._mark(instance[hits], triangle[hits])
+            if len(self._pixels):
+                self._pixels += np.bincount(places, minlength=len(self._pixels))
 
     def _unseen_centroids(self) -> Iterator[Centroids]:
         filtered = self._filtered
@@ -117,9 +133,7 @@ class Coverage:
         self, instances: NDArray[np.intp], triangles: NDArray[np.intp], points: Floats
     ) -> None:
         pixels = self._view.camera.world_to_pixel(points)
-        inside = self._view.contains(pixels)
-        if not self._whole_view:
-            inside &= self._area.contains(*pixels.T)
+        inside = self._view.contains(pixels) & self._area.contains(*pixels.T)
         instances, triangles = instances[inside], triangles[inside]
         met = self._context.closest_hits(
             PixelRays(self._view.camera, pixels[inside], self._context.planes)

@@ -75,7 +75,7 @@ FIELDS: dict[str, Field] = {
         "bool", False, ("front_facing",), ("FrontFacing", "X"),
     ),
     "has_face": Field(
-        lambda at: FIELDS["face"].read(at) >= 0,
+        lambda at: at.field("face") >= 0,
         "bool", False, ("has_face",),
     ),
     "instance_id": Field(

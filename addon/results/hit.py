@@ -3,7 +3,7 @@
 import math
 import weakref
 from collections.abc import Callable
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -117,8 +117,17 @@ class LazyHit(OneHit):
         del self.filtered, self.prototype
 
 
+class UnmappedHit(LazyHit):
+    """Has no base face until its mesh's are mapped."""
+
+    __slots__ = ()
+
+    def field(self, name: str) -> Any:
+        return -1 if name == "face" and self.prototype.needs_face_map else super().field(name)
+
+
 def _no_face_reason(at: OneHit) -> str | None:
-    if FIELDS["has_face"].read(at):
+    if at.field("has_face"):
         return None
     if at.prototype.has_base_mesh:
         return "A modifier made this face, and no face of the mesh is its source"
@@ -128,12 +137,12 @@ def _no_face_reason(at: OneHit) -> str | None:
 
 
 def _material_name(at: OneHit) -> str | None:
-    index, slots = FIELDS["material_index"].read(at), at.prototype.materials
+    index, slots = at.field("material_index"), at.prototype.materials
     return slots[min(max(index, 0), len(slots) - 1)][0] if slots else None
 
 
 def _triangle_corners(at: OneHit) -> tuple[Vector, ...]:
-    matrix = FIELDS["matrix_world"].read(at)
+    matrix = at.field("matrix_world")
     corners = at.prototype.mesh.geometry.vertices.of(at.records.triangle).tolist()
     return tuple(Vector(transform_point(matrix, each)).freeze() for each in corners)
 
@@ -168,7 +177,7 @@ def _property(name: str) -> property:
 
 
 _READS: dict[str, Callable[[OneHit], Any]] = {
-    **{name: field.read for name, field in FIELDS.items()},
+    **{name: methodcaller("field", name) for name in FIELDS},
     **{
         name: attrgetter(f"prototype.{name}")
         for name in ("object", "object_name", "instancer", "instancer_name")

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from ..core.cameras.camera import Camera
 from ..core.gather import Gather, Tables
 from ..core.pipeline import Ray
-from ..core.rays import HitRecord, WorldRays
+from ..core.rays import HitRecord, HitRecords, Rays, WorldRays
 from ..core.surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
+from .fields import FIELDS
 
 ValuesOf = Callable[[Prototype], CornerValues | None]
 
@@ -27,6 +28,9 @@ class HitData(Protocol):
     @property
     def prototypes(self) -> dict[int, Prototype]:
         """Those that were hit, by their index."""
+
+    def field(self, name: str) -> Any:
+        """Another field's value."""
 
     def point(self) -> Any: ...
 
@@ -57,6 +61,9 @@ class OneHit:
     @property
     def prototypes(self) -> dict[int, Prototype]:
         return {self.filtered.prototype_index.item(self.records.instance): self.prototype}
+
+    def field(self, name: str) -> Any:
+        return FIELDS[name].read(self)
 
     def point(self) -> Any:
         return point_at(self.ray, self.records.t)
@@ -97,6 +104,15 @@ class ManyHits:
     def __init__(self, filtered: FilteredScene, gather: Gather) -> None:
         self.filtered, self.rays, self.records = filtered, gather.rays, gather.records
         self.gather = gather
+        self._fields: dict[str, NDArray[Any]] = {}
+
+    def with_rays(self, rays: Rays, records: HitRecords) -> "ManyHits":
+        return ManyHits(self.filtered, type(self.gather)(rays, records, self.gather.threads))
+
+    def field(self, name: str) -> NDArray[Any]:
+        if name not in self._fields:
+            self._fields[name] = FIELDS[name].read(self)
+        return self._fields[name]
 
     @cached_property
     def prototypes(self) -> dict[int, Prototype]:

@@ -1,19 +1,23 @@
 """The answers for a batch of rays, as arrays."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from operator import attrgetter
-from operator import index as as_index
-from typing import Any, ClassVar
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
+from ..core.rays import HitRecords, ImageRays, Rays
 from ..scene.snapshot.prototypes import Prototype
 from .fields import FIELDS
 from .hit import Hit, LazyHit
 from .hit_data import ManyHits
+from .instances import Instance, InstanceNumbering
+from .layers import Layer, Trace, next_faces
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]
@@ -27,7 +31,13 @@ class Hits:
     A miss is -1 in indices, infinity in `distance` and `depth`, and NaN elsewhere.
     """
 
-    ARRAYS: ClassVar[tuple[str, ...]] = ("hit", "object_index", "instancer_index", *FIELDS)
+    ARRAYS: ClassVar[tuple[str, ...]] = (
+        "hit",
+        "object_index",
+        "instancer_index",
+        "instance_index",
+        *FIELDS,
+    )
 
     instance_id: Indices
     face: Indices
@@ -45,8 +55,15 @@ class Hits:
     material_index: Indices
     matrix_world: Singles
 
-    def __init__(self, at: ManyHits, shape: tuple[int, ...]) -> None:
-        self._at, self.shape = at, shape
+    def __init__(
+        self, at: ManyHits, shape: tuple[int, ...], trace: Trace, earlier: tuple[Layer, ...] = ()
+    ) -> None:
+        self._at, self.shape, self._trace, self._earlier = at, shape, trace, earlier
+
+    def behind(self) -> "Hits":
+        """Each ray's next face, as in `pick_all`."""
+        layers = (*self._earlier, Layer.of(self._at))
+        return Hits(next_faces(self._at, layers, self._trace), self.shape, self._trace, layers)
 
     @cached_property
     def hit(self) -> Flags:
@@ -77,19 +94,36 @@ class Hits:
     def instancer_index(self) -> Indices:
         return self._by_prototype(self._instancers.numbers)
 
+    @cached_property
+    def instance_index(self) -> Indices:
+        return self._shaped(self._at.by_instance(lambda _: self._instances.numbers, -1))
+
+    @cached_property
+    def instances(self) -> tuple[Instance, ...]:
+        """The placed copies that were hit. `instance_index` points into this."""
+        return self._instances.describe(self.instance_index)
+
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: int | tuple[int, int]) -> Hit | None:
-        """`hits[i]`, or `hits[y, x]` for an image."""
+    @overload
+    def __getitem__(self, index: int | tuple[int, int]) -> Hit | None: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __getitem__(self, index: slice | tuple[Any, ...] | NDArray[Any] | list[Any]) -> "Hits": ...
+
+    def __getitem__(self, index: Any) -> "Hit | Hits | None":
+        """`hits[i]`, or `hits[y, x]` for an image. Slices, masks and index arrays give `Hits`."""
         indices = index if isinstance(index, tuple) else (index,)
+        if not all(isinstance(each, Integral) for each in indices):
+            return self._slice(index)
         if len(indices) != len(self.shape):
             raise IndexError(f"hits of shape {self.shape} need {len(self.shape)} indices")
         row = 0
         for each, size in zip(indices, self.shape, strict=True):
-            if not -size <= as_index(each) < size:
+            if not -size <= each < size:
                 raise IndexError(f"index {index} is outside hits of shape {self.shape}")
-            row = row * size + as_index(each) % size
+            row = row * size + int(each) % size
         return self._hit_at(row)
 
     def __iter__(self) -> Iterator[Hit | None]:
@@ -115,6 +149,29 @@ class Hits:
     def _instancers(self) -> "_Numbering":
         return _Numbering(self._at, attrgetter("instancer_name", "instancer"))
 
+    @cached_property
+    def _instances(self) -> InstanceNumbering:
+        return InstanceNumbering(self._at)
+
+    def _slice(self, index: Any) -> "Hits":
+        """It keeps this one's numbers for objects and instances."""
+        at, (*_, width) = self._at, self.shape
+        places = [each[index] for each in np.broadcast_arrays(*np.indices(self.shape, sparse=True))]
+        shape = places[0].shape
+        if not 1 <= len(shape) <= 2:
+            raise IndexError(f"a slice of hits must have one or two dimensions, not {len(shape)}")
+        rays: Rays = at.rays
+        if isinstance(rays, ImageRays) and isinstance(index, slice) and index.step in (None, 1):
+            first, (left, top) = index.indices(len(self))[0], rays.corner
+            rows: Any = slice(first * width, (first + shape[0]) * width)
+            rays = replace(rays, corner=(left, top + first), size=shape[::-1])
+        else:
+            rows = np.ravel_multi_index(places, self.shape).ravel()
+            rays = at.rays.subset(rows)
+        columns = (column[rows] for column in at.records.columns)
+        part = at.with_rays(rays, HitRecords._make((*columns, at.records.instance_was_hit)))
+        return Hits(part, shape, self._trace, tuple(each.subset(rows) for each in self._earlier))
+
     def _by_prototype(self, numbers: Indices) -> Indices:
         return self._shaped(self._at.by_instance(lambda each: numbers[each.prototype_index], -1))
 
@@ -139,7 +196,7 @@ class _Numbering:
 
 
 def _add_field(name: str) -> None:
-    field = cached_property(lambda hits: hits._shaped(FIELDS[name].read(hits._at)))
+    field = cached_property(lambda hits: hits._shaped(hits._at.field(name)))
     field.__set_name__(Hits, name)
     setattr(Hits, name, field)
 

@@ -17,7 +17,7 @@ class References:
         self._objects: frozenset[Object] = frozenset()
 
     @classmethod
-    def to_objects(cls, objects: Any) -> "References":
+    def to_objects(cls, objects: Any, name: str = "objects") -> "References":
         """From an object, a collection, or any number of objects."""
         if isinstance(objects, Collection):
             if objects.is_embedded_data:  # a scene's own collection is not in bpy.data
@@ -28,7 +28,7 @@ class References:
         given = list(objects) if many else [objects]
         for each in given:
             if not isinstance(each, Object):
-                raise TypeError(f"objects must be Blender objects or a collection, not {each!r}")
+                raise TypeError(f"{name} must be Blender objects or a collection, not {each!r}")
         return cls(each.original for each in given)
 
     def objects(self, generation: int) -> frozenset[Object]:
