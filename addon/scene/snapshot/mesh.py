@@ -20,7 +20,7 @@ class MeshCopy:
     def __init__(self, mesh: Mesh, predecessor: "MeshCopy | None") -> None:
         positions = read_positions(mesh)
         triangulation = Triangulation(mesh)
-        make_geometry = predecessor.geometry.succeeded_by if predecessor else Geometry
+        make_geometry = predecessor.geometry.updated if predecessor else Geometry
         self.geometry: Geometry = make_geometry(positions, triangulation.vertices)
         self.faces = triangulation.faces
 
