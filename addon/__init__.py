@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .camera_files import read_cameras
     from .core.cameras.view import View
     from .picker import Picker
     from .results.explanation import Explanation
@@ -14,7 +15,17 @@ if TYPE_CHECKING:
     from .selection import select
 
 __version__ = "1.1.0"
-__all__ = ["Explanation", "Hit", "Hits", "Picker", "View", "register", "select", "unregister"]
+__all__ = [
+    "Explanation",
+    "Hit",
+    "Hits",
+    "Picker",
+    "View",
+    "read_cameras",
+    "register",
+    "select",
+    "unregister",
+]
 
 # Imported on first use, so that enabling the add-on does not wait for NumPy.
 _HOMES = {
@@ -23,6 +34,7 @@ _HOMES = {
     "Hits": ".results.hits",
     "Picker": ".picker",
     "View": ".core.cameras.view",
+    "read_cameras": ".camera_files",
     "select": ".selection",
 }
 

@@ -10,7 +10,7 @@ from bpy.types import Collection, Context, Object
 from numpy.typing import ArrayLike, NDArray
 
 from .core.cameras.view import MAX_PIXELS, View
-from .core.pipeline import ndc_to_view, pixel_to_ndc
+from .core.pipeline import pixel_to_ndc
 from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
 from .core.validation import as_range, as_ray_rows, as_rows, as_size, as_vector
 from .queries.areas import as_area
@@ -23,6 +23,7 @@ from .results.hit import Hit, UnmappedHit
 from .results.hits import Hits
 from .scene.cache.references import References
 from .scene.cache.scene_cache import SCENE_CACHE
+from .scene.cameras.stereo import Eye
 
 Objects: TypeAlias = Iterable[Object] | Collection | None
 Faces: TypeAlias = NDArray[np.int32]
@@ -80,14 +81,16 @@ class Picker:
         render: bool = True,
         objects: Objects = None,
         exclude: Objects = None,
+        eye: Eye | None = None,
     ) -> "Picker":
         """What a render shows, with pixel (0, 0) at its top left.
 
         Camera and size default to the scene's. `render=False` takes the viewports' geometry.
+        `eye` is "left" or "right"; in a stereo scene it defaults to the left.
         """
         picker = cls(objects=objects, exclude=exclude)
         size = None if size is None else as_size(size)
-        picker._source = CameraSource(camera, size, bool(render))
+        picker._source = CameraSource(camera, size, bool(render), eye)
         return picker
 
     @property
@@ -198,7 +201,7 @@ class Picker:
         ndc, ray = pixel_to_ndc(camera.params, x, y), context.ray_through(x, y)
         hit = next(iter(context.hits_along(ray, camera, first_only=not skip)[skip:]), None)
         local = hit.local_ray if hit else None
-        return Explanation((x, y), ndc, ndc_to_view(camera.params, *ndc), ray, local, hit)
+        return Explanation((x, y), ndc, camera.view_ray(x, y), ray, local, hit)
 
     def _resolve(self, needs_view: bool = True, leave_surface: bool = False) -> QueryContext:
         """For pixels' rays, or without `needs_view`, for cast ones."""

@@ -56,7 +56,8 @@ def render():
         change(layer, material_override=material)
         change(layer, use_pass_position=True, use_pass_z=True, use_pass_uv=True)
         change(scene.render, engine="CYCLES", filepath=str(path), use_single_layer=False)
-        change(scene.render, use_compositing=False, use_sequencer=False, use_border=False)
+        change(scene.render, use_compositing=False, use_sequencer=False)
+        change(scene.render, use_border=scene.render.use_border and scene.render.use_crop_to_border)
         change(scene.render, use_motion_blur=False, threads_mode="FIXED", threads=1)
         change(scene.cycles, samples=1, max_bounces=0, use_denoising=False, filter_width=0.01)
         image = scene.render.image_settings
@@ -64,7 +65,7 @@ def render():
             change(image, media_type="MULTI_LAYER_IMAGE")
         change(image, file_format="OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
         bpy.ops.render.render(write_still=True)
-        channels = _read_channels(path)
+        channels = _read_channels(*path.parent.iterdir())  # an eye adds its suffix
 
     def stack(name, components):
         return np.stack([channels[f"{layer.name}.{name}.{each}"] for each in components], axis=-1)

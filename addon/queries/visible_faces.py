@@ -25,7 +25,9 @@ class Coverage:
         self._every_face, self._area = every_face, area
         self._context, self._filtered, self._view = context, context.filtered, context.view
         # One flag for each triangle of each prototype that can be seen in the area.
-        may_show = self._may_show(self._filtered.world.boxes)
+        world = self._filtered.world
+        may_show = self._view.camera.may_see(world.boxes, area.low, area.high)
+        may_show &= world.geometry_index >= 0
         self._instances = np.flatnonzero(
             may_show if context.mask is None else may_show & context.mask
         )
@@ -82,14 +84,6 @@ class Coverage:
         places = self._starts[self._filtered.prototype_index[instances]] + triangles
         self._seen[places] = True
         return places
-
-    def _may_show(self, boxes: Floats) -> NDArray[np.bool_]:
-        """False for boxes wholly behind the eye or to one side of the area."""
-        corners = np.stack([boxes[:, side, (0, 1, 2)] for side in np.ndindex(2, 2, 2)])
-        pixels = self._view.camera.world_to_pixel(corners.reshape(-1, 3)).reshape(8, -1, 2)
-        aside = (pixels < self._area.low).all(axis=0) | (pixels > self._area.high).all(axis=0)
-        behind = np.isnan(pixels[..., 0]).all(axis=0)
-        return ~aside.any(axis=1) & ~behind & (self._filtered.world.geometry_index >= 0)
 
     def _look_at_pixel_centres(self) -> None:
         (left, first), (width, height) = self._area.pixel_rectangle(self._view.size)

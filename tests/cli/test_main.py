@@ -50,8 +50,8 @@ def test_failures(run):
     assert "cannot read marks.csv: No such file" in run("pick --pixels marks.csv").error
     Path("marks.csv").write_text("x,y\n1,\x1b[2J\n")
     assert "marks.csv: line 2, column y: '\\x1b[2J'" in run("pick --pixels marks.csv").error
-    scenes.camera().data.type = "PANO"
-    assert "panoramic" in run("pick --at 1,1").error
+    scenes.camera().data.type = "CUSTOM"
+    assert "custom" in run("pick --at 1,1").error
     assert run("pick --at 1,1").status == 1
 
 

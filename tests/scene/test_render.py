@@ -377,15 +377,6 @@ def test_render_geometry_needs_no_camera_for_cast_rays():
     assert scenes.down(Picker()) is None
 
 
-def test_panoramic_camera_is_refused_even_by_a_kept_picker():
-    camera = scenes.camera()
-    picker = Picker.from_camera()
-    camera.data.type = "PANO"
-    for call in lambda: picker.pick((0, 0)), lambda: Picker.from_camera().pick_image():
-        with pytest.raises(RuntimeError, match=r"(?i)panoram"):
-            call()
-
-
 @pytest.mark.skipif(bpy.app.version >= (5, 0), reason="materials always use their nodes")
 def test_volume_material_with_its_nodes_off_is_a_surface():
     cube, _ = scenes.cube(), scenes.camera_above()

@@ -6,14 +6,27 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Area, Context, Depsgraph, Region, RegionView3D, Screen, SpaceView3D
+from bpy.types import Area, Context, Depsgraph, Object, Region, RegionView3D, Screen, SpaceView3D
 from mathutils import Quaternion, Vector
 
 from ...core.cameras.view import View
 from ...core.rays import Planes
-from .camera import Optics, camera_view, projection, read_camera
+from .camera import (
+    CameraCopy,
+    Frame,
+    Optics,
+    camera_view,
+    check_projects,
+    projection,
+    read_camera,
+    render_frame,
+    window,
+)
+from .stereo import Eye, camera_of_eye, eye_of_rig
 
 SENSOR_WIDTH = 72.0  # what a viewport's focal length refers to
+# Other engines, and other kinds of shading, draw a panoramic camera as a perspective one.
+PANORAMIC_ENGINES = ("CYCLES", "BLENDER_EEVEE") if bpy.app.version >= (5, 3) else ("CYCLES",)
 
 
 class Viewport(NamedTuple):
@@ -69,12 +82,7 @@ def viewport_view(viewport: Viewport, depsgraph: Depsgraph) -> View:
     if mode == "CAMERA":
         camera = space.camera if space.use_local_camera else depsgraph.scene.camera
         if camera is not None:
-            camera = camera.evaluated_get(depsgraph)
-            if camera.type != "CAMERA":
-                raise RuntimeError(f"the viewport looks through {camera.name!r}, not a camera")
-            zoom = (math.sqrt(2) + navigation.view_camera_zoom / 50) ** 2 / 4
-            pan = tuple(2 * offset for offset in navigation.view_camera_offset)
-            return camera_view(read_camera(camera, camera.name), size, "bottom-left", 1, zoom, pan)
+            return _view_through(camera, viewport, depsgraph)
 
     return _orbit_view(
         size,
@@ -94,6 +102,38 @@ def clipping_planes(viewport: Viewport) -> Planes:
         return ()
     planes = navigation.clip_planes[: 4 if navigation.use_box_clip else 6]
     return tuple(tuple(plane) for plane in planes if any(plane[:3]))
+
+
+def _view_through(camera: Object, viewport: Viewport, depsgraph: Depsgraph) -> View:
+    (space, region, navigation), scene = viewport, depsgraph.scene
+    if camera.type != "CAMERA":
+        raise RuntimeError(f"the viewport looks through {camera.name!r}, not a camera")
+    eye: Eye | None = None
+    if scene.render.use_multiview:
+        eye = "right" if space.stereo_3d_camera == "RIGHT" else None
+        camera, eye = camera_of_eye(scene, camera, eye), eye_of_rig(scene, eye)
+    copy = read_camera(camera.evaluated_get(depsgraph), camera.name)
+    if copy.stereo.spherical:  # only a final render has it
+        copy = copy._replace(stereo=copy.stereo._replace(spherical=False))
+    zoom = (math.sqrt(2) + navigation.view_camera_zoom / 50) ** 2 / 4
+    pan = tuple(2 * offset for offset in navigation.view_camera_offset)
+    frame = Frame((region.width, region.height), zoom=zoom, pan=pan)
+
+    engine = scene.render.engine if space.shading.type == "RENDERED" else None
+    if engine == "CYCLES":
+        check_projects(copy.name, copy.type)
+    if copy.panorama and engine in PANORAMIC_ENGINES:
+        return _panorama_view(copy, frame, render_frame(scene.render), eye)
+    return camera_view(copy._replace(panorama=None), frame, eye)
+
+
+@lru_cache(maxsize=16)
+def _panorama_view(camera: CameraCopy, region: Frame, render: Frame, eye: Eye | None) -> View:
+    """The panorama fills the camera's frame where a perspective camera's is, and goes on beyond."""
+    middle, half = window(camera.optics, region)
+    frame_middle, frame_half = window(camera.optics, render)
+    low, high = ((middle + side - frame_middle) / frame_half for side in (-half, half))
+    return camera_view(camera, render, eye).reframed(low, high, region.size, region.origin)
 
 
 def _orbit_centre(viewport: Viewport, depsgraph: Depsgraph) -> tuple[float, ...]:
@@ -130,7 +170,7 @@ def _orbit_view(
         optics = Optics(True, SENSOR_WIDTH / lens, near, far)
     else:
         optics = Optics(False, distance * SENSOR_WIDTH / lens, -far / 2, far / 2)
-    return View(np.linalg.inv(pose), projection(optics, size), size, origin="bottom-left")
+    return View(np.linalg.inv(pose), projection(optics, Frame(size)), size, origin="bottom-left")
 
 
 def _viewport_areas(screen: Screen | None) -> list[Area]:
