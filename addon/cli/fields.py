@@ -8,8 +8,6 @@ if TYPE_CHECKING:  # --help does not wait for NumPy
 
 Arrays: TypeAlias = dict[str, "NDArray[Any]"]
 
-FORMAT_VERSION = 1
-
 # Every result has these. Rows and EXR files have more that they always hold.
 ALWAYS = ("hit", "object_index", "instancer_index", "face")
 IN_EVERY_ROW = ("location", "distance")

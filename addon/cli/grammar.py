@@ -100,6 +100,7 @@ def _add_outputs(group: Any, command: str) -> None:
     else:
         add("--fields", type=values.as_words, action="extend", metavar="LIST",
             help="what to write besides ids: all, or some such as depth,location,normal,uv")
+        add("--compress", action="store_true", help="make .npz and .exr smaller, and take longer")
     add("--skip-existing", action="store_true", help="leave out frames whose file is there")
     add("-q", "--quiet", action="store_true", help="show no progress bar")
     add("-v", "--verbose", action="store_true", help="show Blender's messages on standard error")

@@ -1,8 +1,9 @@
 """What the commands share: the opened scene, its pickers, its frames and where results go."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.types import Object
@@ -15,15 +16,22 @@ from .inputs.scene_checks import find_fault
 from .inputs.scene_file import linked_files, open_scene
 from .inputs.timeline import Timeline
 from .options import Options
-from .outputs.atomic_files import OutputFile, Outputs
+from .outputs.atomic_files import Outputs
+from .outputs.csv_json import Columns, write_rows
+from .outputs.metadata import Metadata
 from .outputs.object_ids import ObjectIds, by_name
+from .outputs.plan import OutputFile, plan_files
+from .outputs.writer_thread import WriterThread
 from .terminal.console import STDERR, diverted, say
 from .terminal.progress import Progress
 
 
 class Job:
-    def __init__(self, options: Options, outputs: Outputs, progress: Progress) -> None:
+    def __init__(
+        self, options: Options, outputs: Outputs, writer: WriterThread, progress: Progress
+    ) -> None:
         self.options, self.outputs, self.progress = options, outputs, progress
+        self._writer = writer
         self._render = not options.viewport_geometry
         with diverted(STDERR, options.verbose):
             if options.scene:
@@ -40,8 +48,34 @@ class Job:
         self.timeline = Timeline(self.scene, self._render, self._objects or ())
         self.object_ids = ObjectIds()
 
-    def plan(self, frames: Sequence[int]) -> list[OutputFile]:
-        return self.outputs.plan(self.options.output, frames, self.options.skip_existing)
+    def plan(
+        self, pattern: Path | None, frames: Sequence[int], settings: dict[str, Any]
+    ) -> list[OutputFile]:
+        resumed = settings if self.options.skip_existing else None
+        return plan_files(self.outputs, pattern, frames, resumed)
+
+    def write_arrays(
+        self,
+        path: Path | None,
+        write: Callable[..., None],
+        blocks: Iterable[Arrays],
+        about: Metadata,
+    ) -> None:
+        def consume(arrived: Iterator[Arrays]) -> None:
+            assert path is not None
+            with self.outputs.path(path) as unfinished:
+                write(unfinished, arrived, about)
+
+        self._writer.write(consume, blocks)
+
+    def write_rows(self, path: Path | None, blocks: Iterable[Columns]) -> None:
+        threads = min(self.scene.render.threads, 4)
+
+        def consume(arrived: Iterator[Columns]) -> None:
+            with self.outputs.file(path) as file:
+                write_rows(file, self.options.suffix, arrived, threads)
+
+        self._writer.write(consume, blocks)
 
     def ray_picker(self) -> Picker:
         return Picker(render=self._render, objects=self._objects)

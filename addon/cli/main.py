@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from .grammar import parse_options
 from .options import Options
 from .outputs.atomic_files import Outputs
+from .outputs.writer_thread import WriterThread
 from .terminal.console import STDOUT, diverted, say
 from .terminal.progress import Progress
 from .terminal.signals import end_process, stopping_on_signals
@@ -58,15 +59,21 @@ def _status_of(argv: Sequence[str]) -> int:
 def _run(options: Options) -> None:
     progress = Progress(None if options.quiet else sys.stderr)
     with diverted(STDOUT, options.verbose) as standard_output:
-        outputs = Outputs(standard_output)
-        with stopping_on_signals(outputs.discard_unfinished), closing(progress):
+        outputs, writer = Outputs(standard_output), WriterThread()
+
+        def clean_up() -> None:
+            # Windows removes no file that is open, so its writer must give it up first.
+            writer.cancel(seconds=5 if outputs.unfinished else 0)
+            outputs.discard_unfinished()
+
+        with stopping_on_signals(clean_up), closing(progress), writer:
             # The table comes first, so that a mistake in it does not wait for a scene to load.
             table = _read_table(options, outputs) if options.at or options.table else None
 
             from .commands import image, points, visible
             from .job import Job
 
-            job = Job(options, outputs, progress)
+            job = Job(options, outputs, writer, progress)
             if table is not None:
                 points.run(job, table)
             else:
@@ -83,7 +90,7 @@ def _read_table(options: Options, outputs: Outputs) -> "Table":
     decimal = {"point": ".", "comma": ","}.get(options.decimal)
     is_piped = options.table == "-"
     with os.fdopen(os.dup(0), "rb") if is_piped else Path(options.table).open("rb") as file:
-        outputs.protect([file.fileno()])
+        outputs.protect([0 if is_piped else Path(options.table)])
         try:
             return read_table(file, kind, encoding=options.encoding, decimal=decimal)
         except TableError as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .fields import choose_fields
 from .inputs.frames import is_per_frame
@@ -13,6 +14,8 @@ SUFFIXES = {
     "image": (".npz", ".exr", ".png"),
     "visible": (".csv", ".json"),
 }
+
+_SHAPE_RESULTS = ("size", "fields", "objects", "viewport_geometry", "up", "fps")
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Options:
     size: tuple[int, int] | None = None
     frames: list[int] | None = None
     objects: list[str] | None = None
+    compress: bool = False
     all_cameras: bool = False
     viewport_geometry: bool = False
     run_scripts: bool = False
@@ -40,6 +44,11 @@ class Options:
     skip_existing: bool = False
     quiet: bool = False
     verbose: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What must be the same for two runs to share the frames of one job."""
+        return {name: getattr(self, name) for name in _SHAPE_RESULTS}
 
     def __post_init__(self) -> None:
         command, output = self.command, self.output

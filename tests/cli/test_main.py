@@ -59,7 +59,7 @@ def test_only_results_reach_standard_output(run_apart, save):
     scenes.cube()
     scenes.camera_above()
     save()
-    quiet = run_apart("pick scene.blend --pixels -", piped="48 32\n")
+    quiet = run_apart("pick scene.blend --pixels -", piped="48 32\n")  # on Windows, case 32
     assert [row["object"] for row in quiet.rows] == ["Cube"]
     assert quiet.stderr == ""
     verbose = run_apart("pick scene.blend --at 48,32 --verbose")

@@ -1,32 +1,35 @@
 """`image`: a file of every pixel's hit for each frame."""
 
+from collections.abc import Iterator
+
+from ...picker import Picker
+from ..fields import Arrays
 from ..job import Job
 from ..outputs.exr import import_openimageio, write_exr
+from ..outputs.metadata import ImageMetadata
 from ..outputs.npz import write_npz
-from ..outputs.png import write_preview
-from ..terminal.console import STDERR, diverted
+from ..outputs.png import write_png
+
+WRITERS = {".npz": write_npz, ".exr": write_exr, ".png": write_png}
 
 
 def run(job: Job) -> None:
-    picker = job.camera_picker(job.options.camera[0])
-    if job.options.suffix == ".exr":
+    options = job.options
+    picker = job.camera_picker(options.camera[0])
+    if options.suffix == ".exr":
         import_openimageio()
-    files = job.plan(job.frames)
+    assert picker.view is not None
+    settings = options.settings | {"size": picker.view.size}
+    files = job.plan(options.output, job.frames, settings)
     job.progress.start(len(files))
     for path, [frame] in files:
-        assert path is not None
         job.timeline.go_to(frame)
-        arrays, view = job.read(picker.pick_image()), picker.view
-        assert view is not None
-        names = job.object_ids.names
-        if job.options.suffix == ".exr":
-            with job.outputs.path(path) as unfinished, diverted(STDERR, job.options.verbose):
-                write_exr(unfinished, arrays, names, frame)
-        else:
-            with job.outputs.file(path) as file:
-                if job.options.suffix == ".png":
-                    write_preview(file, arrays, names, view.view_matrix)
-                else:
-                    write_npz(file, {**arrays, "frame": frame}, names)
-        del arrays  # or two frames would be in memory at once
+        about = ImageMetadata(
+            job.object_ids.names, settings, options.compress, view=picker.view, frame=frame
+        )
+        job.write_arrays(path, WRITERS[options.suffix], _bands(job, picker), about)
         job.progress.advance(1, frame)
+
+
+def _bands(job: Job, picker: Picker) -> Iterator[Arrays]:
+    yield job.read(picker.pick_image())

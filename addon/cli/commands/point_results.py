@@ -37,22 +37,16 @@ def as_columns(job: Job, table: Table, block: Block) -> Columns:
     return _inputs(job, table, block, results) | results
 
 
-def as_arrays(job: Job, table: Table, blocks: list[Block]) -> Arrays:
-    arrays = {
-        field: np.concatenate([block.arrays[field] for block in blocks])
-        for field in blocks[0].arrays
-    }
-    rows = np.concatenate([np.r_[block.rows] for block in blocks])
-    whole = Block(rows, np.concatenate([block.frames for block in blocks]), arrays)
+def as_arrays(job: Job, table: Table, block: Block) -> Arrays:
     inputs: Arrays = {}
-    for name, column in _inputs(job, table, whole, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():
+    for name, column in _inputs(job, table, block, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():
         if isinstance(column, Numbers):
             inputs[name] = column.values
         else:
-            if 4 * len(column) * width_of(column) > MAX_BYTES:
+            if 4 * len(table) * width_of(column) > MAX_BYTES:
                 raise ValueError(f"column {name} has text too long for .npz; write .csv or .json")
             inputs[name] = np.array([each.decode() for each in column.tolist()], str)
-    return inputs | arrays
+    return inputs | block.arrays
 
 
 def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Columns:

@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 from ...results.hits import Hits
 from ..fields import Arrays
 from ..job import Job
-from ..outputs.csv_json import write_rows
+from ..outputs.metadata import Metadata
 from ..outputs.npz import write_npz
 from ..table.cells import Rows
-from ..table.decode import MAX_LINES
 from ..table.read import PIXELS, RAYS, Table
 from .point_results import Block, as_arrays, as_columns
 
 Indices: TypeAlias = NDArray[np.intp]
 Search: TypeAlias = Callable[[Rows], Arrays]
 
-BLOCK_ROWS = 1 << 18  # picked at a time, which bounds memory
+BLOCK_ROWS = 1 << 17  # picked at a time, which bounds memory
 
 
 def run(job: Job, table: Table) -> None:
@@ -32,11 +31,8 @@ def run(job: Job, table: Table) -> None:
         frames = sorted(rows_at.keys() & set(job.options.frames or rows_at))
         if not frames:
             raise ValueError("no row of the table has a frame that --frames lists")
-    files = job.plan(frames)
+    files = job.plan(job.options.output, frames, job.options.settings)
     counts = [len(rows_at[at] if rows_at else table) for each in files for at in each.frames]
-    is_npz = job.options.suffix == ".npz"
-    if is_npz and len(files) == 1 and sum(counts) > MAX_LINES:
-        raise ValueError(f"one .npz holds at most {MAX_LINES:,} rows; put #### in its name")
     job.progress.start(sum(counts))
 
     for output in files:
@@ -44,12 +40,12 @@ def run(job: Job, table: Table) -> None:
             blocks = _at_own_frames(job, search, {at: rows_at[at] for at in output.frames})
         else:
             blocks = _at_each_frame(job, search, len(table), output.frames)
-        with job.outputs.file(output.path) as file:
-            if is_npz:
-                write_npz(file, as_arrays(job, table, list(blocks)), job.object_ids.names)
-            else:
-                columns = (as_columns(job, table, block) for block in blocks)
-                write_rows(file, job.options.suffix, columns, min(job.scene.render.threads, 4))
+        if job.options.suffix == ".npz":
+            about = Metadata(job.object_ids.names, job.options.settings, job.options.compress)
+            arrays = (as_arrays(job, table, block) for block in blocks)
+            job.write_arrays(output.path, write_npz, arrays, about)
+        else:
+            job.write_rows(output.path, (as_columns(job, table, block) for block in blocks))
 
 
 def _ray_search(job: Job, table: Table) -> Search:
@@ -104,7 +100,10 @@ def _at_own_frames(job: Job, search: Search, rows_at: dict[int, Indices]) -> Ite
     def visit() -> Iterator[tuple[Indices, Arrays]]:
         for frame, some in rows_at.items():
             job.timeline.go_to(frame)
-            yield rows.searchsorted(some), {"frame": np.full(len(some), frame), **search(some)}
+            yield (
+                rows.searchsorted(some),
+                {"frame": np.full(len(some), frame, np.int32), **search(some)},
+            )
             job.progress.advance(len(some), frame)
 
     arrays = _scatter(visit(), len(rows))

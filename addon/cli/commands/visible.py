@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...scene.snapshot.mesh import union_of
 from ...selection import select
 from ..job import Job, scene_cameras
-from ..outputs.csv_json import Columns, write_rows
+from ..outputs.csv_json import Columns
 from ..terminal.console import STDERR, diverted
 
 Faces: TypeAlias = dict[Object, NDArray[np.integer]]
@@ -27,7 +27,7 @@ def run(job: Job) -> None:
     if options.save:
         job.outputs.check(options.save)
     saved_frame = job.scene.frame_current
-    files = job.plan(job.frames)
+    files = job.plan(options.output, job.frames, options.settings)
     job.progress.start(len(pickers) * sum(len(each.frames) for each in files))
     ever_seen: Faces = {}
     for output in files:
@@ -43,8 +43,7 @@ def run(job: Job) -> None:
             job.timeline.restore()
             job.scene.frame_set(saved_frame)
             _save_selected(job, ever_seen, options.save)
-        with job.outputs.file(output.path) as file:
-            write_rows(file, options.suffix, [_as_columns(job, seen)])
+        job.write_rows(output.path, [_as_columns(job, seen)])
 
 
 def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:

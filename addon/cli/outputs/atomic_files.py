@@ -1,25 +1,27 @@
-"""Result files: which frames go in which, each written whole or not at all, none over an input."""
+"""Result files, each written whole or not at all, and none over an input."""
 
+import errno
+import hashlib
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+import shutil
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
-from ..inputs.frames import frame_path, is_per_frame
-
-
-class OutputFile(NamedTuple):
-    path: Path | None  # None for standard output
-    frames: Sequence[int]
+_UNFINISHED = ".unfinished-"
 
 
 class Outputs:
     def __init__(self, standard_output: BinaryIO) -> None:
         self._standard_output = standard_output
-        self._inputs: set[tuple[int, int]] = set()
-        self._unfinished: Path | None = None
+        self._inputs: set[object] = set()
+        self._leftovers: dict[Path, dict[str, list[Path]]] = {}  # by folder and by `_tag`
+        self.unfinished: set[Path] = set()
 
     def protect(self, inputs: Iterable[Path | int]) -> None:
         """From paths or file descriptors."""
@@ -33,37 +35,19 @@ class Outputs:
         if path.exists() and _identity(path) in self._inputs:
             raise ValueError(f"{path} is an input, and is never written over; choose another name")
 
-    def plan(
-        self, pattern: Path | None, frames: Sequence[int], skip_existing: bool
-    ) -> list[OutputFile]:
-        """Everything is checked before any work starts."""
-        if pattern is None:
-            return [OutputFile(None, frames)]
-        paths = [(pattern, frames)]
-        if is_per_frame(pattern):
-            paths = [(frame_path(pattern, frame), [frame]) for frame in frames]
-        for path, _ in paths:
-            self.check(path)
-        return [OutputFile(*each) for each in paths if not (skip_existing and each[0].exists())]
-
     @contextmanager
     def path(self, destination: Path) -> Iterator[Path]:
-        """A hidden name beside the destination, which it takes once all of it is on the disk."""
+        """A name to write under. The destination gets the file once all of it is on the disk."""
         self.check(destination)
-        target = destination.resolve()
-        self._unfinished = target.with_name(f".unfinished-{secrets.token_hex(6)}{target.suffix}")
-        try:
-            with _writing(destination):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                self._unfinished.touch()
-                yield self._unfinished
-                with self._unfinished.open("r+b") as file:
-                    os.fsync(file.fileno())
-                if target.exists():
-                    self._unfinished.chmod(target.stat().st_mode & 0o777)
-                self._unfinished.replace(target)
-        finally:
-            self.discard_unfinished()
+        with _writing(destination):
+            if _is_stream(destination):
+                with TemporaryDirectory() as folder:
+                    yield (whole := Path(folder, destination.name))
+                    with whole.open("rb") as source, destination.open("wb") as stream:
+                        shutil.copyfileobj(source, stream)
+            else:
+                with self._replacing(destination.resolve()) as unfinished:
+                    yield unfinished
 
     @contextmanager
     def file(self, destination: Path | None) -> Iterator[BinaryIO]:
@@ -76,16 +60,67 @@ class Outputs:
                 yield file
 
     def discard_unfinished(self) -> None:
-        if unfinished := self._unfinished:
-            # Blender saves under a name that ends in @ first.
-            for path in (unfinished, Path(f"{unfinished}@")):
-                with suppress(OSError):
-                    path.unlink()
+        for unfinished in list(self.unfinished):
+            _discard(unfinished)
+
+    def clear_leftovers(self, finished: Path) -> None:
+        """Remove what runs that were killed left of this file. Other files may be in work."""
+        target = finished.resolve()
+        if target.parent not in self._leftovers:
+            found = self._leftovers[target.parent] = defaultdict(list)
+            for each in target.parent.glob(f"{_UNFINISHED}*-*"):
+                found[each.name.split("-")[1]].append(each)
+        for each in self._leftovers[target.parent].pop(_tag(target), []):
+            _discard(each)
+
+    @contextmanager
+    def _replacing(self, target: Path) -> Iterator[Path]:
+        name = f"{_UNFINISHED}{_tag(target)}-{secrets.token_hex(4)}{target.suffix}"
+        before, unfinished = _version(target), target.with_name(name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self.unfinished.add(unfinished)
+        try:
+            unfinished.touch()
+            yield unfinished
+            with unfinished.open("r+b") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                unfinished.chmod(target.stat().st_mode & 0o777)
+            unfinished.replace(target)
+            self.clear_leftovers(target)
+        except OSError:
+            # Another process that finished the same file first has taken ours for a leftover.
+            if unfinished.exists() or _version(target) == before:
+                raise
+        finally:
+            _discard(unfinished)
+            self.unfinished.remove(unfinished)
 
 
-def _identity(file: Path | int) -> tuple[int, int]:
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def _tag(target: Path) -> str:
+    return hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _discard(unfinished: Path) -> None:
+    for path in (unfinished, Path(f"{unfinished}@")):  # Blender saves under that name first
+        with suppress(OSError):
+            path.unlink()
+
+
+def _identity(file: Path | int) -> object:
     status = os.fstat(file) if isinstance(file, int) else file.stat()
-    return status.st_dev, status.st_ino
+    if status.st_ino:
+        return status.st_dev, status.st_ino
+    # WebDAV and some other drives do not number their files.
+    return file if isinstance(file, int) else file.resolve()
 
 
 @contextmanager
@@ -95,4 +130,6 @@ def _writing(name: Path | str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and isinstance(name, str):
+            raise BrokenPipeError from error  # as Windows reports it
         raise OSError(f"cannot write {name}: {error.strerror or error}") from error

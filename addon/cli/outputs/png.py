@@ -4,43 +4,59 @@ import colorsys
 import json
 import struct
 import zlib
-from collections.abc import Sequence
-from typing import BinaryIO
+from collections.abc import Iterator
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fields import FORMAT_VERSION, Arrays
+from ..fields import Arrays
+from .metadata import FORMAT_VERSION, ImageMetadata
 
 GOLDEN_RATIO = 0.6180339887  # steps of it keep any number of hues or shades far apart
 LIGHT = np.array([-0.35, 0.45, 0.82])  # in view space: over the viewer's left shoulder
-BAND_ROWS = 128
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
-def write_preview(
-    file: BinaryIO, arrays: Arrays, names: Sequence[str], view_matrix: NDArray[np.float64]
-) -> None:
-    """A PNG file, transparent where nothing was hit, with its legend as a text chunk."""
-    height, width = arrays["hit"].shape
-    hues = (0.58 + GOLDEN_RATIO * np.arange(len(names))) % 1
-    palette = np.array([*(colorsys.hsv_to_rgb(hue, 0.6, 255) for hue in hues), (0, 0, 0)], "f4")
-    shown = np.flatnonzero(np.bincount(arrays["object_index"].ravel() + 1)[1:]).tolist()
-    legend = {names[each]: f"#{palette[each].astype(np.uint8).tobytes().hex()}" for each in shown}
-    light = LIGHT @ view_matrix[:3, :3]
+def write_png(path: Path, bands: Iterator[Arrays], about: ImageMetadata) -> None:
+    """Transparent where nothing was hit. The legend comes first, so the pixels wait on the disk."""
+    light = LIGHT @ about.view.view_matrix[:3, :3]
     light = (light / np.linalg.norm(light)).astype(np.float32)
+    compressor, shown = zlib.compressobj(1), {}
+    with TemporaryFile(dir=path.parent) as body, path.open("wb") as file:
+        for band in bands:
+            ids = np.flatnonzero(np.bincount(band["object_index"].ravel() + 1)[1:]).tolist()
+            palette = np.zeros((max(ids, default=0) + 2, 3), np.float32)
+            for each in ids:
+                palette[each] = colorsys.hsv_to_rgb((0.58 + GOLDEN_RATIO * each) % 1, 0.6, 255)
+                shown[each] = f"#{palette[each].astype(np.uint8).tobytes().hex()}"
+            pixels = _colours(band, palette, light).reshape(len(band["hit"]), -1)
+            unfiltered = np.pad(pixels, ((0, 0), (1, 0)))  # each row starts with its filter, 0
+            _write_chunk(body, b"IDAT", compressor.compress(unfiltered.tobytes()))
+        _write_chunk(body, b"IDAT", compressor.flush())
+        _write_chunk(body, b"IEND", b"")
 
-    file.write(b"\x89PNG\r\n\x1a\n")
-    _write_chunk(file, b"IHDR", struct.pack(">2I5B", width, height, 8, 6, 0, 0, 0))
-    _write_chunk(file, b"tEXt", b"raypick:format_version\0%d" % FORMAT_VERSION)
-    _write_chunk(file, b"tEXt", b"raypick:objects\0" + json.dumps(legend).encode())
-    compressor = zlib.compressobj(1)
-    for top in range(0, height, BAND_ROWS):
-        band = {field: values[top : top + BAND_ROWS] for field, values in arrays.items()}
-        pixels = _colours(band, palette, light).reshape(-1, 4 * width)
-        unfiltered = np.pad(pixels, ((0, 0), (1, 0)))  # each row starts with its filter, 0
-        _write_chunk(file, b"IDAT", compressor.compress(unfiltered.tobytes()))
-    _write_chunk(file, b"IDAT", compressor.flush())
-    _write_chunk(file, b"IEND", b"")
+        file.write(SIGNATURE)
+        _write_chunk(file, b"IHDR", struct.pack(">2I5B", *about.view.size, 8, 6, 0, 0, 0))
+        legend = {about.names[each]: shown[each] for each in sorted(shown)}
+        texts = {"settings": about.settings, "format_version": FORMAT_VERSION, "objects": legend}
+        for key, value in texts.items():
+            _write_chunk(file, b"tEXt", f"raypick:{key}\0{json.dumps(value)}".encode())
+        body.seek(0)
+        copyfileobj(body, file)
+
+
+def read_png_settings(path: Path) -> dict[str, Any]:
+    start = struct.Struct(">8s8x2I9xI4x")  # up to the data of the second chunk
+    with path.open("rb") as file:
+        signature, width, height, length = start.unpack(file.read(start.size).ljust(start.size))
+        if signature != SIGNATURE:
+            raise ValueError("not a PNG file")
+        key, _, text = file.read(length).partition(b"\0")
+    return (json.loads(text) if key == b"raypick:settings" else {}) | {"size": [width, height]}
 
 
 def _colours(

@@ -11,9 +11,9 @@ from pathlib import Path
 from threading import Thread
 from typing import NoReturn
 
-from .console import STDERR
+from .console import STDERR, STDOUT
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 
 
 @contextmanager
@@ -54,6 +54,8 @@ def stopping_on_signals(clean_up: Callable[[], None]) -> Iterator[None]:
 
 def end_process(status: int) -> NoReturn:
     try:
+        # On Windows even this exit unloads Blender, which then reports its memory.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT)
         scratch = Path(sys.modules["bpy"].app.tempdir)
         if scratch.name.startswith("blender_"):  # or Blender could not make a folder of its own
             shutil.rmtree(scratch)

@@ -10,6 +10,7 @@ from PIL import Image
 import scenes
 from raypick import Hits, Picker
 from raypick.cli.outputs.exr import import_openimageio, write_exr
+from raypick.cli.outputs.metadata import ImageMetadata
 
 
 @pytest.fixture
@@ -62,10 +63,12 @@ def test_blender_finds_the_passes_of_an_exr(run, hits):
     assert {"Face", "Object", "Depth", "Position", "Normal", "UV"} <= set(node.outputs.keys())
 
 
-def test_exr_refuses_ids_that_it_would_round():
+def test_exr_refuses_ids_that_it_would_round(hits):
+    import_openimageio()
+    about = ImageMetadata([], view=Picker.from_camera(size=(1, 1)).view, frame=1)
     arrays = {"hit": np.ones((1, 1), bool), "face": np.full((1, 1), 2**24 + 1)}
     with pytest.raises(ValueError, match="exactly only up to"):
-        write_exr(Path("image.exr"), arrays, [], 1)
+        write_exr(Path("image.exr"), iter([arrays]), about)
 
 
 def test_png(run, hits):

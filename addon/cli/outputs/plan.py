@@ -1,0 +1,57 @@
+"""Which frames go in which file, and which files an earlier run has finished."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile
+
+from ..inputs.frames import frame_path, is_per_frame
+from .atomic_files import Outputs
+from .exr import read_exr_settings
+from .npz import read_npz_settings
+from .png import read_png_settings
+
+_READERS = {".npz": read_npz_settings, ".exr": read_exr_settings, ".png": read_png_settings}
+
+
+class OutputFile(NamedTuple):
+    path: Path | None  # None for standard output
+    frames: Sequence[int]
+
+
+def plan_files(
+    outputs: Outputs, pattern: Path | None, frames: Sequence[int], resumed: dict[str, Any] | None
+) -> list[OutputFile]:
+    """Everything is checked before any work starts.
+
+    With `resumed`, the settings of this run, the files that are there already are left out.
+    """
+    if pattern is None:
+        return [OutputFile(None, frames)]
+    paths = [(pattern, frames)]
+    if is_per_frame(pattern):
+        paths = [(frame_path(pattern, frame), [frame]) for frame in frames]
+    files = []
+    for path, its_frames in paths:
+        outputs.check(path)
+        if resumed is not None and path.is_file():
+            _check_settings(path, resumed)
+            outputs.clear_leftovers(path)
+        else:
+            files.append(OutputFile(path, its_frames))
+    return files
+
+
+def _check_settings(path: Path, settings: dict[str, Any]) -> None:
+    read = _READERS.get(path.suffix.lower())
+    try:
+        earlier = read(path) if read else {}
+    except (ValueError, KeyError, EOFError, BadZipFile):  # such as a farm's placeholder
+        return
+    for name, value in json.loads(json.dumps(settings)).items():
+        if earlier.get(name, value) != value:
+            raise ValueError(
+                f"--skip-existing: {path} was made with another --{name.replace('_', '-')} "
+                f"({earlier[name]}, not {value}); remove it, or write elsewhere"
+            )
