@@ -242,3 +242,14 @@ def test_a_camera_view_looks_from_the_eye_that_it_shows():
     for space.stereo_3d_camera, eye in ("LEFT", "left"), ("RIGHT", "right"), ("S3D", "left"):
         expected = Picker.from_camera(eye=eye).view.view_matrix
         assert Picker.from_viewport().view.view_matrix == pytest.approx(expected)
+
+
+def test_a_camera_whose_name_is_not_utf_8(tmp_path):
+    in_a_room(name="RigXX_L"), scenes.camera((-2, -3, 1), name="RigXX_R")
+    configure(bpy.context.scene.render, use_multiview=True, views_format="MULTIVIEW")
+    scenes.viewport_above()[0].region_3d.view_perspective = "CAMERA"
+    left, path = Picker.from_camera().view, tmp_path / "old.blend"
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False)
+    path.write_bytes(path.read_bytes().replace(b"RigXX", b"Rig\xe9\xe8"))
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    assert Picker.from_viewport().view.view_matrix == pytest.approx(left.view_matrix)

@@ -9,6 +9,7 @@ from bpy.types import Object, RenderSettings, Scene
 from ...core.cameras.camera import Floats
 from ...core.cameras.model import CameraModel
 from ...core.cameras.view import Origin, View, depth_rows
+from ..names import name_of
 from .panorama import Panorama, lens_of, read_panorama
 from .stereo import Eye, Stereo, eye_of_rig, place_eye, read_stereo, spherical_eye
 
@@ -67,9 +68,9 @@ def scene_camera(scene: Scene) -> Object:
         elif bound:
             camera = min(bound, key=lambda marker: marker.frame).camera
     if camera is None:
-        raise RuntimeError(f"scene {scene.name!r} has no camera")
+        raise RuntimeError(f"scene {name_of(scene)!r} has no camera")
     if camera.type != "CAMERA":
-        raise RuntimeError(f"the scene's camera, {camera.name!r}, is not a camera object")
+        raise RuntimeError(f"the scene's camera, {name_of(camera)!r}, is not a camera object")
     return camera
 
 

@@ -8,6 +8,7 @@ from bpy.types import Camera, Object, Scene
 
 from ...core.cameras.camera import Floats
 from ...core.cameras.spherical_stereo import SphericalStereo
+from ..names import name_of
 
 Eye: TypeAlias = Literal["left", "right"]
 SIDES = {"left": -1, "right": 1}
@@ -58,14 +59,11 @@ def camera_of_eye(scene: Scene, camera: Object, eye: Eye | None) -> Object:
         if eye:
             raise RuntimeError(f"the scene has no render view named {eye!r}")
         return camera
-    name = camera.name
-    stems = [
-        name.removesuffix(each.camera_suffix)
-        for each in render.views
-        if name.endswith(each.camera_suffix)
-    ]
-    found = scene.objects.get(min(stems, key=len) + view.camera_suffix) if stems else None
-    return found if found is not None and found.type == "CAMERA" else camera
+    name, suffixes = name_of(camera), (name_of(each, "camera_suffix") for each in render.views)
+    stems = [name.removesuffix(each) for each in suffixes if name.endswith(each)]
+    wanted = min(stems, key=len) + name_of(view, "camera_suffix") if stems else name
+    others = (each for each in scene.objects if each.type == "CAMERA" and name_of(each) == wanted)
+    return camera if wanted == name else next(others, camera)
 
 
 def place_eye(stereo: Stereo, eye: Eye) -> tuple[Floats, float]:

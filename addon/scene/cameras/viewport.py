@@ -11,6 +11,7 @@ from mathutils import Quaternion, Vector
 
 from ...core.cameras.view import View
 from ...core.rays import Planes
+from ..names import name_of
 from .camera import (
     CameraCopy,
     Frame,
@@ -107,12 +108,12 @@ def clipping_planes(viewport: Viewport) -> Planes:
 def _view_through(camera: Object, viewport: Viewport, depsgraph: Depsgraph) -> View:
     (space, region, navigation), scene = viewport, depsgraph.scene
     if camera.type != "CAMERA":
-        raise RuntimeError(f"the viewport looks through {camera.name!r}, not a camera")
+        raise RuntimeError(f"the viewport looks through {name_of(camera)!r}, not a camera")
     eye: Eye | None = None
     if scene.render.use_multiview:
         eye = "right" if space.stereo_3d_camera == "RIGHT" else None
         camera, eye = camera_of_eye(scene, camera, eye), eye_of_rig(scene, eye)
-    copy = read_camera(camera.evaluated_get(depsgraph), camera.name)
+    copy = read_camera(camera.evaluated_get(depsgraph), name_of(camera))
     if copy.stereo.spherical:  # only a final render has it
         copy = copy._replace(stereo=copy.stereo._replace(spherical=False))
     zoom = (math.sqrt(2) + navigation.view_camera_zoom / 50) ** 2 / 4
