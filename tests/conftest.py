@@ -40,11 +40,12 @@ def empty_scene(request):
 @pytest.fixture(params=["NumPy", "compiled"])
 def each_search(request, monkeypatch):
     """Run a test without the kernels, and with them for all but a handful of rays."""
-    from raypick.core import dispatch
+    from raypick.core import dispatch, gather
 
     compiled = request.param == "compiled"
     if compiled:
         pytest.importorskip("numba")
+        monkeypatch.setattr(gather, "FEWEST_COMPILED", 0)
         monkeypatch.setattr(dispatch, "_setup_seconds", lambda *_: -1)
     state = dispatch.DispatchState(failure=None if compiled else "switched off")
     monkeypatch.setattr(dispatch, "STATE", state)

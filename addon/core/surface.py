@@ -26,6 +26,10 @@ def point_at(ray: Ray, t: Number) -> Vec3:
     return x + t * direction[0], y + t * direction[1], z + t * direction[2]
 
 
+def depth_along(forward: Vec3, ray: Ray, t: Number) -> Number:
+    return t * dot(forward, ray.direction)
+
+
 def interpolate(a: Number, b: Number, c: Number, u: Number, v: Number) -> Number:
     return a + u * (b - a) + v * (c - a)
 

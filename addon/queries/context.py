@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ..core import dispatch
 from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
-from ..core.gather import Gather
 from ..core.pipeline import Ray
 from ..core.query import RAY_START, Query
 from ..core.rays import MISS, HitRecord, HitRecords, Planes, Rays, clip_to
@@ -17,7 +16,7 @@ from ..results.hit import Hit, LazyHit
 from ..results.hit_data import ManyHits
 from ..results.hits import Hits
 from ..results.layers import each_face_once
-from ..scene.host import blender_host, thread_count
+from ..scene.host import blender_host
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.read import map_base_faces
 from ..scene.visibility.filtered_scene import FilteredScene
@@ -62,7 +61,7 @@ class QueryContext(NamedTuple):
 
     def trace(self, rays: Rays, after: HitRecords | None = None) -> ManyHits:
         """`closest_hits`, ready to give fields."""
-        hits = ManyHits(self.filtered, Gather(rays, self.closest_hits(rays, after), thread_count()))
+        hits = ManyHits(self.filtered, rays, self.closest_hits(rays, after), blender_host())
         ensure_base_faces(hits.prototypes.values())
         return hits
 

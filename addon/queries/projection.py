@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.elementwise import dot, subtract
-from ..core.gather import Gather
 from ..core.rays import PixelRays
 from ..results.hit_data import ManyHits
+from ..scene.host import blender_host
 from .context import QueryContext
 
 
@@ -17,7 +17,7 @@ def project(
     visible = context.view.contains(pixels)
     points = points[visible]
     rays = PixelRays(context.view.camera, pixels[visible], context.planes)
-    hits = ManyHits(context.filtered, Gather(rays, context.closest_hits(rays), 1))
+    hits = ManyHits(context.filtered, rays, context.closest_hits(rays), blender_host())
     ray = rays.take(np.arange(len(rays)))
     t = dot(subtract(tuple(points.T), ray.origin), ray.direction)
 

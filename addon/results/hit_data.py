@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.cameras.camera import Camera
-from ..core.gather import Gather, Tables
+from ..core.dispatch import Host
+from ..core.gather import gather_for
+from ..core.gather.numpy_gather import Tables
 from ..core.pipeline import Ray
 from ..core.rays import HitRecord, HitRecords, Rays, WorldRays
 from ..core.surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
@@ -101,13 +103,15 @@ class OneHit:
 
 
 class ManyHits:
-    def __init__(self, filtered: FilteredScene, gather: Gather) -> None:
-        self.filtered, self.rays, self.records = filtered, gather.rays, gather.records
-        self.gather = gather
+    def __init__(
+        self, filtered: FilteredScene, rays: Rays, records: HitRecords, host: Host
+    ) -> None:
+        self.filtered, self.rays, self.records = filtered, rays, records
+        self.gather = gather_for(rays, records, host)
         self._fields: dict[str, NDArray[Any]] = {}
 
     def with_rays(self, rays: Rays, records: HitRecords) -> "ManyHits":
-        return ManyHits(self.filtered, type(self.gather)(rays, records, self.gather.threads))
+        return ManyHits(self.filtered, rays, records, self.gather.host)
 
     def field(self, name: str) -> NDArray[Any]:
         if name not in self._fields:

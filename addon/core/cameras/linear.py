@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..elementwise import Number, Rows, cross, dot
 from ..pipeline import CameraParams, Ray, ndc_to_view, normalise, pixel_to_ndc, pixel_to_world
+from ..surface import depth_along
 from .camera import Floats
 
 
@@ -18,7 +19,7 @@ class LinearCamera:
         self.has_eye = any(params.ndc_to_direction[0])  # where all its rays start
         x, y, z, _ = zip(*params.inverse_view[:3], strict=True)
         normal = cross(x, y)
-        self._forward, _ = normalise(cross(y, x) if dot(normal, z) > 0 else normal)
+        self.forward, _ = normalise(cross(y, x) if dot(normal, z) > 0 else normal)
 
     @cached_property
     def pixel_to_view(self) -> Floats:
@@ -47,7 +48,7 @@ class LinearCamera:
         return np.stack([x / w, y / w], axis=1)
 
     def depth(self, ray: Ray, t: Number) -> Number:
-        return t * dot(self._forward, ray.direction)
+        return depth_along(self.forward, ray, t)
 
     def may_see(self, boxes: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
         corners = np.stack([boxes[:, side, (0, 1, 2)] for side in np.ndindex(2, 2, 2)])

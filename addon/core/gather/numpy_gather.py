@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .ragged import Ragged
-from .rays import HitRecords, ImageRays, PixelRays, Rays
-from .surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
+from ..dispatch import Host
+from ..ragged import Ragged
+from ..rays import HitRecords, ImageRays, PixelRays, Rays
+from ..surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
 
 MOST_THREADS = 4  # between NumPy's calls they wait for one another
 CHUNK = 32768  # rays at a time, so that the temporaries stay in the processor's cache
@@ -26,8 +27,8 @@ class Tables(NamedTuple):
 
 
 class Gather:
-    def __init__(self, rays: Rays, records: HitRecords, threads: int) -> None:
-        self.rays, self.records, self.threads = rays, records, threads
+    def __init__(self, rays: Rays, records: HitRecords, host: Host) -> None:
+        self.rays, self.records, self.host = rays, records, host
 
     def points(self) -> NDArray[np.float64]:
         t = self.records.t
@@ -91,7 +92,7 @@ class Gather:
                     column[rows] = component
 
         starts = range(0, len(values), CHUNK)
-        if (threads := min(self.threads, len(starts) // 4, MOST_THREADS)) < 2:
+        if (threads := min(self.host.threads, len(starts) // 4, MOST_THREADS)) < 2:
             list(map(fill, starts))
         else:
             with ThreadPoolExecutor(threads, "raypick") as pool:
