@@ -1,7 +1,8 @@
 """The choice among the searches. All give the same answers, so only cost decides."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,8 @@ from .world import World
 
 FEW_RAYS = 8  # so many never wait for an import, a compilation or a tree
 LONG_WAIT = 0.5
+RUN_GAP = 1e-3  # a longer pause between single rays ends a run, so hovering never makes one
+RUN_STEP = 5e-3  # how often a run asks whether it has paid for a BVH
 
 # Rough costs, in seconds.
 SINGLE_RAY = 40e-6
@@ -41,48 +44,87 @@ class Host(NamedTuple):
 class DispatchState:
     """What this process has learnt about the compiled search."""
 
-    backend: ModuleType | None = None  # `bvh.backend`, once the kernels are loaded
-    failure: str | None = None  # why they cannot be. Setting it keeps every search in NumPy
+    backend: ModuleType | None = None  # `bvh.backend`, once Numba is imported
+    failure: str | None = None  # why it cannot be used. Setting this keeps every search in NumPy
     reported_failure: bool = False
-    numpy_seconds: float = 0.0  # spent on single rays since the kernels last had work to do
+    may_wait: bool = True  # for an import or a compilation
+    batch_seconds: float = 0.0  # spent in NumPy since the kernels last had work to do
+    run_seconds: float = 0.0  # the same for the current run of single rays
+    run_end: float = 0.0
 
 
 STATE = DispatchState()
+
+
+@contextmanager
+def without_waiting() -> Iterator[None]:
+    """For the viewport: within this, no search imports Numba or compiles."""
+    before, STATE.may_wait = STATE.may_wait, False
+    try:
+        yield
+    finally:
+        STATE.may_wait = before
 
 
 def closest_hits(
     world: World, rays: Rays, host: Callable[[], Host], query: Query = CLOSEST
 ) -> HitRecords:
     """The first hit of each ray that the query accepts."""
-    if STATE.backend and world.accel.bvh:
-        return STATE.backend.closest_hits(world, rays, host().threads, query)
+    backend = _ready_backend(rays, query)
+    if backend and world.accel.bvh:
+        return backend.closest_hits(world, rays, host().threads, query)
     if len(rays) <= FEW_RAYS:
         return single_ray.closest_hits(world, rays, query)
 
-    # Ray by ray goes on until it has cost as much as a BVH would, so batches that are small but
-    # many get there too, and neither choice can lose more than a factor of two.
+    # NumPy goes on until it has cost as much as a BVH would, so batches that are small but many
+    # get there too, and neither choice can lose more than a factor of two.
     single_seconds = _single_seconds(world, len(rays))
-    if not STATE.failure and STATE.numpy_seconds + single_seconds > _setup_seconds(world):
-        surroundings = host()
-        if backend := _load_backend(surroundings):
-            STATE.numpy_seconds = 0.0
-            return backend.closest_hits(world, rays, surroundings.threads, query)
-    if STATE.failure and single_seconds > (seconds := _lbvh_seconds(world, len(rays))):
-        if seconds > LONG_WAIT and not STATE.reported_failure:
-            STATE.reported_failure = True
-            host().report(f"Large batches are slow without Numba ({STATE.failure}).")
-        return lbvh.closest_hits(world, rays, query)
+    paid_for = STATE.batch_seconds + single_seconds > _setup_seconds(world, backend)
+    if paid_for and (backend := backend or _load_backend(host, rays, query)):
+        STATE.batch_seconds = 0.0
+        return backend.closest_hits(world, rays, host().threads, query)
+    lbvh_seconds = _lbvh_seconds(world, len(rays))
+    if (
+        STATE.failure
+        and not STATE.reported_failure
+        and min(single_seconds, lbvh_seconds) > LONG_WAIT
+    ):
+        STATE.reported_failure = True
+        host().report(f"Large batches are slow without Numba ({STATE.failure}).")
+    search = lbvh if lbvh_seconds < single_seconds else single_ray
     began = time.perf_counter()
-    found = single_ray.closest_hits(world, rays, query)
-    STATE.numpy_seconds += time.perf_counter() - began
+    found = search.closest_hits(world, rays, query)
+    STATE.batch_seconds += time.perf_counter() - began
     return found
 
 
-def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST) -> list[HitRecord]:
-    """One ray's hits, in order. Never imports, compiles or builds."""
-    if first_only and world.accel.bvh and STATE.backend:
-        return STATE.backend.first_hit(world.accel.bvh.scene, ray, query)
-    return single_ray.hits_along(world, ray, first_only, query)
+def hits_along(
+    world: World, ray: Ray, first_only: bool, query: Query = CLOSEST,
+    host: Callable[[], Host] | None = None,
+) -> list[HitRecord]:  # fmt: skip
+    """One ray's hits, in order. Only given a host, and in a long run of rays, does this ever
+    import, compile or build.
+    """
+    bvh = world.accel.bvh
+    if first_only and bvh and STATE.backend and STATE.backend.single.trace_ray.ready:
+        return STATE.backend.first_hit(bvh.scene, ray, query)
+    began = time.perf_counter()
+    found = single_ray.hits_along(world, ray, first_only, query)
+    if first_only and host:
+        earlier = STATE.run_seconds if began - STATE.run_end < RUN_GAP else 0.0
+        STATE.run_seconds = earlier + time.perf_counter() - began
+        if earlier // RUN_STEP < STATE.run_seconds // RUN_STEP and earlier:
+            _build_if_paid_for(world, host)
+        STATE.run_end = time.perf_counter()
+    return found
+
+
+def _build_if_paid_for(world: World, host: Callable[[], Host]) -> None:
+    backend = _ready_backend(None, CLOSEST)
+    if STATE.run_seconds > _setup_seconds(world, backend):
+        if backend := backend or _load_backend(host, None, CLOSEST):
+            backend.tlas.ensure_tlas(world, host().threads)
+        STATE.run_seconds = 0.0
 
 
 def _single_seconds(world: World, ray_count: int) -> float:
@@ -95,21 +137,33 @@ def _lbvh_seconds(world: World, ray_count: int) -> float:
     return LBVH_START + LBVH_BOX * boxes + LBVH_RAY * ray_count
 
 
-def _setup_seconds(world: World) -> float:
+def _setup_seconds(world: World, ready_backend: ModuleType | None) -> float:
     bare = [len(each.triangles) for each in world.geometries if each.accel.blas is None]
     meshes = BUILD_MESH * len(bare) + BUILD_TRIANGLE * sum(bare)
-    load = 0.0 if STATE.backend else LOAD_KERNELS
+    load = 0.0 if ready_backend else LOAD_KERNELS
     return load + meshes + BUILD_WORLD + BUILD_INSTANCE * len(world)
 
 
-def _load_backend(host: Host) -> ModuleType | None:
-    if not STATE.backend:
-        try:
-            from .bvh import backend
+def _ready_backend(rays: Rays | None, query: Query) -> ModuleType | None:
+    """The backend, if it has the kernels for these rays, or with None for single rays."""
+    backend = STATE.backend
+    return (
+        backend
+        if backend and all(each.ready for each in backend.kernels_for(rays, query))
+        else None
+    )
 
-            backend.prepare(host.cache_folder, host.report)
-        except Exception as error:  # a missing, mismatched or broken Numba raises all kinds
-            STATE.failure = f"{type(error).__name__}: {error}".splitlines()[0]
-        else:
-            STATE.backend = backend
-    return STATE.backend
+
+def _load_backend(host: Callable[[], Host], rays: Rays | None, query: Query) -> ModuleType | None:
+    if STATE.failure or not STATE.may_wait:
+        return None
+    _, cache_folder, report = host()
+    try:
+        from .bvh import backend
+
+        backend.prepare(cache_folder, report, backend.kernels_for(rays, query))
+    except Exception as error:  # a missing, mismatched or broken Numba raises all kinds
+        STATE.failure = f"{type(error).__name__}: {error}".splitlines()[0]
+        return None
+    STATE.backend = backend
+    return backend

@@ -87,3 +87,25 @@ def test_without_numba_a_large_batch_works_and_says_why_once(tmp_path):
         assert len(said) == 1 and "numba" in said[0]
     """
     in_new_process(tmp_path, script)
+
+
+def test_a_long_run_of_single_rays_loads_the_kernels_but_hovering_does_not(kernel_cache):
+    script = """
+        import time
+        world, ray = world_of([grid(30)]), down(1).take(0)
+        dispatch.LOAD_KERNELS = 0.02
+        for _ in range(300):
+            first = dispatch.hits_along(world, ray, True, host=host)
+            time.sleep(2 * dispatch.RUN_GAP)
+        with dispatch.without_waiting():
+            for _ in range(2000):
+                dispatch.hits_along(world, ray, True, host=host)
+            assert (dispatch.closest_hits(world, down(20_000), host).instance == 0).all()
+        assert "numba" not in sys.modules and not said
+
+        for _ in range(20_000):
+            dispatch.hits_along(world, ray, True, host=host)
+        dispatch.single_ray = None
+        assert dispatch.hits_along(world, ray, True) == first != []
+    """
+    in_new_process(kernel_cache, script)

@@ -1,15 +1,16 @@
 """Running a batch of rays through the kernels."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence, Sized
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..cameras.linear import LinearCamera, as_rows
 from ..jit import kernel_cache
+from ..jit.kernel_cache import Kernel
 from ..jit.parallel import share
 from ..pipeline import CameraParams, Ray
 from ..query import CLOSEST, RAY_START, Query
@@ -21,18 +22,16 @@ from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
 from .traverse.scene_data import BatchQuery, Scene
 from .traverse.stream_state import CAST, FINISHED, PIXELS, RaySource, Vectors
 
-KERNELS = (
+BUILD_KERNELS = (
     refit.list_triangles,
     refit.address_of,
     instance_refs.list_instances,
     top_down.grow,
-    presplit_kernel.slice_leaves,
     refit.fill_leaves,
     refit.fit_nodes,
-    packet.trace_tiles,
-    stream.trace_rays,
-    single.trace_ray,
 )
+STREAM_KERNELS = (presplit_kernel.slice_leaves, stream.trace_rays, single.trace_ray)
+KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
 
 NO_MASK = np.empty(0, np.bool_)
@@ -51,8 +50,22 @@ NO_RAYS = RaySource(
 )
 
 
-def prepare(cache_folder: Path, report: Callable[[str], None]) -> None:
-    kernel_cache.prepare(KERNELS, cache_folder, report)
+def kernels_for(rays: Rays | None, query: Query) -> tuple[Kernel, ...]:
+    """What a search needs: for a batch, or with None for single rays."""
+    if rays is None:
+        return *BUILD_KERNELS, single.trace_ray
+    return *BUILD_KERNELS, *([packet.trace_tiles] if _in_packets(rays, query) else STREAM_KERNELS)
+
+
+def prepare(
+    cache_folder: Path, report: Callable[[str], None], needed: Sequence[Kernel] = KERNELS
+) -> None:
+    """Compile the needed kernels if need be. The others are only loaded, if they are cached."""
+    kernel_cache.prepare(needed, cache_folder, report, optional=KERNELS)
+
+
+def _in_packets(rays: Rays, query: Query) -> TypeGuard[ImageRays]:
+    return isinstance(rays, ImageRays) and isinstance(rays.camera, LinearCamera)
 
 
 def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST) -> HitRecords:
@@ -60,8 +73,8 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
     count, found = len(rays), _empty_records(len(rays), len(world))
     after = query.after if isinstance(query.after, HitRecords) else _empty_records(0, 0)
     batch_query = BatchQuery(query.any_hit, _mask_of(world, query), _checked(after, count))
-    if isinstance(rays, ImageRays) and isinstance(rays.camera, LinearCamera):
-        scene, image = tlas.ensure_tlas(world, threads).scene, _image(rays, rays.camera)
+    if _in_packets(rays, query):
+        scene, image = tlas.ensure_tlas(world, threads).scene, _image(rays)
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
         share(
             partial(packet.trace_tiles.run, scene, image, batch_query, found),
@@ -82,9 +95,8 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:
     mask = NO_MASK if query.mask is None else _mask_of(scene.geometry_index, query)
-    hit = HitRecord._make(
-        single.trace_ray.run(scene, ray, query.any_hit, mask, query.after or RAY_START)
-    )
+    fields = single.trace_ray.run(scene, ray, query.any_hit, mask, query.after or RAY_START)
+    hit = tuple.__new__(HitRecord, fields)  # twice as quick as `_make`
     return [hit] if hit.instance >= 0 else []
 
 
@@ -161,7 +173,8 @@ def _source(rays: Rays) -> RaySource | None:
     return None
 
 
-def _image(rays: ImageRays, camera: LinearCamera) -> packet_state.Image:
+def _image(rays: ImageRays) -> packet_state.Image:
+    camera = cast(LinearCamera, rays.camera)
     params, inverse_view = camera.params, np.array(camera.params.inverse_view)
     eye_distance = abs(inverse_view[:3, 3]).sum()
     if not camera.has_eye:

@@ -21,19 +21,13 @@ from numba.core import config, serialize
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.extending import register_jitable
 
 from .. import elementwise, pipeline, query, rays, triangle
+from .inlining import OPTIONS, ShortPipeline, inline
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 SOURCES = Path(__file__).parents[1]  # all of core: a kernel may inline any part of it
 KEPT_FOLDERS = 4  # several Blenders, or the machines of a farm, may share one cache
 CHECKSUM_SIZE = hashlib.sha256().digest_size
-
-
-def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Let kernels call this function. It becomes part of each one that does."""
-    return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
 def _share_with_kernels() -> None:
@@ -59,15 +53,10 @@ class Kernel:
         self.name = function.__name__
         self._function = function
         self._signature = signature
-        self._compiled: Any = None
+        self.ready = False
 
-    @property
-    def ready(self) -> bool:
-        return self._compiled is not None
-
-    @property
-    def run(self) -> Callable[..., Any]:
-        return self._compiled.entry_point
+    def _accept(self, compiled: CompileResult) -> None:
+        self._compiled, self.run, self.ready = compiled, compiled.entry_point, True
 
     def load(self, folder: Path) -> None:
         """Stay unready if the file is missing or damaged."""
@@ -76,15 +65,15 @@ class Kernel:
             checksum, code = content[:CHECKSUM_SIZE], content[CHECKSUM_SIZE:]
             if checksum == hashlib.sha256(code).digest():
                 context = cpu_target.target_context
-                self._compiled = CompileResult._rebuild(context, *pickle.loads(code))
+                self._accept(CompileResult._rebuild(context, *pickle.loads(code)))
 
     def compile(self, folder: Path) -> None:
         """A folder that cannot be written only means compiling again next time."""
         # Machine code is linked by name, and an older version may be loaded in the same process.
         self._function.__qualname__ = f"{self.name}_{folder.name}"
-        dispatcher = numba.njit(nogil=True, **OPTIONS)(self._function)
+        dispatcher = numba.njit(nogil=True, pipeline_class=ShortPipeline, **OPTIONS)(self._function)
         dispatcher.compile(self._signature)
-        self._compiled = dispatcher.overloads[self._signature]
+        self._accept(dispatcher.overloads[self._signature])
         code = serialize.dumps(self._compiled._reduce())
         draft = folder / f"{self.name}.{uuid.uuid4().hex}"
         with suppress(OSError):
@@ -105,13 +94,16 @@ def array_of(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
     return numba.types.Array(dtype, dimensions, layout, readonly=True)
 
 
-def prepare(kernels: Sequence[Kernel], cache_folder: Path, report: Callable[[str], None]) -> None:
-    """Load each kernel from the cache, or else compile it and save it there."""
+def prepare(
+    kernels: Sequence[Kernel], cache_folder: Path, report: Callable[[str], None],
+    optional: Sequence[Kernel] = (),
+) -> None:  # fmt: skip
+    """Load each kernel from the cache, or else compile and save it. Optional ones only load."""
     if all(each.ready for each in kernels):
         return
     folder = cache_folder / f"kernels-{_fingerprint()}"
     cpu_target.target_context.refresh()
-    for each in kernels:
+    for each in (*kernels, *optional):
         if not each.ready:
             each.load(folder)
     if missing := [each for each in kernels if not each.ready]:
