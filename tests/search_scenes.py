@@ -6,6 +6,7 @@ import numpy as np
 
 from raypick.core.cameras.linear import LinearCamera, as_rows
 from raypick.core.cameras.view import View
+from raypick.core.error_bounds import COINCIDENT_LIMIT
 from raypick.core.geometry import Geometry
 from raypick.core.pipeline import local_to_triangle, world_to_local
 from raypick.core.rays import (
@@ -185,7 +186,11 @@ def every_hit(world, rays, mask=None):
     rows, t, instances, triangles, *_ = columns = list(
         map(np.concatenate, zip(*found, strict=True))
     )
-    order = np.lexsort((triangles, instances, t, rows))
+    back = ~columns[-1]
+    farther = np.minimum(
+        world.back_face_margins[instances], COINCIDENT_LIMIT * (t - ray.near[rows])
+    )
+    order = np.lexsort((triangles, instances, back, t + back * farther, rows))
     return [column[order] for column in columns]
 
 

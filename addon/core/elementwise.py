@@ -37,6 +37,14 @@ def scale(a: Vec3, factor: Number) -> Vec3:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
+def magnitudes(a: Vec3) -> Vec3:
+    return abs(a[0]), abs(a[1]), abs(a[2])
+
+
+def l1_norm(a: Vec3) -> Number:
+    return abs(a[0]) + abs(a[1]) + abs(a[2])
+
+
 def dot(a: Vec3, b: Vec3) -> Number:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cameras.camera import Camera
-from .elementwise import Number, Vec3
+from .elementwise import Number, Vec3, l1_norm
 from .pipeline import Ray, clip, normalise
 
 Planes: TypeAlias = tuple[tuple[float, float, float, float], ...]
@@ -18,7 +18,7 @@ Selection: TypeAlias = int | NDArray[np.intp]
 def cast_ray(origin: Vec3, direction: Vec3, near: Number, far: Number) -> Ray:
     """A ray in world units from a direction of any length."""
     # Without this, the squares of a very long or short direction would leave float64's range.
-    size = abs(direction[0]) + abs(direction[1]) + abs(direction[2])
+    size = l1_norm(direction)
     unit, _ = normalise((direction[0] / size, direction[1] / size, direction[2] / size))
     return Ray(origin, unit, near, far)
 

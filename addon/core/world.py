@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .elementwise import cross, dot
+from .error_bounds import COINCIDENT
 from .geometry import Geometry, bounds_of
 
 if TYPE_CHECKING:
@@ -34,7 +36,8 @@ class World:
     - `geometry_index` (int32) points into `geometries`, and is -1 where nothing can be hit;
     - `cull_backfaces` (bool) says that back faces are not hit;
     - `local_to_world` and `world_to_local` (3, 4) lead from the geometry's space and into it;
-    - `boxes` (2, 3) holds the geometry in world space.
+    - `boxes` (2, 3) holds the geometry in world space;
+    - `back_face_margins` is how much farther a back face counts in the order of hits.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class World:
         self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
         self.local_to_world, self.world_to_local = affine, _invert(affine)
         self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
+        self.back_face_margins = _back_face_margins(affine, self.boxes)
 
     def __len__(self) -> int:
         return len(self.geometry_index)
@@ -74,6 +78,8 @@ class World:
         world.local_to_world = self.local_to_world.copy()
         world.local_to_world[rows], world.world_to_local[rows] = affine, _invert(affine)
         world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
+        world.back_face_margins = self.back_face_margins.copy()
+        world.back_face_margins[rows] = _back_face_margins(affine, world.boxes[rows])
         return world
 
     def only(self, kept: NDArray[np.bool_]) -> "World":
@@ -133,3 +139,10 @@ def _transform_boxes(affine: NDArray[np.float64], bounds: NDArray[Any]) -> NDArr
     half = np.einsum("nij,nj->ni", abs(linear), (high - low) / 2)
     half += BOX_MARGIN * (abs(centre) + abs(translation) + half).sum(axis=1, keepdims=True)
     return np.stack([centre - half, centre + half], axis=1)
+
+
+def _back_face_margins(
+    affine: NDArray[np.float64], boxes: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    coordinates = (*boxes[:, 0].T, *boxes[:, 1].T, *affine[:, :, 3].T)
+    return COINCIDENT * reduce(np.maximum, map(abs, coordinates))

@@ -10,12 +10,16 @@ from search_scenes import (
     PLACES,
     assert_same,
     brute_force,
+    bumpy_ball,
     camera_at,
     geometry_of,
     layers_by_brute_force,
+    placement,
     random_batches,
     random_world,
+    rotation,
     world_of,
+    world_rays,
 )
 
 
@@ -112,3 +116,68 @@ def test_a_camera_that_is_not_linear(search):
     world = random_world(np.random.default_rng(3))
     for rays in (image, image.subset(np.arange(0, 200, 3))):
         assert peel(search, world, rays, 2) > 3
+
+
+QUAD = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], float)
+UP, DOWN, DOWN_ACROSS = [[0, 1, 2], [0, 2, 3]], [[2, 1, 0], [3, 2, 0]], [[3, 1, 0], [3, 2, 1]]
+
+
+def moved(points, matrix):
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@pytest.mark.parametrize("how", ["winding", "diagonal", "matrix"])
+def test_case_57_of_faces_back_to_back_the_one_that_faces_the_ray_wins(search, how):
+    rng = np.random.default_rng(4)
+    matrix = np.eye(4)
+    matrix[:3] = np.c_[rotation(rng), (3, -2, 5)]
+    matrix[:3, 0] *= np.linalg.det(matrix)
+    if how == "matrix":
+        turned = matrix @ [[1, 0, 0, 0], [0, -1, 9e-8, 0], [0, -9e-8, -1, 0], [0, 0, 0, 1]]
+        world = world_of([geometry_of(QUAD, UP)], np.float32([matrix, turned]), [0, 0])
+    else:
+        sides = UP, DOWN if how == "winding" else DOWN_ACROSS
+        world = world_of([geometry_of(moved(QUAD, matrix), each) for each in sides])
+    for facing, height in enumerate([4, -4]):
+        eye = moved(np.array([3, 1, height]), matrix)
+        axes = matrix[:3, :3] * (1, np.sign(height), np.sign(height))
+        camera = camera_at(eye, axes, (24, 24), perspective=True, half_width=1, near=0.1, far=99)
+        rays = ImageRays(camera, (0, 0), (24, 24))
+        first = search(world, rays, Query())
+        second = search(world, rays, Query(after=first))
+        hit = first.instance >= 0
+        assert hit.sum() > 20
+        assert set(first.instance[hit]) == {facing}
+        assert set(second.instance[hit]) == {1 - facing}
+
+
+@pytest.mark.parametrize(("size", "gap"), [(1, 3e-6), (1e4, 1e-4)])
+def test_a_back_face_hides_a_front_face_across_a_real_gap(search, size, gap):
+    world = world_of([geometry_of(QUAD * size - (0, 0, gap), UP), geometry_of(QUAD * size, DOWN)])
+    assert search(world, world_rays((0.1, 0.2, 2), (0, 0, -1)), Query()).instance == [1]
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize(("size", "centre"), [(1, 0), (1e-3, 0), (1, 300)])
+def test_case_53_rays_leave_the_surface_that_they_start_on(search, precision, size, centre):
+    rng = np.random.default_rng(5)
+    ball, matrix = bumpy_ball(rng, 4, bumps=0), placement(rng, size, size)
+    matrix[:3, 3] += centre
+    corners = moved(ball.positions[ball.triangles[16:-16]], matrix)[rng.integers(0, 32, 200)]
+    origins = np.einsum("nc,ncx->nx", rng.dirichlet([9] * 3, 200), corners).astype(precision)
+    along, across = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    normals = np.cross(along, across) / size
+    normals *= np.sign((normals * (origins - matrix[:3, 3])).sum(1, keepdims=True))
+    rising = 10 ** rng.uniform(-2, 1, (200, 1)) * normals
+    world, leaving = world_of([ball], [matrix]), Query(leave_surface=True)
+    assert (search(world, world_rays(origins, along + rising), Query()).instance == 0).sum() > 20
+    assert (search(world, world_rays(origins, along + rising), leaving).instance == -1).all()
+    through = search(world, world_rays(origins, matrix[:3, 3] - origins), leaving)
+    assert ((through.t > 0.1 * size) & (through.instance == 0)).all()
+
+
+def test_a_ray_that_leaves_its_surface_still_hits_across_a_thin_gap(search):
+    world = world_of([geometry_of(QUAD * 50 + (0, 0, z), UP) for z in (0, 1e-5)])
+    origins = [(0, 0, -1e-16), (0.3, 0.7, -1e-16), (2, 1, 0), (2, 1, 0)]
+    rays = world_rays(origins, [(0, 0, 1), (0, 0, 1), (0, 0, 1), (1, 0, 1e-5)])
+    assert search(world, rays, Query(leave_surface=True)).instance.tolist() == [1] * 4

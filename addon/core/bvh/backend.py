@@ -13,8 +13,8 @@ from ..jit import kernel_cache
 from ..jit.kernel_cache import Kernel
 from ..jit.parallel import share
 from ..pipeline import CameraParams, Ray
-from ..query import CLOSEST, RAY_START, Query
-from ..rays import COLUMN_TYPES, HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
+from ..query import CLOSEST, Query
+from ..rays import COLUMN_TYPES, MISS, HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
 from .build import instance_refs, presplit_kernel, refit, tlas, top_down
 from .traverse import packet, packet_state, single, stream
@@ -65,14 +65,20 @@ def prepare(
 
 
 def _in_packets(rays: Rays, query: Query) -> TypeGuard[ImageRays]:
-    return isinstance(rays, ImageRays) and isinstance(rays.camera, LinearCamera)
+    return (
+        isinstance(rays, ImageRays)
+        and isinstance(rays.camera, LinearCamera)
+        and not query.leave_surface
+    )
 
 
 def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST) -> HitRecords:
     """The first hit of each ray that the query accepts. Call `prepare` first."""
     count, found = len(rays), _empty_records(len(rays), len(world))
     after = query.after if isinstance(query.after, HitRecords) else _empty_records(0, 0)
-    batch_query = BatchQuery(query.any_hit, _mask_of(world, query), _checked(after, count))
+    batch_query = BatchQuery(
+        query.any_hit, _mask_of(world, query), _checked(after, count), query.leave_surface
+    )
     if _in_packets(rays, query):
         scene, image = tlas.ensure_tlas(world, threads).scene, _image(rays)
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
@@ -94,8 +100,11 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:
-    mask = NO_MASK if query.mask is None else _mask_of(scene.geometry_index, query)
-    fields = single.trace_ray.run(scene, ray, query.any_hit, mask, query.after or RAY_START)
+    any_hit, mask, after, leave_surface = query
+    if after and after.instance < 0:
+        return []
+    mask = NO_MASK if mask is None else _mask_of(scene.geometry_index, query)
+    fields = single.trace_ray.run(scene, ray, (any_hit, mask, after or MISS, leave_surface))
     hit = tuple.__new__(HitRecord, fields)  # twice as quick as `_make`
     return [hit] if hit.instance >= 0 else []
 

@@ -116,7 +116,7 @@ class _Soup:
 
 @np.errstate(all="ignore")  # vertices may be NaN or infinite
 def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords:
-    best, soup = BestHits(world, len(rays), query), _Soup(world)
+    best, soup = BestHits(world, rays, query), _Soup(world)
     solid = np.flatnonzero((soup.groups >= 0) & (True if query.mask is None else query.mask))
     if not len(solid):
         return best.records()

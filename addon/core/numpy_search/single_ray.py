@@ -12,19 +12,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..elementwise import Vec3, dot
+from ..elementwise import Vec3, dot, l1_norm
 from ..geometry import Geometry
 from ..pipeline import Ray, normalise, world_to_local
 from ..query import (
+    BEFORE_ALL,
     CLOSEST,
     NO_HIT,
-    RAY_START,
     Query,
     RankedHit,
     accepts,
+    origin_error,
     ranked,
     record_of,
     remaining,
+    starts_on,
 )
 from ..rays import MISS, HitRecord, HitRecords, Rays
 from ..triangle import Intersection, ShearedRay, has_area, intersect, prepare_ray, rotate_axes
@@ -50,8 +52,11 @@ _ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
 def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST) -> list[HitRecord]:
     """Where one ray meets the world's triangles, in order."""
     found: list[RankedHit] = []
-    last: Any = query.after or RAY_START
-    after, best = ranked(last, last.instance, last.triangle), NO_HIT
+    after, best, margins = BEFORE_ALL, NO_HIT, world.back_face_margins
+    if isinstance(last := query.after, HitRecord):
+        if last.instance < 0:
+            return []
+        after = ranked(last, last.instance, last.triangle, ray.near, margins.item(last.instance))
     rest = remaining(ray, after, best)
     if rest.near > rest.far:
         return []
@@ -60,14 +65,20 @@ def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST)
             break
         if query.mask is not None and not query.mask[instance]:
             continue
-        local = world_to_local(world.world_to_local[instance].tolist(), ray)
+        matrix = world.world_to_local[instance].tolist()
+        local = world_to_local(matrix, ray)
         geometry = world.geometries[world.geometry_index.item(instance)]
         two_sided = not world.cull_backfaces[instance]
         for triangle, met in _triangles_hit(geometry, local):
-            hit = ranked(met, instance, triangle)
-            if accepts(met, hit, two_sided, after, best):
-                found.append(hit)
-                best = hit if first_only else best
+            hit = ranked(met, instance, triangle, ray.near, margins.item(instance))
+            if not accepts(met, hit, two_sided, after, best):
+                continue
+            if query.leave_surface:
+                corners = geometry.positions.take(geometry.triangles[triangle], 0).tolist()
+                if starts_on(local.origin, origin_error(matrix, ray.origin), *corners):
+                    continue
+            found.append(hit)
+            best = hit if first_only else best
     found = found[-1:] if first_only else sorted(found)
     return [record_of(RankedHit(*hit[:3], *array("f", (hit.u, hit.v)))) for hit in found]
 
@@ -98,7 +109,7 @@ def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
 
 def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
     origin, direction, met = ray.origin, ray.direction, []
-    margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    margin = FLOAT64_MARGIN * l1_norm(origin)
     for instance, (low, high) in enumerate(world.boxes.tolist()):
         first, last = ray.near, ray.far
         for axis in (0, 1, 2):
@@ -117,7 +128,7 @@ def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
 def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.float64]:
     """A ray with a unit direction, as `BoxIndex.within` takes it."""
     across, up = _side_normals(prepare_ray(origin, direction))
-    margin = FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    margin = FLOAT64_MARGIN * l1_norm(origin)
     planes: list[float] = []
     for x, y, z in (across, up, direction):
         offset = x * origin[0] + y * origin[1] + z * origin[2]
@@ -154,7 +165,7 @@ def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> N
     """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
     origin = ray.origin
     margin = FLOAT32_MARGIN * geometry.max_abs_coordinate
-    margin += FLOAT64_MARGIN * (abs(origin[0]) + abs(origin[1]) + abs(origin[2]))
+    margin += FLOAT64_MARGIN * l1_norm(origin)
     sides: list[float] = []
     for normal in (across, up):
         x, y, z = normal

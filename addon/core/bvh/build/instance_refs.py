@@ -9,7 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32, float64, int32, int64
 
-from ...elementwise import Number, Rows, Vec3, cross, dot, scale, select, subtract
+from ...elementwise import (
+    Number,
+    Rows,
+    Vec3,
+    cross,
+    dot,
+    l1_norm,
+    magnitudes,
+    scale,
+    select,
+    subtract,
+)
 from ...jit.kernel_cache import array_of, inline, kernel
 from ...jit.simd import (
     WIDTH,
@@ -54,16 +65,6 @@ class Placement(NamedTuple):
     shift: Vec3
     abs_error: float
     rel_error: float
-
-
-@inline
-def magnitudes(vector: Vec3) -> Vec3:
-    return abs(vector[0]), abs(vector[1]), abs(vector[2])
-
-
-@inline
-def l1_norm(vector: Vec3) -> Number:
-    return abs(vector[0]) + abs(vector[1]) + abs(vector[2])
 
 
 @inline

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import float32, int32, int64
 
-from ...elementwise import Mask, Number, Vec3, select
+from ...elementwise import Mask, Number, Vec3, l1_norm, select
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
     WIDTH,
@@ -26,7 +26,7 @@ from ...triangle import dominant_axis
 from ..aabb import Box, empty_box, with_lane
 from ..node import leaf_extent, load_corners
 from .binned_sah import ID_LANE, with_size
-from .instance_refs import l1_norm, round_down
+from .instance_refs import round_down
 
 Extent = tuple[Vec3, Vec3]  # a low and a high corner
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import boolean, float32, float64, from_dtype, int32, int64
 
-from ...elementwise import Mask, Number, Vec3, cross, select, subtract
+from ...elementwise import Mask, Number, Vec3, cross, l1_norm, select, subtract
 from ...jit.kernel_cache import array_of, inline, kernel
 from ...jit.simd import (
     WIDTH,
@@ -61,7 +61,6 @@ from ..node import (
     nodes_of,
 )
 from .binned_sah import ID_LANE, with_size
-from .instance_refs import l1_norm
 
 LOOSE = 40  # a leaf is airy if its box is this many times as large as any of its triangles
 

@@ -77,7 +77,14 @@ def _scene(world: World, trees: list[Bvh]) -> Scene:
     records = records_of(trees)
     bounds = np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
     cull_backfaces = np.ascontiguousarray(world.cull_backfaces, np.bool_)
-    return Scene(records, bounds, world.geometry_index, world.world_to_local, cull_backfaces)
+    return Scene(
+        records,
+        bounds,
+        world.geometry_index,
+        world.world_to_local,
+        cull_backfaces,
+        world.back_face_margins,
+    )
 
 
 def _instance_tree(world: World, records: NDArray[Any], threads: int) -> Bvh:

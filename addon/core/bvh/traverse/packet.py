@@ -8,7 +8,7 @@ import numpy as np
 from numba import float32, float64, int64, uint8
 from numpy.typing import NDArray
 
-from ...elementwise import Rows, Vec3, select
+from ...elementwise import Rows, Vec3, l1_norm, select
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
     WIDTH,
@@ -22,7 +22,7 @@ from ...jit.simd import (
 )
 from ...jit.span import Span, span_of
 from ...rays import HitRecords
-from ..build.instance_refs import ROUNDING, l1_norm
+from ..build.instance_refs import ROUNDING
 from ..node import (
     BLAS_NODE,
     INSTANCE,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from numba import float64, int64
 
-from ...elementwise import Mask, Number, Rows, Vec3, cross, dot, select
+from ...elementwise import Mask, Number, Rows, Vec3, cross, dot, l1_norm, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
@@ -22,7 +22,7 @@ from ...jit.simd import (
     movemask,
     multiply_add,
 )
-from ..build.instance_refs import apply_row, centre_and_half, interval_of, l1_norm, placement_of
+from ..build.instance_refs import apply_row, centre_and_half, interval_of, placement_of
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, 2
 TILE_WIDTH, TILE_HEIGHT = WIDTH * BLOCK_WIDTH, WIDTH * BLOCK_HEIGHT

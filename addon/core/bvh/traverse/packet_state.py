@@ -125,14 +125,14 @@ def _depth_per_t(packet: Packet, ray: Ray) -> Number:
 
 
 @inline
-def _start_block(packet: Packet, tile: Tile, block: int) -> None:
+def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
     image, (x, y), places = tile.image, _corner_of(tile, block), convert(lane_numbers(), int64)
     x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
     ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
     ray = clip_to_planes(ray, image.planes)
     wanted = (x < image.size[0]) & (y < image.size[1])
     if len(tile.after.t):
-        after = load_after(tile.after, select(wanted, y * image.size[0] + x, 0))
+        after = load_after(scene, tile.after, select(wanted, y * image.size[0] + x, 0), ray.near)
         wanted = wanted & (after.rank < np.inf)  # nothing follows a miss
         near = select(wanted, remaining(ray, after, NO_HIT).near, np.inf)
         packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))
@@ -148,7 +148,7 @@ def make_ready(packet: Packet, tile: Tile, blocks: int, scene: Scene, instance: 
     while fresh:
         block, fresh = take_first(fresh)
         if not packet.ready[TLAS_NODE] >> block & 1:
-            _start_block(packet, tile, block)
+            _start_block(packet, tile, block, scene)
         ray = world_to_local(matrices_of(scene.world_to_local)[instance], packet.rays[block])
         packet.object_rays[block] = prepare_ray(ray.origin, ray.direction)
     packet.ready[BLAS_NODE] |= blocks
@@ -165,7 +165,7 @@ def test_block(
     c = rotate_axes(corners[2], local.axis)
     met = intersect(local, ray.near, ray.far, a, b, c)
     after, best = packet.after[block], packet.best[block]
-    packet.best[block] = keep_nearer(scene, met, instance, triangle, after, best)
+    packet.best[block] = keep_nearer(scene, ray.near, met, instance, triangle, after, best)
 
 
 @inline

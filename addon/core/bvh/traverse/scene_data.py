@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ...elementwise import Number, any_of, select
 from ...jit.kernel_cache import array_of, inline
-from ...jit.simd import convert
+from ...jit.simd import convert, maximum
 from ...jit.span import span_at, span_of, tuple_reader
 from ...pipeline import CameraParams, Ray, clip
-from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, record_of
+from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked
 from ...rays import HitRecord, HitRecords
 from ...triangle import Intersection
 from ..node import BVHS
@@ -25,6 +25,7 @@ class Scene(NamedTuple):
     geometry_index: NDArray[np.int32]
     world_to_local: NDArray[np.float64]
     cull_backfaces: NDArray[np.bool_]
+    back_face_margins: NDArray[np.float64]
 
 
 class BatchQuery(NamedTuple):
@@ -33,6 +34,7 @@ class BatchQuery(NamedTuple):
     any_hit: bool
     mask: NDArray[np.bool_]
     after: HitRecords
+    leave_surface: bool
 
 
 # Arrays of bools come in as bytes, which lanes can hold.
@@ -40,11 +42,11 @@ FLAGS = array_of(uint8)
 MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
 PLANES = array_of(float64, 2)
 _STACK, _FROM_NDC = array_of(float64, 3), types.UniTuple(types.UniTuple(float64, 3), 2)
-SCENE = types.NamedTuple((BVHS, _STACK, array_of(int32), _STACK, FLAGS), Scene)
+SCENE = types.NamedTuple((BVHS, _STACK, array_of(int32), _STACK, FLAGS, array_of(float64)), Scene)
 CAMERA = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, MATRIX), CameraParams)
 _COLUMNS = (float64, int32, int32, float32, float32, uint8, uint8)
 HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)
-QUERY = types.NamedTuple((boolean, FLAGS, HIT_RECORDS), BatchQuery)
+QUERY = types.NamedTuple((boolean, FLAGS, HIT_RECORDS, boolean), BatchQuery)
 
 _planes_of = tuple_reader(4)
 
@@ -57,33 +59,33 @@ def clip_to_planes(ray: Ray, planes: NDArray[np.float64]) -> Ray:
 
 
 @inline
-def load_after(after: HitRecords, rows: Number) -> RankedHit:
+def load_after(scene: Scene, after: HitRecords, rows: Number, near: Number) -> RankedHit:
     t, front = span_of(after.t)[rows], span_of(after.front)[rows] != 0
-    instance = convert(span_of(after.instance)[rows], int64)
+    instance = convert(maximum(span_of(after.instance)[rows], 0), int64)  # a miss has t = inf
     triangle = convert(span_of(after.triangle)[rows], int64)
-    return ranked(HitRecord(t, instance, triangle, t, t, front), instance, triangle)
+    margin = span_of(scene.back_face_margins)[instance]
+    return ranked(HitRecord(t, instance, triangle, t, t, front), instance, triangle, near, margin)
 
 
 @inline
 def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
     """Move on to the first copy of the hit triangle that comes after, where there is one."""
-    same = (hit.rank == after.rank) & (
-        hit.tiebreak >> INDEX_BITS + 1 == after.tiebreak >> INDEX_BITS + 1
-    )
+    same = (hit.rank == after.rank) & (hit.tiebreak >> INDEX_BITS == after.tiebreak >> INDEX_BITS)
     while True:
-        steps = convert(span_at(address, INDEX_MASK, int32)[record_of(hit).triangle], int64)
+        steps = convert(span_at(address, INDEX_MASK, int32)[hit.tiebreak & INDEX_MASK], int64)
         passed = same & (hit.tiebreak <= after.tiebreak) & (steps != 0)
         if not any_of(passed):
             return hit
-        hit = RankedHit(hit.rank, hit.tiebreak + select(passed, 2 * steps, 0), hit.t, hit.u, hit.v)
+        hit = RankedHit(hit.rank, hit.tiebreak + select(passed, steps, 0), hit.t, hit.u, hit.v)
 
 
 @inline
 def keep_nearer(
-    scene: Scene, met: Intersection, instance: int, triangle: int, after: RankedHit, best: RankedHit
-) -> RankedHit:
+    scene: Scene, near: Number, met: Intersection, instance: int, triangle: int,
+    after: RankedHit, best: RankedHit,
+) -> RankedHit:  # fmt: skip
     """The best hit, now that a triangle has been tested. For one ray or eight."""
-    hit = ranked(met, instance, triangle)
+    hit = ranked(met, instance, triangle, near, span_of(scene.back_face_margins)[instance])
     blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
     if blas.copy_steps:
         hit = _next_copy(hit, after, blas.copy_steps)

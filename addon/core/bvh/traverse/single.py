@@ -1,18 +1,26 @@
 """One ray through the two-level BVH. Streams and packets do the same steps for many at once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from numba import boolean, float32, float64, int64, types
-from numpy.typing import NDArray
 
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import WIDTH, count_bits, lane, movemask, take_first
 from ...jit.span import Span, stack_alloc
 from ...pipeline import Ray, world_to_local
-from ...query import NO_HIT, RankedHit, ranked, record_of, remaining
+from ...query import (
+    BEFORE_ALL,
+    NO_HIT,
+    Query,
+    RankedHit,
+    origin_error,
+    ranked,
+    record_of,
+    remaining,
+    starts_on,
+)
 from ...rays import HitRecord
-from ...triangle import intersect, prepare_ray
+from ...triangle import intersect, prepare_ray, rotate_axes
 from ..node import (
     BLAS_NODE,
     LEAF,
@@ -81,42 +89,47 @@ def _next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int
 
 @inline
 def _trace_instance(
-    scene: Scene, instance: int, world_ray: Ray, any_hit: bool, after: RankedHit, best: RankedHit
+    scene: Scene, instance: int, world_ray: Ray, query: Query, after: RankedHit, best: RankedHit
 ) -> RankedHit:
     # Take the ray into the instance's space.
-    ray = world_to_local(matrices_of(scene.world_to_local)[instance], world_ray)
-    sheared, geometry = prepare_ray(ray.origin, ray.direction), scene.geometry_index[instance]
-    stack = stack_alloc((0, float32(0.0)), STACK_SIZE)
+    matrix, geometry = matrices_of(scene.world_to_local)[instance], scene.geometry_index[instance]
+    ray = world_to_local(matrix, world_ray)
+    sheared = prepare_ray(ray.origin, ray.direction)
+    stack, leaves = stack_alloc((0, float32(0.0)), STACK_SIZE), leaves_of(scene.bvhs[geometry])
     blas, height = _enter(scene, int64(geometry), remaining(ray, after, best), stack)
-    leaves = leaves_of(scene.bvhs[geometry])
-    while not (any_hit and best.tiebreak >= 0):
+    while not (query.any_hit and best.tiebreak >= 0):
         leaf, height = _next_leaf(blas, height, remaining(ray, after, best).far)
         if leaf == NO_CHILD:
             break
-        # Test the leaf's triangles together, then put each hit to the query.
+        # Test the leaf's triangles together.
         a, b, c = load_corners(leaves, leaf, sheared.axis)
         met = intersect(sheared, ray.near, ray.far, a, b, c)
         columns = movemask(met.hit) & (1 << leaf_extent(leaf)[1]) - 1
+        if columns and query.leave_surface:
+            error = rotate_axes(origin_error(matrix, world_ray.origin), sheared.axis)
+            columns &= ~movemask(starts_on(sheared.origin, error, a, b, c))
+        # Keep the nearest that the query accepts.
         while columns:
             column, columns = take_first(columns)
             triangle = triangle_at(leaves, leaf, column)
-            best = keep_nearer(scene, lane(met, column), instance, triangle, after, best)
+            best = keep_nearer(scene, ray.near, lane(met, column), instance, triangle, after, best)
     return best
 
 
-@kernel(SCENE, RAY, boolean, FLAGS, HIT_RECORD)
-def trace_ray(
-    scene: Scene, ray: Ray, any_hit: bool, mask: NDArray[np.bool_], last: HitRecord
-) -> tuple[float, int, int, float, float, bool]:
-    """Gives a HitRecord's fields: a plain tuple is far quicker to hand to Python."""
-    after, best = ranked(last, last.instance, last.triangle), NO_HIT
+@kernel(SCENE, RAY, types.NamedTuple((boolean, FLAGS, HIT_RECORD, boolean), Query))
+def trace_ray(scene: Scene, ray: Ray, query: Any) -> tuple[float, int, int, float, float, bool]:
+    """The query has an empty mask and MISS in place of None. Gives a HitRecord's fields."""
+    last, after, best = query.after, BEFORE_ALL, NO_HIT
+    if last.instance >= 0:
+        margin = scene.back_face_margins[last.instance]
+        after = ranked(last, last.instance, last.triangle, ray.near, margin)
     stack = stack_alloc((0, float32(0.0)), STACK_SIZE)
     tlas, height = _enter(scene, len(scene.bvhs) - 1, remaining(ray, after, best), stack)
-    while not (any_hit and best.tiebreak >= 0):
+    while not (query.any_hit and best.tiebreak >= 0):
         child_ref, height = _next_leaf(tlas, height, remaining(ray, after, best).far)
         if child_ref == NO_CHILD:
             break
-        if not len(mask) or mask[target_of(child_ref)]:
-            best = _trace_instance(scene, target_of(child_ref), ray, any_hit, after, best)
+        if not len(query.mask) or query.mask[target_of(child_ref)]:
+            best = _trace_instance(scene, target_of(child_ref), ray, query, after, best)
     t, instance, triangle, u, v, front = record_of(best)
     return t, instance, triangle, float32(u), float32(v), front

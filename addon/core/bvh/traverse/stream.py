@@ -163,7 +163,7 @@ def trace_rays(
         while at_node:
             slot, at_node = take_first(at_node)
             _open_node(stream, slot)
-        have_hit = have_hit & ~done | test_leaves(stream, at_leaf, candidates, scene)
+        have_hit = have_hit & ~done | test_leaves(stream, at_leaf, candidates, query, scene)
 
         # Drop from the stacks what the hits so far make needless, and pop the next steps.
         waiting = (busy | at_instance) & have_hit

@@ -12,6 +12,7 @@ from ...elementwise import select
 from ...jit.kernel_cache import inline
 from ...jit.simd import WIDTH, lane, lane_numbers, minimum, movemask, take_first
 from ...jit.span import Span, arena_alloc, load
+from ...query import starts_on
 from ...triangle import edge_weights, intersect, same_sign, to_ray_frame
 from ..node import (
     FULL_ROWS,
@@ -24,7 +25,7 @@ from ..node import (
     triangle_at,
 )
 from .ray_box import scaled_tmax
-from .scene_data import Scene, keep_nearer
+from .scene_data import BatchQuery, Scene, keep_nearer
 from .stream_state import STREAM_SIZE, RayStream, current_ref
 
 MOST_CANDIDATES = STREAM_SIZE * WIDTH
@@ -75,24 +76,32 @@ def _push_candidate(stream: RayStream, slot: int, column: int, to: Candidates, i
 
 @inline
 def _test_candidates(
-    stream: RayStream, candidates: Candidates, first: int, count: int, scene: Scene
+    stream: RayStream,
+    candidates: Candidates,
+    first: int,
+    count: int,
+    query: BatchQuery,
+    scene: Scene,
 ) -> int:
     """The whole test for eight candidates. Gives the slots among theirs that have a hit."""
     used = lane_numbers() < count - first
     group = select(used, load(candidates.slots, first), 0)
-    rays = stream.rays[group]
+    rays, sheared = stream.rays[group], stream.object_rays[group]
     a = load_point(candidates.corners, _corner_word(first, 0), FULL_ROWS)
     b = load_point(candidates.corners, _corner_word(first, 1), FULL_ROWS)
     c = load_point(candidates.corners, _corner_word(first, 2), FULL_ROWS)
-    met = intersect(stream.object_rays[group], rays.near, rays.far, a, b, c)
+    met = intersect(sheared, rays.near, rays.far, a, b, c)
+    if query.leave_surface:
+        used = used & ~starts_on(sheared.origin, stream.origin_errors[group], a, b, c)
     hits, have_hit = movemask(met.hit & used), 0
     while hits:
         index, hits = take_first(hits)
         slot, triangle = candidates.slots[first + index], candidates.triangles[first + index]
-        instance, after = stream.instances[slot], stream.after[slot]
-        best = keep_nearer(scene, lane(met, index), instance, triangle, after, stream.best[slot])
+        ray, instance = stream.rays[slot], stream.instances[slot]
+        after, best = stream.after[slot], stream.best[slot]
+        best = keep_nearer(scene, ray.near, lane(met, index), instance, triangle, after, best)
         stream.best[slot] = best
-        tmax = minimum(best.rank, stream.rays[slot].far)
+        tmax = minimum(best.rank, ray.far)
         for level in range(2 * slot, 2 * slot + 2):
             stream.limits[level] = scaled_tmax(stream.scales[level], tmax)
         have_hit |= (best.tiebreak >= 0) << slot
@@ -100,7 +109,9 @@ def _test_candidates(
 
 
 @inline
-def test_leaves(stream: RayStream, waiting: int, candidates: Candidates, scene: Scene) -> int:
+def test_leaves(
+    stream: RayStream, waiting: int, candidates: Candidates, query: BatchQuery, scene: Scene
+) -> int:
     """Gives slots that now have a hit."""
     pending = candidates.pending
     promising = count = have_hit = 0
@@ -117,5 +128,5 @@ def test_leaves(stream: RayStream, waiting: int, candidates: Candidates, scene: 
             promising |= (pending[slot] != 0) << slot
             count += 1
     for first in range(0, count, WIDTH):
-        have_hit |= _test_candidates(stream, candidates, first, count, scene)
+        have_hit |= _test_candidates(stream, candidates, first, count, query, scene)
     return have_hit

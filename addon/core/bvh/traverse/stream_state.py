@@ -15,9 +15,9 @@ from ...jit.kernel_cache import array_of, inline
 from ...jit.simd import WIDTH, convert, first_bit, lane, lane_numbers, splat
 from ...jit.span import Span, arena_alloc, prefetch, span_at, span_of
 from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
-from ...query import BEFORE_ALL, NO_HIT, record_of, remaining
+from ...query import BEFORE_ALL, NO_HIT, origin_error, record_of, remaining
 from ...rays import HitRecords, cast_ray
-from ...triangle import ShearedRay, prepare_ray
+from ...triangle import ShearedRay, prepare_ray, rotate_axes
 from ..node import (
     BLAS_NODE,
     INSTANCE,
@@ -75,6 +75,7 @@ class RayStream(NamedTuple):
     best: Span
     instances: Span  # the one that the ray is in
     object_rays: Span  # and the ray there, set up for the triangle test
+    origin_errors: Span  # there too, if it leaves its surface
     child_refs: Span  # what to do next
     starts: Span
     tops: Span
@@ -97,6 +98,7 @@ def alloc_stream(scratch: Span, scene: Scene) -> tuple[RayStream, Span]:
     best, scratch = arena_alloc(scratch, NO_HIT, STREAM_SIZE)
     instances, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
     object_rays, scratch = arena_alloc(scratch, ShearedRay(zero, zero, 0), STREAM_SIZE)
+    errors, scratch = arena_alloc(scratch, zero, STREAM_SIZE)
     refs, scratch = arena_alloc(scratch, int32(0), STREAM_SIZE)
     starts, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
     tops, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
@@ -113,7 +115,7 @@ def alloc_stream(scratch: Span, scene: Scene) -> tuple[RayStream, Span]:
         scales[2 * slot + TLAS_NODE], limits[2 * slot + TLAS_NODE] = TScale(0.0, 0.0), 0.0
         targets[4 * slot + TLAS_NODE], targets[4 * slot + INSTANCE] = tlas_nodes, matrices
     traversal = (refs, starts, tops, stacks, keys, targets, box_rays, scales, limits)
-    return RayStream(rows, rays, after, best, instances, object_rays, *traversal), scratch
+    return RayStream(rows, rays, after, best, instances, object_rays, errors, *traversal), scratch
 
 
 @inline
@@ -186,8 +188,8 @@ def init_traversal(
         rays = cast_ray(rays.origin, rays.direction, rays.near, rays.far)
     rays = clip_to_planes(rays, source.planes)
     stream.rays[group] = rays
-    if len(query.after.t):
-        stream.after[group] = load_after(query.after, stream.rows[group])
+    if len(query.after.t) and len(scene.back_face_margins):
+        stream.after[group] = load_after(scene, query.after, stream.rows[group], rays.near)
 
     tlas = scene.bvhs[-1]
     if tlas.prim_count == 1:  # then the mesh's own box is test enough
@@ -204,12 +206,16 @@ def enter_instances(stream: RayStream, group: Number, query: BatchQuery, scene: 
     """Take each ray into its instance, and push the root of the BLAS if the ray meets it."""
     instances = target_of(convert(stream.child_refs[group], int64))
     geometries = span_of(scene.geometry_index)[instances]
-    rays = _remaining_rays(stream, group, stream.rays[group], query)
-    rays = world_to_local(matrices_of(scene.world_to_local)[instances], rays)
+    world_rays = _remaining_rays(stream, group, stream.rays[group], query)
+    matrices = matrices_of(scene.world_to_local)[instances]
+    rays = world_to_local(matrices, world_rays)
     meets = _set_box_rays(stream, 2 * group + BLAS_NODE, rays, corners_of(scene.bounds)[geometries])
     if len(query.mask):
         meets = meets & (span_of(query.mask)[instances] != 0)
-    stream.object_rays[group] = prepare_ray(rays.origin, rays.direction)
+    stream.object_rays[group] = sheared = prepare_ray(rays.origin, rays.direction)
+    if query.leave_surface:
+        errors = origin_error(matrices, world_rays.origin)
+        stream.origin_errors[group] = rotate_axes(errors, sheared.axis)
 
     tops = stream.tops[group]
     stream.stacks[tops], stream.stack_keys[tops] = splat(int32(BLAS_NODE)), splat(int32(0))
