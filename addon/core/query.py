@@ -43,6 +43,7 @@ class RankedHit(NamedTuple):
 CLOSEST = Query()
 NO_HIT = RankedHit(inf, -1, inf, 0.0, 0.0)
 BEFORE_ALL = RankedHit(-inf, 0, -inf, 0.0, 0.0)
+RAY_START = HitRecord(-inf, 0, 0, 0.0, 0.0, True)  # as a query's `after`, it ranks as BEFORE_ALL
 
 
 def ranked(
