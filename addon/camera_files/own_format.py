@@ -10,18 +10,23 @@ REQUIRED = ("K", "world_to_camera", "size")
 OPTIONAL = ("distortion", "fisheye", "near", "far")
 # How calibration and photogrammetry programs name what bends or moves a ray.
 CHANGES_RAYS = re.compile(
-    r".*(dist(?!ance)|radial|tangential|prism|fisheye|coef|param|model|(?<!re)projection|rectif"
-    r"|skew|rolling|(camera|lens).?type|convention|pixel.?cent).*"
-    r"|d|kc|[kpsb]\d|xi|omega|tau.?[xy]|near|far",
-    re.IGNORECASE | re.DOTALL,
+    r"""
+    .*(dist(?!ance) | radial | tangential | prism | fisheye | coef | skew | rolling.?shutter).*
+    | ((cam(era)? | lens | intrinsics? | projection).?)? (model.?(name|id|type)? | param(eter)?s)
+    | (cam(era)? | lens | projection).?type | projection | .*convention | axes | pixel.?cent(er|re)
+    | d | kc? | [kpsb]\d | xi | omega | tau.?[xy] | near | far
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+# Under a key as vague as "type" or "lens", only these say that the camera is no pinhole.
+OTHER_LENSES = re.compile(r".*(fish.?eye|equi|ortho|pano|spher).*", re.IGNORECASE)
 # Their names for the two models that `from_intrinsics` has.
 PINHOLE_NAMES = re.compile(
     r"|none|(simple_)?(pinhole|radial)|perspective|(full_)?opencv|plumb_bob|rational_polynomial"
     r"|radtan|radial.tangential|brown(.conrady)?",
     re.IGNORECASE,
 )
-FISHEYE_NAMES = re.compile(r"|(opencv_)?fisheye|equidistant|kannala.brandt", re.IGNORECASE)
+FISHEYE_NAMES = re.compile(r"|opencv|(opencv_)?fisheye|equidistant|kannala.brandt", re.IGNORECASE)
 
 
 def read(content: Any, default_name: str) -> dict[str, View]:
@@ -44,7 +49,8 @@ def _view(camera: Any) -> View:
     if isinstance(camera.get("cameras"), dict):
         raise ValueError('"cameras" stands beside a whole camera; move world_to_camera into it')
     names = FISHEYE_NAMES if camera.get("fisheye") else PINHOLE_NAMES
-    arguments = {key: camera.pop(key) for key in REQUIRED + OPTIONAL if key in camera}
+    arguments = {key: camera.pop(key) for key in REQUIRED}
+    arguments |= {key: value for key in OPTIONAL if (value := camera.pop(key, None)) is not None}
     if _is_neutral(arguments.get("distortion"), names):
         arguments["distortion"] = None
     _refuse_ignored_keys(camera, names)
@@ -53,8 +59,12 @@ def _view(camera: Any) -> View:
 
 def _refuse_ignored_keys(notes: object, names: re.Pattern[str]) -> None:
     """Notes may stand beside a camera, at any depth, but nothing that may change its rays."""
+    for each in notes if isinstance(notes, list) else ():
+        _refuse_ignored_keys(each, names)
     for key, value in notes.items() if isinstance(notes, dict) else ():
-        if CHANGES_RAYS.fullmatch(key) and not _is_neutral(value, names):
+        is_vague = key.lower() in ("type", "lens") and isinstance(value, str)
+        names_a_lens = is_vague and OTHER_LENSES.fullmatch(value)
+        if (names_a_lens or CHANGES_RAYS.fullmatch(key)) and not _is_neutral(value, names):
             raise ValueError(
                 f"{key} ({value!r:.40}) cannot be applied; remove it, and give OpenCV's model as "
                 '"distortion" and "fisheye", or undistort the pixels'

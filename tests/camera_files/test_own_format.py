@@ -37,6 +37,9 @@ def read(tmp_path):
         ({"distCoeffs": "0.1 0 0 0"}, "distCoeffs"),
         ({"lens": {"k1": 0.1}}, "k1"),
         ({"xi": 0.9}, "xi"),
+        ({"type": "equirectangular"}, "equirectangular"),
+        ({"sensors": [{"camera_params": [1]}]}, "camera_params"),
+        ({"Far": 2}, "Far"),
     ],
 )
 def test_no_key_that_may_change_a_ray_is_ignored(read, more, named):
@@ -47,6 +50,7 @@ def test_no_key_that_may_change_a_ray_is_ignored(read, more, named):
 
 def test_notes_and_zero_coefficients_change_nothing(read):
     notes = {"name": "Roof", "distance": 6, "reprojection_error": 0.3, "taken": {"iso": 100}}
+    notes |= {"lens": "50 mm", "model_file": "a.obj", "render_params": [1], "fisheye": None}
     zeros = {"model": "PINHOLE", "distortion": [0, 0, 0], "D": {"rows": 1, "data": [0, 0]}}
     assert read(ABOVE | notes | zeros) == {"above": View.from_intrinsics(**ABOVE)}
 
