@@ -8,6 +8,7 @@ from typing import Any, TypeGuard, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cameras.lens_camera import LensCamera
 from ..cameras.linear import LinearCamera, as_rows
 from ..jit import kernel_cache
 from ..jit.kernel_cache import Kernel
@@ -17,6 +18,8 @@ from ..query import CLOSEST, Query
 from ..rays import COLUMN_TYPES, MISS, HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
 from .build import instance_refs, presplit_kernel, refit, tlas, top_down
+from .lens_images import trace_lens_image
+from .lens_kernels import kernel_of
 from .traverse import packet, packet_state, single, stream
 from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
 from .traverse.scene_data import BatchQuery, Scene
@@ -33,6 +36,7 @@ BUILD_KERNELS = (
 STREAM_KERNELS = (presplit_kernel.slice_leaves, stream.trace_rays, single.trace_ray)
 KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
+MANY_LENS_RAYS = 1 << 16  # fewer do not wait for their lens to be compiled
 
 NO_MASK = np.empty(0, np.bool_)
 _ZEROS, _TABLE = as_rows(np.zeros((2, 3))), np.empty((0, 3))
@@ -54,6 +58,10 @@ def kernels_for(rays: Rays | None, query: Query) -> tuple[Kernel, ...]:
     """What a search needs: for a batch, or with None for single rays."""
     if rays is None:
         return *BUILD_KERNELS, single.trace_ray
+    if camera := _lens_camera(rays):
+        lens = [kernel_of(camera.lens)] if len(rays) >= MANY_LENS_RAYS else []
+        tiles = [packet.trace_tiles] if isinstance(rays, ImageRays) else []
+        return *BUILD_KERNELS, *STREAM_KERNELS, *lens, *tiles
     return *BUILD_KERNELS, *([packet.trace_tiles] if _in_packets(rays, query) else STREAM_KERNELS)
 
 
@@ -62,6 +70,12 @@ def prepare(
 ) -> None:
     """Compile the needed kernels if need be. The others are only loaded, if they are cached."""
     kernel_cache.prepare(needed, cache_folder, report, optional=KERNELS)
+
+
+def _lens_camera(rays: Rays) -> LensCamera | None:
+    """The rays' camera, if they leave one eye through a lens."""
+    camera = None if isinstance(rays, WorldRays) else rays.camera
+    return camera if isinstance(camera, LensCamera) and camera.has_eye else None
 
 
 def _in_packets(rays: Rays, query: Query) -> TypeGuard[ImageRays]:
@@ -88,6 +102,17 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
             2,
             threads,
         )
+        return found
+    if isinstance(rays, ImageRays) and (camera := _lens_camera(rays)) and not query.leave_surface:
+        scene, unused = tlas.ensure_tlas(world, threads).scene, (_NO_CAMERA.inverse_view, 0.0, 0.0)
+        image = packet_state.Image(camera.params, _planes(rays), rays.corner, rays.size, *unused)
+        rows = trace_lens_image(scene, image, camera, batch_query, found, threads)
+        if len(rows):
+            rest_query = query._replace(after=after.subset(rows)) if len(after.t) else query
+            rest = closest_hits(world, rays.subset(rows), threads, rest_query)
+            for column, values in zip(found.columns, rest.columns, strict=True):
+                column[rows] = values
+            found.instance_was_hit[rest.instance_was_hit] = True
         return found
 
     scene = tlas.presplit(world, count, threads).scene

@@ -1,5 +1,7 @@
 """Cameras whose rays leave one point through a lens that no matrix describes."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +11,14 @@ from .camera import Floats
 from .lenses.lens import Lens
 from .linear import LinearCamera
 
+if TYPE_CHECKING:
+    from ..bvh.lens_kernels import LensKernel
+
 EDGE = 1e-7  # pixels: a point that rounding puts so far outside the image is on its edge
 CONE_SAMPLES = 33  # along each side of a rectangle of pixels
+
+# By kind of lens, for those that a large batch has met. They give the same bits as NumPy.
+LENS_KERNELS: dict[type, "LensKernel"] = {}
 
 
 def pixel_to_sensor(params: CameraParams, x: Number, y: Number) -> tuple[Number, Number]:
@@ -33,6 +41,8 @@ def ray_from_eye(params: CameraParams, direction: Vec3, seen: Mask) -> Ray:
 class LensCamera:
     """A panorama's depth is the distance from its centre; any other's is along the view axis."""
 
+    has_eye = True  # where all its rays start
+
     def __init__(self, params: CameraParams, lens: Lens, panoramic: bool) -> None:
         self.params, self.lens, self._panoramic = params, lens, panoramic
         self._pinhole = LinearCamera(params)
@@ -47,6 +57,9 @@ class LensCamera:
         return ray_from_eye(self.params, direction, seen & is_in_view(self.params, x, y))
 
     def pixel_to_ray(self, x: Number, y: Number) -> Ray:
+        kernel = LENS_KERNELS.get(type(self.lens))
+        if kernel and kernel.ready and self.has_eye and isinstance(x, np.ndarray):
+            return kernel.pixel_to_ray(self.params, self.lens, x, y)
         return view_to_world(self.params, self.view_ray(x, y))
 
     @np.errstate(all="ignore")  # a mesh's vertices may be NaN or infinite

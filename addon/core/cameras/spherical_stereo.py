@@ -24,6 +24,8 @@ class SphericalStereo(NamedTuple):
 class SphericalStereoCamera(LensCamera):
     """A panorama's head turns about the camera's y, and any other's about the world's z."""
 
+    has_eye = False
+
     def __init__(
         self, params: CameraParams, lens: Lens, panoramic: bool, stereo: SphericalStereo
     ) -> None:

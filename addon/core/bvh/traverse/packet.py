@@ -61,6 +61,7 @@ from .packet_culling import (
     project_instance,
     triangle_block_masks,
 )
+from .packet_fit import fit_tile
 from .packet_state import (
     IMAGE,
     Entry,
@@ -128,23 +129,29 @@ def _corner_at(leaves: Span, start: int, size: int) -> Vec3:
 
 @inline
 def _test_leaf(
-    packet: Packet, tile: Tile, leaves: Span, entry: Entry, scene: Scene, instance: int
+    packet: Packet,
+    tile: Tile,
+    leaves: Span,
+    entry: Entry,
+    scene: Scene,
+    instance: int,
+    slack: float,
 ) -> None:
     # Project the leaf's triangles together, and keep those that may show.
     leaf, projection = entry.child_ref, packet.projections[BLAS_NODE]
     size, starts = leaf_extent(leaf)[1], corner_starts(leaf)
     a, b, c = load_corners(leaves, leaf, 2)
     a, b, c = project(projection, a), project(projection, b), project(projection, c)
-    block_masks = triangle_block_masks(a, b, c, entry.abs_error) & entry.blocks
+    block_masks = triangle_block_masks(a, b, c, entry.abs_error, slack) & entry.blocks
     edges = edge_functions_of(a, b, c, entry.abs_error)
-    in_tile = may_cover(edges, 0.0, 0.0, (HALF_WIDTH, HALF_HEIGHT))
+    in_tile = may_cover(edges, 0.0, 0.0, (HALF_WIDTH + slack, HALF_HEIGHT + slack))
     showing, tested = movemask((block_masks != 0) & in_tile & (lane_numbers() < size)), 0
     while showing:
         # Test one triangle against each block that it may cover.
         column, showing = take_first(showing)
         blocks = lane(block_masks, column)
         if count_bits(blocks) > FEW_BLOCKS:
-            blocks &= blocks_under(lane(edges, column))
+            blocks &= blocks_under(lane(edges, column), slack)
         make_ready(packet, tile, blocks, scene, instance)
         tested |= blocks
         corners = (
@@ -162,8 +169,9 @@ def _test_leaf(
 
 
 @inline
-def _traverse(packet: Packet, tile: Tile, scene: Scene, mask: NDArray[np.bool_]) -> None:
-    frustum = Frustum(tile.image.camera.near, tile.image.camera.far, tile.image.least_w)
+def _traverse(
+    packet: Packet, tile: Tile, frustum: Frustum, scene: Scene, mask: NDArray[np.bool_]
+) -> None:
     tlas = blas = scene.bvhs[-1]
     packet.stack[0], height, instance = Entry(TLAS_NODE, -1, (-np.inf, np.inf), 0.0), 1, 0
     while height:
@@ -184,7 +192,7 @@ def _traverse(packet: Packet, tile: Tile, scene: Scene, mask: NDArray[np.bool_])
             packet.ready[BLAS_NODE] = 0
         entry = Entry(child_ref, blocks, depths, abs_error)
         if kind_of(child_ref) == LEAF:
-            _test_leaf(packet, tile, leaves_of(blas), entry, scene, instance)
+            _test_leaf(packet, tile, leaves_of(blas), entry, scene, instance, frustum.slack)
         else:
             nodes = select(level_of(child_ref) == TLAS_NODE, nodes_of(tlas), nodes_of(blas))
             height = _open_node(packet, nodes, entry, frustum, height)
@@ -199,10 +207,17 @@ def trace_tiles(
     across = (image.size[0] + TILE_WIDTH - 1) // TILE_WIDTH
     for index in range(start, end):
         tile = Tile(image, index % across * TILE_WIDTH, index // across * TILE_HEIGHT, query.after)
-        packet.projections[TLAS_NODE] = _project_tile(image, tile.left, tile.top)
-        packet.ready[TLAS_NODE] = 0
+        if len(image.rays.near):
+            rest = image.size[0] - tile.left, image.size[1] - tile.top
+            projection, frustum = fit_tile(image.rays, tile.left, *rest)
+            image.rays.unfit[index % across] = frustum.slack == np.inf
+        else:
+            projection = _project_tile(image, tile.left, tile.top)
+            frustum = Frustum(image.camera.near, image.camera.far, image.least_w, 0.0)
+        packet.projections[TLAS_NODE], packet.ready[TLAS_NODE] = projection, 0
         for block in range(BLOCKS):
             packet.min_depths[block], packet.max_depths[block] = -np.inf, np.inf
-        _traverse(packet, tile, scene, query.mask)
+        if frustum.slack < np.inf:
+            _traverse(packet, tile, frustum, scene, query.mask)
         write_tile(packet, tile, found)
         mark_instances(packet, found)

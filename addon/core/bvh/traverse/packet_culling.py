@@ -45,11 +45,12 @@ class Projection(NamedTuple):
 
 
 class Frustum(NamedTuple):
-    """The depths at which rays can hit, and the least w there."""
+    """The depths at which a tile's rays can hit, the least w there, and where the rays lie."""
 
     near: float
     far: float
     least_w: float
+    slack: float  # how far from its pixel's centre a ray may be, in x and in y
 
 
 @inline
@@ -75,18 +76,18 @@ def project_instance(world: Projection, inverse: Rows) -> Projection:
 
 
 @inline
-def _pixel_range(low: Number, high: Number, half: float) -> tuple[Number, Number]:
+def _pixel_range(low: Number, high: Number, half: float, slack: float) -> tuple[Number, Number]:
     """The first and last of a tile's columns or rows in an interval; all of them for NaN."""
-    first = minimum(maximum(ceil(low + half), 0.0), 2.0 * half + 1.0)
-    last = maximum(minimum(floor(high + half), 2.0 * half), -1.0)
+    first = minimum(maximum(ceil(low + (half - slack)), 0.0), 2.0 * half + 1.0)
+    last = maximum(minimum(floor(high + (half + slack)), 2.0 * half), -1.0)
     return convert(first, int64), convert(last, int64)
 
 
 @inline
-def _blocks_between(left: Number, right: Number, low: Number, high: Number) -> Number:
-    """The blocks that hold the pixel centres within a rectangle."""
-    first_x, last_x = _pixel_range(left, right, HALF_WIDTH)
-    first_y, last_y = _pixel_range(low, high, HALF_HEIGHT)
+def _blocks_between(left: Number, right: Number, low: Number, high: Number, slack: float) -> Number:
+    """The blocks that hold the rays within a rectangle."""
+    first_x, last_x = _pixel_range(left, right, HALF_WIDTH, slack)
+    first_y, last_y = _pixel_range(low, high, HALF_HEIGHT, slack)
     columns = (2 << (last_x >> 2 & 7)) - (1 << (first_x >> 2 & 7))
     columns = columns | columns << 8
     columns = columns | columns << 16
@@ -117,7 +118,8 @@ def box_block_masks(
     left, right = _divide(interval_of(projection.x, centre, half, abs_error), most, least)
     bottom, top = _divide(interval_of(projection.y, centre, half, abs_error), most, least)
     in_range = (depth[1] >= frustum.near) & (depth[0] <= frustum.far)
-    return select(in_range, _blocks_between(left, right, bottom, top), 0), depth, abs_error
+    blocks = _blocks_between(left, right, bottom, top, frustum.slack)
+    return select(in_range, blocks, 0), depth, abs_error
 
 
 @inline
@@ -136,14 +138,14 @@ def _spread(a: Number, b: Number, c: Number, pad: Number, whole: Mask) -> tuple[
 
 
 @inline
-def triangle_block_masks(a: Vec3, b: Vec3, c: Vec3, abs_error: float) -> Number:
+def triangle_block_masks(a: Vec3, b: Vec3, c: Vec3, abs_error: float, slack: float) -> Number:
     """The blocks under the rectangles around eight projected triangles."""
     reaches_behind = minimum(minimum(a[2], b[2]), c[2]) <= abs_error
     over_a, over_b, over_c = 1.0 / a[2], 1.0 / b[2], 1.0 / c[2]
     pad = maximum(maximum(over_a, over_b), over_c) * abs_error
     left, right = _spread(a[0] * over_a, b[0] * over_b, c[0] * over_c, pad, reaches_behind)
     bottom, top = _spread(a[1] * over_a, b[1] * over_b, c[1] * over_c, pad, reaches_behind)
-    return _blocks_between(left, right, bottom, top)
+    return _blocks_between(left, right, bottom, top, slack)
 
 
 class EdgeFunctions(NamedTuple):
@@ -189,11 +191,13 @@ def may_cover(triangle: EdgeFunctions, x: Number, y: Number, half: tuple[float, 
 
 
 @inline
-def blocks_under(triangle: EdgeFunctions) -> int:
+def blocks_under(triangle: EdgeFunctions, slack: float) -> int:
     half = ((BLOCK_WIDTH - 1) / 2, (BLOCK_HEIGHT - 1) / 2)
     x = convert(lane_numbers(), float64) * BLOCK_WIDTH + (half[0] - HALF_WIDTH)
     blocks = 0
     for row in range(WIDTH):
         y = row * BLOCK_HEIGHT + (half[1] - HALF_HEIGHT)
-        blocks |= movemask(may_cover(triangle, x, y, half)) << row * WIDTH
+        blocks |= (
+            movemask(may_cover(triangle, x, y, (half[0] + slack, half[1] + slack))) << row * WIDTH
+        )
     return blocks

@@ -29,6 +29,7 @@ from ...rays import HitRecord, HitRecords
 from ...triangle import ShearedRay, intersect, prepare_ray, rotate_axes
 from ..node import BLAS_NODE, STACK_SIZE, TLAS_NODE, matrices_of
 from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, Projection
+from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
 from .scene_data import (
     CAMERA,
     MATRIX,
@@ -52,10 +53,11 @@ class Image(NamedTuple):
     to_pixels: Rows  # four rows, which take a world point to x, y, w and depth
     eye_distance: float  # no ray starts farther than this from the world's origin
     least_w: float  # that of the near plane
+    rays: TileRays = NO_TILE_RAYS  # a lens's, which then stand in for the camera and its projection
 
 
 _PAIR = types.UniTuple(int64, 2)
-IMAGE = types.NamedTuple((CAMERA, PLANES, _PAIR, _PAIR, MATRIX, float64, float64), Image)
+IMAGE = types.NamedTuple((CAMERA, PLANES, _PAIR, _PAIR, MATRIX, float64, float64, TILE_RAYS), Image)
 
 
 class Tile(NamedTuple):
@@ -128,7 +130,10 @@ def _depth_per_t(packet: Packet, ray: Ray) -> Number:
 def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
     image, (x, y), places = tile.image, _corner_of(tile, block), convert(lane_numbers(), int64)
     x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
-    ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
+    if len(image.rays.near):
+        ray = load_block(image.rays, tile.left, block)
+    else:
+        ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
     ray = clip_to_planes(ray, image.planes)
     wanted = (x < image.size[0]) & (y < image.size[1])
     if len(tile.after.t):

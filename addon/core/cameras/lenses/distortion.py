@@ -80,12 +80,12 @@ def _first_root(terms: Floats) -> float:
 
 def distort(model: Distortion, u: Floats, v: Floats) -> tuple[Floats, Floats]:
     """NaN from where the model folds over."""
-    (distorted_u, distorted_v), _ = _with_jacobian(model, u, v)
+    (distorted_u, distorted_v), _ = distort_with_jacobian(model, u, v)
     inside = u * u + v * v < model.limit
     return np.where(inside, distorted_u, np.nan), np.where(inside, distorted_v, np.nan)
 
 
-def _with_jacobian(model: Distortion, u: Number, v: Number) -> tuple[Number, Number]:
+def distort_with_jacobian(model: Distortion, u: Number, v: Number) -> tuple[Number, Number]:
     (pu, pv), (su, su2, sv, sv2) = model.tangential, model.prism
     square = u * u + v * v
     over = quotient(1.0, polynomial(model.denominator, square))
@@ -118,7 +118,7 @@ def undistort(model: Distortion, goal_u: Number, goal_v: Number) -> tuple[Number
         if not any_of(searching):
             break
         next_u, next_v = u + step_u, v + step_v
-        (landed_u, landed_v), (a, b, c, d) = _with_jacobian(model, next_u, next_v)
+        (landed_u, landed_v), (a, b, c, d) = distort_with_jacobian(model, next_u, next_v)
         off_u, off_v = goal_u - landed_u, goal_v - landed_v
         next_error = off_u * off_u + off_v * off_v
         better = searching & (next_error < error)

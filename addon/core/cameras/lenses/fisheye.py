@@ -14,7 +14,7 @@ class Fisheye(NamedTuple):
     distortion: Distortion
 
     def to_direction(self, u: Number, v: Number) -> tuple[Vec3, Mask]:
-        return _to_direction(self.distortion, u, v)
+        return fisheye_direction(self.distortion, u, v)
 
     def to_sensor(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats]:
         return distort(self.distortion, *at_radius(x, y, angle_from_axis(x, y, z)))
@@ -28,14 +28,14 @@ class Fisheye624(NamedTuple):
 
     def to_direction(self, u: Number, v: Number) -> tuple[Vec3, Mask]:
         u, v, found = undistort(self.rest, u, v)
-        direction, found_too = _to_direction(self.radial, u, v)
+        direction, found_too = fisheye_direction(self.radial, u, v)
         return direction, found & found_too
 
     def to_sensor(self, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats]:
         return distort(self.rest, *Fisheye(self.radial).to_sensor(x, y, z))
 
 
-def _to_direction(distortion: Distortion, u: Number, v: Number) -> tuple[Vec3, Mask]:
+def fisheye_direction(distortion: Distortion, u: Number, v: Number) -> tuple[Vec3, Mask]:
     u, v, found = undistort(distortion, u, v)
     angle = sqrt(u * u + v * v)
     return off_axis(u, v, angle, angle), found

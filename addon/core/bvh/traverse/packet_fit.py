@@ -1,0 +1,125 @@
+"""Packets through a lens: a linear projection fitted to the rays of one tile.
+
+Culling takes each ray to pass through its pixel's centre. A lens's rays miss those of the fitted
+projection by a fraction of a pixel, which is measured for every ray and allowed for as slack.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import float64, types, uint8
+from numpy.typing import NDArray
+
+from ...elementwise import Rows, Vec3, cross, dot, l1_norm, scale, select, subtract
+from ...jit.kernel_cache import array_of, inline
+from ...jit.simd import (
+    WIDTH,
+    convert,
+    lane_numbers,
+    maximum,
+    minimum,
+    reduce_max,
+    reduce_min,
+    splat,
+)
+from ...jit.span import load, span_of
+from ...pipeline import Ray
+from ..build.instance_refs import ROUNDING
+from .packet_culling import (
+    BLOCK_HEIGHT,
+    BLOCK_WIDTH,
+    BLOCKS,
+    HALF_HEIGHT,
+    HALF_WIDTH,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    Frustum,
+    Projection,
+)
+
+MAX_SLACK = 4.0  # pixels; with more, the stream traversal is the quicker
+MARGIN = 1e-6  # for rounding: relative to a depth, and in pixels
+
+
+class TileRays(NamedTuple):
+    """The rays of one row of tiles, block by block. Those past the image repeat its edge."""
+
+    eye: Vec3
+    direction: Vec3
+    near: NDArray[np.float64]
+    far: NDArray[np.float64]
+    unfit: NDArray[np.uint8]  # set for each tile that no projection fits, which is not traced
+
+
+_COLUMN = array_of(float64)
+_MEMBERS = types.UniTuple(float64, 3), types.UniTuple(_COLUMN, 3), _COLUMN, _COLUMN, uint8[::1]
+TILE_RAYS = types.NamedTuple(_MEMBERS, TileRays)
+_NONE = np.empty(0)
+NO_TILE_RAYS = TileRays((0.0, 0.0, 0.0), (_NONE,) * 3, _NONE, _NONE, np.empty(0, np.uint8))
+
+
+@inline
+def load_block(rays: TileRays, left: int, block: int) -> Ray:
+    start, (x, y, z) = left * TILE_HEIGHT + block * WIDTH, rays.direction
+    return Ray(
+        (splat(rays.eye[0]), splat(rays.eye[1]), splat(rays.eye[2])),
+        (load(span_of(x), start), load(span_of(y), start), load(span_of(z), start)),
+        load(span_of(rays.near), start),
+        load(span_of(rays.far), start),
+    )
+
+
+@inline
+def _direction_at(rays: TileRays, left: int, x: int, y: int) -> Vec3:
+    block = y // BLOCK_HEIGHT * WIDTH + x // BLOCK_WIDTH
+    index = left * TILE_HEIGHT + block * WIDTH + y % BLOCK_HEIGHT * BLOCK_WIDTH + x % BLOCK_WIDTH
+    return rays.direction[0][index], rays.direction[1][index], rays.direction[2][index]
+
+
+@inline
+def _row(normal: Vec3, factor: float, eye: Vec3) -> Rows:
+    x, y, z = scale(normal, factor)
+    return x, y, z, -dot((x, y, z), eye)
+
+
+@inline
+def _fit(rays: TileRays, left: int, last_x: int, last_y: int) -> Projection:
+    """Takes the tile's directions to be `middle + x * across + y * down`, and inverts that."""
+    x, y = last_x // 2, last_y // 2
+    across = subtract(_direction_at(rays, left, last_x, y), _direction_at(rays, left, 0, y))
+    down = subtract(_direction_at(rays, left, x, last_y), _direction_at(rays, left, x, 0))
+    across, down = scale(across, 1.0 / last_x), scale(down, 1.0 / last_y)
+    middle = subtract(_direction_at(rays, left, x, y), scale(across, x - HALF_WIDTH))
+    middle = subtract(middle, scale(down, y - HALF_HEIGHT))
+    normal = cross(across, down)
+    over = 1.0 / dot(normal, middle)
+    to_x, to_y = (
+        _row(cross(down, middle), over, rays.eye),
+        _row(cross(middle, across), over, rays.eye),
+    )
+    to_w = _row(normal, over, rays.eye)
+    error_scale = l1_norm(to_x) + l1_norm(to_y) + l1_norm(to_w) * TILE_WIDTH
+    abs_error = ROUNDING * l1_norm(rays.eye)
+    return Projection(to_x, to_y, to_w, to_w, error_scale, l1_norm(to_w), abs_error, ROUNDING)
+
+
+@inline
+def fit_tile(rays: TileRays, left: int, width: int, height: int) -> tuple[Projection, Frustum]:
+    """For the tile whose corner leaves so many pixels of the image to its right and below."""
+    last_x, last_y = minimum(width, TILE_WIDTH) - 1, minimum(height, TILE_HEIGHT) - 1
+    projection = _fit(rays, left, last_x, last_y)
+    columns, rows = convert(lane_numbers() & 3, float64), convert(lane_numbers() >> 2, float64)
+    slack, near, far = splat(0.0), splat(np.inf), splat(0.0)
+    for block in range(BLOCKS):
+        ray = load_block(rays, left, block)
+        x = minimum(columns + block % WIDTH * BLOCK_WIDTH, last_x) - HALF_WIDTH
+        y = minimum(rows + block // WIDTH * BLOCK_HEIGHT, last_y) - HALF_HEIGHT
+        w = dot(projection.w, ray.direction)
+        off_x = abs(dot(projection.x, ray.direction) - x * w)
+        off_y = abs(dot(projection.y, ray.direction) - y * w)
+        # A failed fit gives NaN, which `maximum` would lose.
+        fits = (off_x < MAX_SLACK * w) & (off_y < MAX_SLACK * w)
+        slack = maximum(slack, select(fits, maximum(off_x, off_y) / w, np.inf))
+        near, far = minimum(near, ray.near * w), maximum(far, ray.far * w)
+    least, most = reduce_min(near) * (1 - MARGIN), reduce_max(far) * (1 + MARGIN)
+    return projection, Frustum(least, most, least, reduce_max(slack) + MARGIN)
