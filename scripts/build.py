@@ -8,25 +8,23 @@ import zipfile
 from pathlib import Path
 
 from checkout import ADDON, LTS_PYTHONS, ROOT
-from wheels import PLATFORM_TAGS, MissingWheelError, fetch_wheels
+from wheels import ANY_PLATFORM, PLATFORM_TAGS, MissingWheelError, fetch_wheels
 
-ANY_PLATFORM = "any"
+MANIFEST = ROOT / "blender_manifest.toml"
 
 
 def read_version() -> str:
-    source = (ADDON / "__init__.py").read_text(encoding="utf-8")
-    (version,) = re.findall(r'^__version__ = "(.+)"$', source, re.MULTILINE)
+    """Without tomllib, which Python has only from 3.11."""
+    (version,) = re.findall(r'^version = "(.+)"$', MANIFEST.read_text("utf-8"), re.MULTILINE)
     return str(version)
 
 
 def complete_manifest(platform: str, wheels: list[Path]) -> str:
-    added: dict[str, object] = {"version": read_version()}
+    added = {"wheels": [f"./wheels/{wheel.name}" for wheel in wheels]}
     if platform != ANY_PLATFORM:
         added["platforms"] = [platform]
-        added["wheels"] = [f"./wheels/{wheel.name}" for wheel in wheels]
-    lines = [f"{key} = {json.dumps(value)}" for key, value in added.items()]
-    shared = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8").splitlines()
-    return "\n".join(lines + [line for line in shared if not line.startswith("#")]) + "\n"
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in added.items()]
+    return "".join(lines) + MANIFEST.read_text("utf-8")
 
 
 def files_in(folder: Path) -> dict[str, Path]:
@@ -48,20 +46,20 @@ def add_file(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 
 
 def build_zip(folder: Path, platform: str, pythons: tuple[str, ...] = LTS_PYTHONS) -> Path:
-    wheels = [] if platform == ANY_PLATFORM else fetch_wheels(platform, pythons)
+    wheels = fetch_wheels(platform, pythons)
     files = files_in(ADDON) | {"LICENSE": ROOT / "LICENSE"}
     files |= {f"wheels/{wheel.name}": wheel for wheel in wheels}
     target = folder / f"raypick-{read_version()}-{platform}.zip"
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(target, "w") as archive:
-        add_file(archive, "blender_manifest.toml", complete_manifest(platform, wheels).encode())
+        add_file(archive, MANIFEST.name, complete_manifest(platform, wheels).encode())
         for name, path in sorted(files.items()):
             add_file(archive, name, path.read_bytes())
     return target
 
 
 def main() -> None:
-    platforms = [ANY_PLATFORM, *PLATFORM_TAGS]
+    platforms = list(PLATFORM_TAGS)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--platform", nargs="+", choices=platforms, default=platforms, help="default: all of them"

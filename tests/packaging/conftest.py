@@ -1,26 +1,22 @@
 import csv
 import shutil
+from pathlib import Path
 
 import pytest
 
 from checkout import ROOT
 
-NOT_SOURCE = (
-    "__pycache__",
-    "*.egg-info",
-    ".*_cache",
-    ".git",
-    ".hypothesis",
-    ".venv",
-    "build",
-    "dist",
-)
+
+def not_source(folder, names):
+    anywhere = shutil.ignore_patterns("__pycache__", "*.egg-info", ".*_cache")
+    at_the_top = {".git", ".hypothesis", ".venv", "build", "dist"}
+    return anywhere(folder, names) | (at_the_top if Path(folder) == ROOT else set())
 
 
 @pytest.fixture
 def fresh_checkout(tmp_path):
     """The working tree without anything made from it, in a folder whose name needs quoting."""
-    return shutil.copytree(ROOT, tmp_path / "ray pick", ignore=shutil.ignore_patterns(*NOT_SOURCE))
+    return shutil.copytree(ROOT, tmp_path / "ray pick", ignore=not_source)
 
 
 @pytest.fixture(scope="session")

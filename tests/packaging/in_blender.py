@@ -39,7 +39,7 @@ def pick_image(size=None):
 
 
 def policy_warnings():
-    pick_image()
+    pick_image((192, 108))
     return addon_utils._extensions_warnings_get()
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from build import files_in
-from checkout import ADDON
+from checkout import ADDON, ROOT
 from raypick import Picker
-from real_blender import BlenderError
+from real_blender import Blender, BlenderError
 
 SCRIPTS = Path(__file__).with_name("in_blender.py")
 FACES_SEEN_BY_THE_STARTUP_CAMERA = [0, 1, 4]
@@ -22,6 +22,22 @@ def test_starting_blender_imports_nothing_heavy(blender_with_numba):
 def test_a_background_script_picks_and_selects_without_numba(blender):
     outcome = blender.call(SCRIPTS, "pick_and_select")
     assert outcome == {"objects": ["Cube"], "faces": [4], "active": 4, "has_numba": False}
+
+
+def test_the_checkout_is_a_valid_extension(blender):
+    """Case 35."""
+    assert "Success" in blender.run("--command", "extension", "validate", cwd=ROOT).stdout
+
+
+def test_blenders_own_build_of_the_checkout_installs_and_picks(
+    blender_executable, tmp_path, assert_reports_startup_cube
+):
+    blender, archive = Blender(tmp_path / "user"), tmp_path / "checkout.zip"
+    blender.run("--command", "extension", "build", "--output-filepath", archive, cwd=ROOT)
+    blender.install(archive)
+    assert_reports_startup_cube(blender.run("-c", "raypick", "pick", "--at", "960,540").stdout)
+    assert blender.call(SCRIPTS, "pick_and_select")["faces"] == [4]
+    assert blender.call(SCRIPTS, "policy_warnings") == {}
 
 
 def test_the_python_console_imports_it_as_documented(blender):

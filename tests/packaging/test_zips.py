@@ -8,14 +8,16 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 
 import raypick
 from build import build_zip
 from checkout import ADDON, ROOT
-from wheels import PINNED
+from wheels import COMPILED, PURE_PYTHON
 
 BUILD = [sys.executable, ROOT / "scripts" / "build.py"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 WHEEL_PLATFORMS = {"linux-x64": "x86_64", "windows-x64": "win_amd64", "macos-arm64": "arm64"}
 each_zip = pytest.mark.parametrize("platform", ["any", *WHEEL_PLATFORMS])
 
@@ -40,13 +42,21 @@ def manifest_of(archive):
     return tomllib.loads(zipfile.Path(archive, "blender_manifest.toml").read_text("utf-8"))
 
 
+def requirement(name, python="3.11"):
+    needs = (need for need in map(Requirement, PROJECT["dependencies"]) if need.name == name)
+    (need,) = (n for n in needs if not n.marker or n.marker.evaluate({"python_version": python}))
+    return need
+
+
 def test_the_small_zip_holds_the_add_on_and_nothing_else(tmp_path):
     archive = build_zip(tmp_path, "any")
     modules = {path.relative_to(ADDON).as_posix() for path in ADDON.rglob("*.py")}
     assert modules <= names_in(archive)
     others = {name for name in names_in(archive) - modules if not name.endswith(".dat")}
-    assert others == {"blender_manifest.toml", "LICENSE", "py.typed"}
-    assert not {"wheels", "platforms"} & manifest_of(archive).keys()
+    wheels = {"wheels/{}-{}-py3-none-any.whl".format(*pin) for pin in PURE_PYTHON.items()}
+    assert others == {"blender_manifest.toml", "LICENSE", "py.typed"} | wheels
+    assert set(manifest_of(archive)["wheels"]) == {f"./{name}" for name in wheels}
+    assert "platforms" not in manifest_of(archive)
 
 
 def test_the_manifest_follows_the_rules_of_the_extension_platform(tmp_path):
@@ -66,10 +76,17 @@ def test_the_same_source_gives_the_same_zip(fresh_checkout, tmp_path):
     assert (fresh_checkout / "dist" / archive.name).read_bytes() == archive.read_bytes()
 
 
-def test_pip_installs_the_series_of_numba_that_the_zips_bundle():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    (numba,) = (need for need in map(Requirement, project["dependencies"]) if need.name == "numba")
-    assert PINNED["numba"] in numba.specifier
+@pytest.mark.parametrize(("name", "version"), [("numba", COMPILED["numba"]), *PURE_PYTHON.items()])
+def test_pip_allows_the_versions_that_the_zips_bundle(name, version):
+    assert version in requirement(name).specifier
+
+
+@pytest.mark.parametrize(
+    ("python", "bpy"), [("3.11", "4.5.1"), ("3.13", "5.2.0"), ("3.13", "5.3.1"), ("3.14", "6.0")]
+)
+def test_pip_allows_each_blender_from_4_5(python, bpy):
+    assert python in SpecifierSet(PROJECT["requires-python"])
+    assert bpy in requirement("bpy", python).specifier
 
 
 @pytest.mark.installs
@@ -79,13 +96,14 @@ def test_a_platform_zip_bundles_wheels_for_both_lts_pythons(platform, zips):
     assert manifest["platforms"] == [platform]
     wheels = {name for name in names_in(zips[platform]) if name.endswith(".whl")}
     assert {f"./{name}" for name in wheels} == set(manifest["wheels"])
+    assert names_in(zips["any"]) <= names_in(zips[platform])
 
     bundled = set()
-    for wheel in wheels:
+    for wheel in wheels - names_in(zips["any"]):
         name, version, _, tags = parse_wheel_filename(Path(wheel).name)
         assert all(tag.platform.endswith(WHEEL_PLATFORMS[platform]) for tag in tags)
         bundled |= {(name, str(version), tag.abi) for tag in tags}
-    assert bundled == {(*pin, abi) for pin in PINNED.items() for abi in ("cp311", "cp313")}
+    assert bundled == {(*pin, abi) for pin in COMPILED.items() for abi in ("cp311", "cp313")}
     assert {name for name, _, _ in bundled} == {"llvmlite", "numba"}
 
 
@@ -124,8 +142,9 @@ bpy.ops.preferences.addon_disable(module=raypick.__name__)
 
 
 @pytest.mark.installs
-def test_this_bpy_takes_the_wheels_for_its_own_python(zips, tmp_path, monkeypatch):
+@pytest.mark.each_bpy
+def test_this_bpy_takes_the_wheels_for_its_own_python(tmp_path, monkeypatch):
     platform = {"linux": "linux-x64", "win32": "windows-x64", "darwin": "macos-arm64"}[sys.platform]
     monkeypatch.setenv("BLENDER_USER_RESOURCES", str(tmp_path))
-    command = [sys.executable, "-c", PICK_WITH_THE_INSTALLED_ZIP, zips[platform]]
+    command = [sys.executable, "-c", PICK_WITH_THE_INSTALLED_ZIP, build_zip(tmp_path, platform)]
     subprocess.run(command, check=True, timeout=300)
