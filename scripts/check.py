@@ -20,19 +20,20 @@ def passes(*command: str, **variables: str) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="Other arguments go to pytest, and leave out the run with bounds checks.",
+        epilog="With other arguments it runs only pytest, and passes them on.",
         allow_abbrev=False,
     )
     _, pytest_arguments = parser.parse_known_args()
     enter_environment("check")
 
-    results = {
-        "ruff check": passes("ruff", "check"),
-        "ruff format": passes("ruff", "format", "--check"),
-        "mypy": passes("mypy"),
-    }
+    results = {}
     if not pytest_arguments:
-        results["bounds checks"] = passes("pytest", "tests/core", NUMBA_BOUNDSCHECK="1")
+        results = {
+            "ruff check": passes("ruff", "check"),
+            "ruff format": passes("ruff", "format", "--check"),
+            "mypy": passes("mypy"),
+            "bounds checks": passes("pytest", "tests/core", NUMBA_BOUNDSCHECK="1"),
+        }
     results["tests"] = passes("pytest", *pytest_arguments)
 
     if failed := [name for name, passed in results.items() if not passed]:

@@ -4,5 +4,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ADDON = ROOT / "addon"
+SAMPLES = ROOT.parent / "shared" / "samples"  # other people's models, if they are there
 
 LTS_PYTHONS = ("3.11", "3.13")  # those of Blender 4.5 and 5.2

@@ -17,13 +17,10 @@ from system_libraries import explain_missing_libraries
 
 ENVIRONMENTS = ROOT / ".venv"
 
-# The modules that show that the project is installed, and each of its extras.
-BASE_MODULES = ("bpy", "charset_normalizer", "numba")
-EXTRA_MODULES = {
-    "": (),
-    "check": ("cv2", "hypothesis", "mypy", "pandas", "PIL", "pytest", "ruff"),
-    "benchmark": ("embreex", "matplotlib"),
-}
+BPY_VARIABLE = "RAYPICK_BPY"  # a series such as 5.2, in place of the newest for this Python
+
+# Modules that show that the project is installed with each extra.
+MODULES = {"": ("bpy",), "check": ("pycolmap", "ruff"), "benchmark": ("embreex",)}
 
 NO_VENV = """Could not make a virtual environment.
 On Debian or Ubuntu, run `sudo apt-get install python3-venv`, then this command again."""
@@ -38,13 +35,12 @@ They need a network connection, and exist for Linux on x64, Windows on x64 and m
 
 def enter_environment(extra: str = "") -> None:
     """Return in a Python that has this checkout and its `extra`, restarting if need be."""
-    modules = BASE_MODULES + EXTRA_MODULES[extra]
-    if not (imports_this_checkout() and all(map(importlib.util.find_spec, modules))):
+    if not (imports_this_checkout() and all(map(importlib.util.find_spec, MODULES[extra]))):
         environment = find_or_make_environment()
         install_project(environment, extra)
         if Path(sys.prefix).resolve() != environment.resolve():
             restart_in(environment)
-    if advice := explain_missing_libraries(modules):
+    if advice := explain_missing_libraries():
         sys.exit(advice)
 
 
@@ -55,7 +51,9 @@ def imports_this_checkout() -> bool:
 
 def find_or_make_environment() -> Path:
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    environment = ENVIRONMENTS / (version if version in LTS_PYTHONS else "lts")
+    name = version if version in LTS_PYTHONS else "lts"
+    series = os.environ.get(BPY_VARIABLE)
+    environment = ENVIRONMENTS / (f"{name}-bpy{series}" if series else name)
     # An interrupted set-up leaves no record, and a removed Python leaves a broken link.
     if not (python_of(environment).exists() and any(environment.glob("installed-*"))):
         if version in LTS_PYTHONS:
@@ -86,9 +84,11 @@ def install_project(environment: Path, extra: str) -> None:
     if record.exists():
         return
     print(f"Installing into {environment}. This takes about a minute, once.", file=sys.stderr)
-    project = f".[{extra}]" if extra else "."
+    needs = ["--editable", f".[{extra}]" if extra else "."]
+    if series := os.environ.get(BPY_VARIABLE):
+        needs.append(f"bpy=={series}.*")
     pip: list[str | Path] = [python_of(environment), "-m", "pip", "--disable-pip-version-check"]
-    run_or_exit([*pip, "install", "-qq", "--editable", project], NO_PACKAGES)
+    run_or_exit([*pip, "install", "-qq", "--no-compile", *needs], NO_PACKAGES)
     record.touch()
 
 

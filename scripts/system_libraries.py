@@ -8,19 +8,17 @@ from __future__ import annotations
 import ctypes
 import sys
 
-# For each module, its libraries with their Debian and Fedora packages.
+# Each with its Debian and its Fedora package.
 LIBRARIES = {
-    "bpy": {
-        "libGL.so.1": ("libgl1", "libglvnd-glx"),
-        "libICE.so.6": ("libice6", "libICE"),
-        "libSM.so.6": ("libsm6", "libSM"),
-        "libX11.so.6": ("libx11-6", "libX11"),
-        "libXext.so.6": ("libxext6", "libXext"),
-        "libXfixes.so.3": ("libxfixes3", "libXfixes"),
-        "libXi.so.6": ("libxi6", "libXi"),
-        "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
-        "libXrender.so.1": ("libxrender1", "libXrender"),
-    },
+    "libGL.so.1": ("libgl1", "libglvnd-glx"),
+    "libICE.so.6": ("libice6", "libICE"),
+    "libSM.so.6": ("libsm6", "libSM"),
+    "libX11.so.6": ("libx11-6", "libX11"),
+    "libXext.so.6": ("libxext6", "libXext"),
+    "libXfixes.so.3": ("libxfixes3", "libXfixes"),
+    "libXi.so.6": ("libxi6", "libXi"),
+    "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
+    "libXrender.so.1": ("libxrender1", "libXrender"),
 }
 
 
@@ -32,16 +30,11 @@ def can_load(library: str) -> bool:
     return True
 
 
-def explain_missing_libraries(modules: tuple[str, ...]) -> str | None:
-    """What to install before these modules can be imported, if anything."""
+def explain_missing_libraries() -> str | None:
+    """What to install before bpy can be imported, if anything."""
     if sys.platform != "linux":
         return None
-    missing = {
-        library: packages
-        for module in modules
-        for library, packages in LIBRARIES.get(module, {}).items()
-        if not can_load(library)
-    }
+    missing = {name: packages for name, packages in LIBRARIES.items() if not can_load(name)}
     if not missing:
         return None
     debian = " ".join(packages[0] for packages in missing.values())
@@ -55,4 +48,4 @@ def explain_missing_libraries(modules: tuple[str, ...]) -> str | None:
 
 
 if __name__ == "__main__":
-    print(*(debian for libraries in LIBRARIES.values() for debian, _ in libraries.values()))
+    print(*(debian for debian, _ in LIBRARIES.values()))

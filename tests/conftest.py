@@ -3,11 +3,12 @@
 import functools
 import os
 import sys
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from checkout import ROOT
+from checkout import ROOT, SAMPLES
 from doc_pages import follow_page, starts_blender
 from real_blender import EXECUTABLE_VARIABLE, Blender
 
@@ -19,6 +20,23 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+class Module(pytest.Module):
+    """Skipped if it imports the compiled code at its top, in a Python without Numba."""
+
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            missing = getattr(error.__cause__, "name", None)
+            if missing in ("llvmlite", "numba") and not find_spec(missing):
+                pytest.skip("Numba is not installed", allow_module_level=True)
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return Module.from_parent(parent, path=module_path)
 
 
 def pytest_collection_modifyitems(items):
@@ -56,10 +74,9 @@ def each_search(request, monkeypatch):
 @pytest.fixture(scope="session")
 def samples():
     """The folder of real models beside the checkout."""
-    folder = ROOT.parent / "shared" / "samples"
-    if not folder.is_dir():
-        pytest.skip(f"no sample models in {folder}")
-    return folder
+    if not SAMPLES.is_dir():
+        pytest.skip(f"no sample models in {SAMPLES}")
+    return SAMPLES
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +105,8 @@ def run_page(request, tmp_path_factory):
 
     @functools.cache
     def run(page):
+        if sys.platform == "win32":
+            pytest.skip("the pages' commands are for a POSIX shell")
         folder = tmp_path_factory.mktemp(page.stem)
         blender = None
         if starts_blender(page):

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -15,7 +16,13 @@ RUN = {"python", "sh"}
 DATA = {"csv", "json", "mermaid", "text", "toml"}
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.installs] * (page.stem == "install"))
+        for page in PAGES
+    ],
+)
 def test_code_blocks_run(page, run_page):
     assert run_page(page).is_dir()
 
@@ -33,6 +40,7 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a POSIX shell")
 @pytest.mark.parametrize("block", ["python\nassert False", "sh\nfalse | cat\ntrue"])
 def test_a_failing_block_fails_its_page(block, tmp_path):
     page = tmp_path / "page.md"

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from checkout import ROOT
+from checkout import SAMPLES
 
 from .catalogue import CASES, DEFAULT_GROUPS, GROUPS, MODELS, SCENES
 from .page import read_figures, write_figures
@@ -15,7 +15,7 @@ from .process import Case, run_apart
 from .rows import HEADINGS, Row
 from .trial import Settings
 
-SAMPLE_SCAN = ROOT.parent / "shared" / "samples" / "igea.ply"
+SAMPLE_SCAN = SAMPLES / "igea.ply"
 LINE = "{:<52} {:<16} {:>9}  {:<24} {:>11} {:>8}  {:<18} {}"
 
 

@@ -82,7 +82,7 @@ def test_the_known_libraries_bring_everything_that_bpy_links_to():
 
     module = importlib.metadata.distribution("bpy").locate_file("bpy/__init__.so")
     linked = linked_by(module)
-    covered = set(LIBRARIES["bpy"]).union(*(linked_by(linked[name]) for name in LIBRARIES["bpy"]))
+    covered = set(LIBRARIES).union(*(linked_by(linked[name]) for name in LIBRARIES))
     needed = {name for name, path in linked.items() if not Path(path).is_relative_to(module.parent)}
     c_runtime = re.compile(r"lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util)\.so")
     assert [name for name in needed - covered if not c_runtime.match(name)] == []

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 import raypick
-from raypick.ui.state.hover import highlight_at
+from raypick.ui.state.highlight import highlight_at
 
 from .. import edits, ray_cast, rays, scenes
 from ..agreement import require
