@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,39 +37,16 @@ def paint_faces(*objects):
 
 def render():
     """Render the current scene and view layer with every surface opaque."""
-    scene, layer = bpy.context.scene, bpy.context.view_layer
+    layer = bpy.context.view_layer
     with ExitStack() as restore:
-
-        def change(owner, **values):
-            for name, value in values.items():
-                restore.callback(setattr, owner, name, getattr(owner, name))
-                setattr(owner, name, value)
-
-        path = Path(restore.enter_context(tempfile.TemporaryDirectory())) / "passes.exr"
         material = _reporting_material()
         restore.callback(bpy.data.materials.remove, material)
         for name in ("hit", "face", "index", "flat"):
             output = layer.aovs.add()
             output.name, output.type = name, "COLOR" if name == "flat" else "VALUE"
             restore.callback(layer.aovs.remove, output)
-        for each in scene.view_layers:
-            change(each, use=each == layer)
-        change(layer, material_override=material)
-        change(layer, use_pass_position=True, use_pass_z=True, use_pass_uv=True)
-        change(scene.render, engine="CYCLES", filepath=str(path), use_single_layer=False)
-        change(scene.render, use_compositing=False, use_sequencer=False)
-        change(scene.render, use_border=scene.render.use_border and scene.render.use_crop_to_border)
-        change(scene.render, use_motion_blur=False, threads_mode="FIXED", threads=1)
-        change(scene.cycles, samples=1, max_bounces=0, use_denoising=False, filter_width=0.01)
-        image = scene.render.image_settings
-        if hasattr(image, "media_type"):
-            change(image, media_type="MULTI_LAYER_IMAGE")
-        change(image, file_format="OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
-        bpy.ops.render.render(write_still=True)
-        channels = _read_channels(*path.parent.iterdir())  # an eye adds its suffix
-
-    def stack(name, components):
-        return np.stack([channels[f"{layer.name}.{name}.{each}"] for each in components], axis=-1)
+        _change(restore, layer, material_override=material, use_pass_uv=True)
+        stack = _render_passes(restore)
 
     return Render(
         hit=stack("hit", "X")[..., 0] > 0.5,
@@ -79,6 +57,47 @@ def render():
         face=stack("face", "X")[..., 0].round().astype(int) - 1,
         pass_index=stack("index", "X")[..., 0].round().astype(int),
     )
+
+
+def render_materials():
+    """With the scene's own materials, which leaves only `hit`, `location` and `depth`."""
+    with ExitStack() as restore:
+        stack = _render_passes(restore)
+    location, depth = stack("Position", "XYZ"), stack("Depth", "Z")[..., 0]
+    return Render(location.any(axis=-1), location, depth, None, None, None, None)
+
+
+def _change(restore, owner, **values):
+    for name, value in values.items():
+        restore.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+
+
+def _render_passes(restore):
+    """Returns a function that stacks some components of a pass."""
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    change = partial(_change, restore)
+    path = Path(restore.enter_context(tempfile.TemporaryDirectory())) / "passes.exr"
+    for each in scene.view_layers:
+        change(each, use=each == layer)
+    change(layer, use_pass_position=True, use_pass_z=True)
+    change(scene.render, engine="CYCLES", filepath=str(path), use_single_layer=False)
+    change(scene.render, use_compositing=False, use_sequencer=False)
+    change(scene.render, use_border=scene.render.use_border and scene.render.use_crop_to_border)
+    change(scene.render, use_motion_blur=False, threads_mode="FIXED", threads=1)
+    change(scene.cycles, samples=1, max_bounces=0, use_denoising=False, filter_width=0.01)
+    change(scene.cycles, transparent_max_bounces=256)
+    image = scene.render.image_settings
+    if hasattr(image, "media_type"):
+        change(image, media_type="MULTI_LAYER_IMAGE")
+    change(image, file_format="OPEN_EXR_MULTILAYER", color_depth="32", exr_codec="NONE")
+    bpy.ops.render.render(write_still=True)
+    channels = _read_channels(*path.parent.iterdir())  # an eye adds its suffix
+
+    def stack(name, components):
+        return np.stack([channels[f"{layer.name}.{name}.{each}"] for each in components], axis=-1)
+
+    return stack
 
 
 def differing(hits, reference):

@@ -1,7 +1,6 @@
 """Colour models and the Mix node's blend modes, as Cycles defines them."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -17,8 +16,8 @@ def srgb_to_linear(value: Value) -> Value:
     return where(value < 0.04045, np.maximum(value, 0.0) / 12.92, ((value + 0.055) / 1.055) ** 2.4)
 
 
-def linear_to_srgb(values: Any) -> Any:
-    return np.where(values < 0.0031308, values * 12.92, 1.055 * abs(values) ** (1 / 2.4) - 0.055)
+def linear_to_srgb(value: Value) -> Value:
+    return where(value < 0.0031308, value * 12.92, 1.055 * abs(value) ** (1 / 2.4) - 0.055)
 
 
 def _hue_and_extremes(color: Triple) -> Triple:

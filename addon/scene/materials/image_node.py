@@ -18,7 +18,7 @@ def image_texture(node: NodeReader) -> Value:
     straight = settings.outputs["Alpha"].is_linked
 
     def sample(u: Value, v: Value) -> Triple:
-        arguments = use, u, v, *filtering, straight, node.description
+        arguments = use, u, v, filtering, straight, node.description
         return node.rows_at_hit(3 if use.color else 1, "sample", *arguments)
 
     vector = _vector(node)

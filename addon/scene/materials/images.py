@@ -15,6 +15,7 @@ import numpy as np
 from bpy.types import Image, ImageUser
 from numpy.typing import NDArray
 
+from ..names import name_of
 from .color import linear_to_srgb
 from .texture import Texture
 
@@ -84,7 +85,7 @@ class ImageUse(NamedTuple):
                 user.frame_start, user.frame_duration, user.frame_offset, user.use_cyclic
             )
         copy = _COPIES.setdefault(uid, ImageCopy(uid))
-        return cls(copy, image.name, color, image.source == "TILED", timing)
+        return cls(copy, name_of(image), color, image.source == "TILED", timing)
 
 
 class _Settings(NamedTuple):
@@ -100,17 +101,18 @@ class _Settings(NamedTuple):
 
 
 class _Pixels(NamedTuple):
-    """Blender keeps bytes as the file has them. Floats it makes linear and premultiplies."""
-
     planes: NDArray[np.float32]  # indexed [channel, y, x]
     is_float: bool
-    settings: _Settings  # that Blender read them by
+    linear_from: str | None  # the colour space that Blender has converted them from
+    premultiplied: bool | None  # None: as the file has them
 
 
 def _locate(image: Image, tile: int, frame: int | None) -> tuple[Hashable, Callable[[], _Pixels]]:
     """What changes whenever the pixels do, or None if nothing does, and how to read them."""
     if image.source in ("MOVIE", "VIEWER"):
         raise UnreadableImageError("is a movie or a render")
+    if image.source == "TILED" and image.tiles.get(tile) is None:
+        raise UnreadableImageError("has no tile there")
     is_own = tile == FIRST_TILE and frame is None  # the only picture that `pixels` can give
     if is_own and image.is_dirty:
         return None, lambda: _read_pixels(image)
@@ -150,9 +152,14 @@ def _read_file(path: Path) -> _Pixels:
     """Outside `bpy.data`. Its settings stay the defaults: setting one aborts Blender 4.5."""
     with bpy.data.temp_data() as data:
         try:
-            return _read_pixels(data.images.load(str(path)))
+            pixels = _read_pixels(data.images.load(str(path)))
         except RuntimeError:
             raise UnreadableImageError(f"cannot be read from {path}") from None
+    if pixels.linear_from == "sRGB":  # 16 bits: back to the file's numbers, which Cycles filters
+        rgb, alpha = pixels.planes[:3], pixels.planes[3]
+        rgb[:] = linear_to_srgb(rgb / np.where(alpha > 0, alpha, 1))
+        return _Pixels(pixels.planes, True, None, None)
+    return pixels
 
 
 def _read_pixels(image: Image) -> _Pixels:
@@ -165,30 +172,29 @@ def _read_pixels(image: Image) -> _Pixels:
         pixels = np.dstack(
             [np.broadcast_to(pixels, (height, width, 3)), np.ones_like(pixels[..., 0])]
         )
-    return _Pixels(pixels.transpose(2, 0, 1), image.is_float, _Settings.of(image))
+    planes = pixels.transpose(2, 0, 1)
+    if image.is_float:
+        return _Pixels(planes, True, image.colorspace_settings.name, True)
+    return _Pixels(planes, False, None, False if image.alpha_mode == "PREMUL" else None)
 
 
 def _texture(pixels: _Pixels, settings: _Settings, color: bool) -> Texture:
     """Alpha alone; or red, green, blue and, if Cycles multiplies them by it, alpha."""
-    planes, is_float, read_by = pixels
+    planes, is_float, linear_from, premultiplied = pixels
     has_alpha = settings.alpha_mode != "NONE"
     alpha = planes[3:] if has_alpha else np.ones_like(planes[:1])
     if not color:
         return Texture(_stored(alpha, is_float), False)
 
-    rgb = planes[:3]
-    is_linear = is_float and read_by == settings
-    if is_float and not is_linear and read_by.color_space == "sRGB":
-        # Back to the numbers in the file, which has 16 bits.
-        rgb = linear_to_srgb(rgb / np.where(planes[3] > 0, planes[3], 1))
-    if not (is_linear or settings.is_data or settings.color_space in ("sRGB", *_LINEAR_SPACES)):
-        raise UnreadableImageError(f"has the color space {settings.color_space!r}")
+    rgb, space = planes[:3], settings.color_space or linear_from or "sRGB"  # none until loaded
+    is_linear = space in (linear_from, *_LINEAR_SPACES) or settings.is_data
+    if not is_linear and space != "sRGB":
+        raise UnreadableImageError(f"has the color space {space!r}")
     if has_alpha and not settings.is_data and settings.alpha_mode != "CHANNEL_PACKED":
-        # Bytes that Blender knows to be premultiplied, it divides by alpha.
-        made_straight = not is_float and read_by.alpha_mode == "PREMUL"
-        premultiplied = is_linear or (settings.alpha_mode == "PREMUL" and not made_straight)
+        if premultiplied is None or bpy.app.version >= (5, 0):  # whose Cycles goes by the setting
+            premultiplied = settings.alpha_mode == "PREMUL"
         rgb = np.concatenate([rgb if premultiplied else rgb * alpha, alpha])
-    return Texture(_stored(rgb, is_float), not is_linear and settings.color_space == "sRGB")
+    return Texture(_stored(rgb, is_float), not is_linear)
 
 
 def _stored(planes: NDArray[np.float32], is_float: bool) -> NDArray[np.uint8] | NDArray[np.float32]:

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Material, Node
 
+from ..names import name_of
 from .arithmetic import average, clamp, each
 from .node_tree import TooComplexError, TreeCompiler
 from .nodes import NODES
@@ -37,14 +38,16 @@ Slots = tuple[MaterialCopy, ...]
 class Shading(NamedTuple):
     """How the view layer and the engine take materials."""
 
+    shows_alpha: bool  # unless a picker says otherwise
     eevee: bool
     override: MaterialCopy | None
 
     @classmethod
-    def current(cls, eevee: bool) -> "Shading":
+    def current(cls, shows_alpha: bool, eevee: bool) -> "Shading":
         layer = bpy.context.view_layer
         override = layer.material_override
-        return cls(eevee, override and read_material(override.evaluated_get(layer.depsgraph)))
+        evaluated = override and override.evaluated_get(layer.depsgraph)
+        return cls(shows_alpha, eevee, evaluated and read_material(evaluated))
 
     def slots(self, assigned: Slots) -> Slots:
         """What is drawn in place of an object's own slots; at least one."""
@@ -64,7 +67,7 @@ def read_material(material: Material | None) -> MaterialCopy:
         in_cycles = _compile(cycles)
         in_eevee = in_cycles if eevee == cycles else _compile(eevee)
     uid = material.original.session_uid
-    return MaterialCopy(material.name, material.use_backface_culling, in_cycles, in_eevee, uid)
+    return MaterialCopy(name_of(material), material.use_backface_culling, in_cycles, in_eevee, uid)
 
 
 def _compile(output: Node | None) -> Surface:

@@ -3,19 +3,32 @@
 from collections.abc import Callable, Mapping
 from functools import cache
 from operator import getitem
-from typing import Any
+from typing import Any, NamedTuple
 
+import bpy
 import numpy as np
 from bpy.types import Node, NodeSocket, NodeTree
 
+from ..names import name_of
 from .arithmetic import average
 from .color import luminance
-from .program import Recorder, Triple, Value, apply, where
+from .program import Recorder, Triple, Value, Variable, apply, where
 
 MOST_SOCKETS = 20_000  # groups within groups can multiply without bound
 OPAQUE = (0.0, 0.0, 0.0)  # a shader's value is how much of each colour it lets straight through
+TRIPLES = ("RGBA", "VECTOR", "SHADER")
+
+# Blender 5 flattens the tree before an engine sees it, and converts only where a value is used.
+INLINES_NODES = bpy.app.version >= (5, 0)
 
 Groups = tuple[Node, ...]  # the group nodes that were entered, outermost first
+
+
+class Signal(NamedTuple):
+    """What a link carries."""
+
+    value: Value
+    socket_type: str
 
 
 class TooComplexError(Exception):
@@ -53,7 +66,7 @@ class NodeReader:
 
     @property
     def description(self) -> str:
-        return f"the {self.node.bl_label} node {self.node.name!r}"
+        return f"the {self.node.bl_label} node {name_of(self.node)!r}"
 
     def unknown(self, why: str = "which Ray Pick cannot evaluate") -> Value:
         """A value that makes the surface solid, if its alpha turns out to depend on it."""
@@ -66,7 +79,7 @@ class TreeCompiler:
     def __init__(self, node_table: Mapping[str, Callable[[NodeReader], Value]]) -> None:
         self.recorder = Recorder()
         self._node_table = node_table
-        self._values: dict[tuple[NodeSocket, Groups], Value] = {}
+        self._signals: dict[tuple[NodeSocket, Groups], Signal | None] = {}
         self._links = cache(_links)
 
     def at_hit(self, name: str, *arguments: Value) -> Value:
@@ -77,26 +90,30 @@ class TreeCompiler:
         return _default_value(socket) if value is None else value
 
     def linked_value(self, socket: NodeSocket, groups: Groups) -> Value | None:
+        signal = self._arriving(socket, groups)
+        return signal and _converted(signal, socket.type)
+
+    def _arriving(self, socket: NodeSocket, groups: Groups) -> Signal | None:
         source = self._links(socket.id_data).get(socket) if socket.is_linked else None
         if source is None:
             return None
-        if (source, groups) not in self._values:
-            if len(self._values) > MOST_SOCKETS:
+        if (source, groups) not in self._signals:
+            if len(self._signals) > MOST_SOCKETS:
                 raise TooComplexError
-            self._values[source, groups] = self._output_value(source, groups)
-        return _converted(self._values[source, groups], source.type, socket.type)
+            self._signals[source, groups] = self._leaving(source, groups)
+        return self._signals[source, groups]
 
-    def _output_value(self, output: NodeSocket, groups: Groups) -> Value | None:
+    def _leaving(self, output: NodeSocket, groups: Groups) -> Signal | None:
         """None where a link from here counts as no link."""
         node = output.node
         if node.mute:
             for link in node.internal_links:
                 if link.to_socket == output:
-                    value = self.value_of(link.from_socket, groups)
-                    return _converted(value, link.from_socket.type, output.type)
+                    nothing = None if INLINES_NODES else Signal(0.0, "VALUE")
+                    return _passed(self._arriving(link.from_socket, groups), output) or nothing
             return None
         if node.type == "REROUTE":
-            return self.linked_value(node.inputs[0], groups)
+            return _passed(self._arriving(node.inputs[0], groups), output)
         if node.type == "GROUP_INPUT":
             return self._across(groups[-1], output, groups[:-1]) if groups else None
         if hasattr(node, "node_tree"):  # a group, perhaps an add-on's own kind
@@ -110,16 +127,16 @@ class TreeCompiler:
             # Zones, switches and scripts can hand on a shader that is not opaque.
             makes_shader = node.bl_idname.startswith("ShaderNode") and node.type != "SCRIPT"
             value = OPAQUE if makes_shader and output.type == "SHADER" else reader.unknown()
-        is_triple = output.type in ("RGBA", "VECTOR", "SHADER")
-        return (value,) * 3 if is_triple and not isinstance(value, tuple) else value
+        return Signal(_as_triple(value) if output.type in TRIPLES else value, output.type)
 
-    def _across(self, node: Node | None, output: NodeSocket, groups: Groups) -> Value | None:
+    def _across(self, node: Node | None, output: NodeSocket, groups: Groups) -> Signal | None:
         """The input of `node` that `output` stands for on the other side of a group's border."""
         for socket in node.inputs if node else ():
             if socket.identifier == output.identifier:
+                signal = _passed(self._arriving(socket, groups), socket)
                 if socket.type == "VECTOR" and socket.hide_value:
-                    return self.linked_value(socket, groups)  # a texture then takes the UV map
-                return self.value_of(socket, groups)
+                    return signal  # a texture takes the UV map if there is none
+                return signal or Signal(_default_value(socket), socket.type)
         return None
 
 
@@ -136,18 +153,31 @@ def _default_value(socket: NodeSocket) -> Value:
     return float(socket.default_value) if socket.type in ("VALUE", "INT", "BOOLEAN") else 0.0
 
 
-def _converted(value: Value | None, source: str, target: str) -> Value | None:
-    if value is None or source == target:
+def _passed(signal: Signal | None, socket: NodeSocket) -> Signal | None:
+    """Through a socket that only hands it on."""
+    if signal is None:
+        return None
+    varies = any(isinstance(each, Variable) for each in _as_triple(signal.value))
+    if INLINES_NODES and varies and socket.type != "BOOLEAN":
+        return signal
+    return Signal(_converted(signal, socket.type), socket.type)
+
+
+def _converted(signal: Signal, target: str) -> Value:
+    value, source = signal
+    if source == target:
         return value
-    if target == "SHADER":
-        return OPAQUE  # it glows in that colour
-    if target in ("RGBA", "VECTOR"):
-        return value if isinstance(value, tuple) else (value,) * 3
+    if target in TRIPLES:
+        return OPAQUE if target == "SHADER" else _as_triple(value)  # as a shader, a colour glows
     if isinstance(value, tuple):
         value = luminance(value) if source == "RGBA" else average(value)
     if target == "BOOLEAN":
         return where(value > 0, 1.0, 0.0)
     return np.trunc(value) if target == "INT" else value
+
+
+def _as_triple(value: Value) -> Triple:
+    return value if isinstance(value, tuple) else (value,) * 3
 
 
 def _call_method(owner: Any, name: str, *arguments: Any) -> Any:

@@ -86,6 +86,9 @@ def apply(function: Callable[..., Any], *arguments: Value) -> Value:
 
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
+    """Like the ufuncs, this takes constants, Variables or arrays."""
+    if isinstance(condition, np.ndarray):
+        return _where(condition, if_true, if_false)
     if not isinstance(condition, Variable):
         return if_true if condition else if_false
     return if_true if same(if_true, if_false) else apply(_where, condition, if_true, if_false)

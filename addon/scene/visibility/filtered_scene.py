@@ -1,6 +1,5 @@
 """What one rule sees of one snapshot, as a World to search."""
 
-from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -61,11 +60,6 @@ class FilteredScene:
                 in_front = in_front & camera
             self._last_masks = exclude, InstanceMasks(cast, camera, in_front)
         return self._last_masks[1]
-
-    @cached_property
-    def front_world(self) -> World | None:
-        """The instances that are drawn over all others, under the same numbers."""
-        return None if self.table.in_front is None else self.world.only(self.table.in_front)
 
     def prototype_of(self, instance: int) -> Prototype:
         return self.prototypes[self.prototype_index.item(instance)]

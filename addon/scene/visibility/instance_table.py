@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...core.geometry import Geometry
 from ...core.world import World
 from ..materials.material import MaterialCopy, Shading
+from ..materials.material_table import MaterialTable
 from ..snapshot.prototypes import Prototype
 from ..snapshot.snapshot import Snapshot
 from .rules import DisplayFlags
@@ -92,10 +93,8 @@ class InstanceTable:
         return self._flagged(DisplayFlags.HIDDEN_FROM_CAMERA)
 
     @cached_property
-    def see_through(self) -> list[MaterialCopy]:
-        """The materials in `slots` that may have an alpha below 1."""
-        materials = dict.fromkeys(material for slots in self.slots for material in slots)
-        return [each for each in materials if self.shading.surface(each).alpha != 1]
+    def materials(self) -> MaterialTable:
+        return MaterialTable(self.slots, self.slots_index, self.shading)
 
     def of_objects(self, objects: frozenset[Object]) -> Mask:
         """The instances of these objects, and those that they make."""

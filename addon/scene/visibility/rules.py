@@ -61,7 +61,7 @@ class SceneRule(NamedTuple):
         )
 
     def shading(self) -> Shading:
-        return Shading.current(_engine_is_eevee())
+        return Shading.current(self.render, _engine_is_eevee())
 
     def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         layer, background = bpy.context.view_layer, _background_set_objects()
@@ -82,7 +82,16 @@ class SceneRule(NamedTuple):
         else:
             shown |= DisplayFlags.HIDES_FACES
         is_picked = _restricted(is_shown, self.objects, prototypes)
-        return lambda prototype: shown if is_picked(prototype) else DisplayFlags.LEFT_OUT
+        any_rays = self.render and surfaces and self.objects is None
+
+        def classify(prototype: Prototype) -> DisplayFlags:
+            if is_picked(prototype):
+                return shown
+            if any_rays and _meets_other_rays(prototype):
+                return shown | DisplayFlags.HIDDEN_FROM_CAMERA
+            return DisplayFlags.LEFT_OUT
+
+        return classify
 
 
 class ViewportRule(NamedTuple):
@@ -109,7 +118,9 @@ class ViewportRule(NamedTuple):
         return cls(space, objects, _shown_types(space), *local, *shading, *selecting)
 
     def shading(self) -> Shading:
-        return Shading.current(self.shading_type == "MATERIAL" or _engine_is_eevee())
+        preview = self.shading_type == "MATERIAL"
+        shows_alpha = preview or self.shading_type == "RENDERED"
+        return Shading.current(shows_alpha, preview or _engine_is_eevee())
 
     def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         selectable = self._selectable()

@@ -1,0 +1,152 @@
+"""Lets rays through surfaces whose alpha is below a threshold.
+
+The searches know nothing of materials. Alpha is evaluated at their hits, and the rays that pass
+are searched again from after that hit.
+"""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core import dispatch
+from ..core.cameras.view import View
+from ..core.gather.numpy_gather import Gather
+from ..core.pipeline import Ray
+from ..core.query import Query
+from ..core.rays import COLUMN_TYPES, HitRecord, HitRecords, Rays
+from ..scene.host import blender_host
+from ..scene.materials.material import MaterialCopy
+from ..scene.materials.program import Program
+from ..scene.materials.query_data import NotLoadedError, QueryData
+from ..scene.materials.shading_points import ShadingPoints
+from ..scene.visibility.filtered_scene import FilteredScene
+
+STOPS, PASSES, UNDECIDED = range(3)
+TRIAL_HITS = 512
+
+_warned: set[tuple[int, str]] = set()
+
+
+class AlphaTest:
+    """Stands in for `dispatch` in one query, and in whatever follows on from its result."""
+
+    def __init__(self, filtered: FilteredScene, threshold: float, view: View | None) -> None:
+        self._filtered, self._threshold = filtered, np.float32(threshold)
+        self._data = QueryData(filtered, view)
+        self._materials = filtered.table.materials
+        self._problems: dict[MaterialCopy, str] = {}
+
+    @classmethod
+    def of(
+        cls, filtered: FilteredScene, threshold: float | None, view: View | None
+    ) -> "AlphaTest | None":
+        """None if every surface stops every ray. Without a view, rays are not camera rays."""
+        materials = filtered.table.materials
+        if not materials.see_through:
+            return None
+        if threshold is None:
+            shown = filtered.table.shading.shows_alpha
+            threshold = bpy.context.view_layer.pass_alpha_threshold if shown else 0.0
+        return cls(filtered, threshold, view) if threshold > materials.least_alpha else None
+
+    def closest_hits(self, rays: Rays, query: Query) -> HitRecords:
+        world, query = self._filtered.world, query._replace(any_hit=False)
+        found = last = dispatch.closest_hits(world, rays, blender_host, query)
+        rows = None
+        while len(passed := self._passing(rays, last)):
+            rays, rows = rays.subset(passed), passed if rows is None else rows[passed]
+            query = query._replace(after=last.subset(passed))
+            last = dispatch.closest_hits(world, rays, blender_host, query)
+            for column, values in zip(found.columns, last.columns, strict=True):
+                column[rows] = values
+        self._warn()
+        return found if rows is None else HitRecords.of(found.columns, len(world))
+
+    def hits_along(self, ray: Ray, first_only: bool, query: Query) -> list[HitRecord]:
+        query = query._replace(any_hit=False)
+        while found := dispatch.hits_along(
+            self._filtered.world, ray, first_only, query, blender_host
+        ):
+            passes = self._passes_along(ray, found)
+            if not (first_only and passes[0]):
+                found = [hit for hit, passed in zip(found, passes, strict=True) if not passed]
+                break
+            query = query._replace(after=found[0])
+        self._warn()
+        return found
+
+    def _passes_along(self, ray: Ray, found: list[HitRecord]) -> list[bool]:
+        prototypes = {
+            self._filtered.prototype_index.item(hit.instance): self._filtered.prototype_of(
+                hit.instance
+            )
+            for hit in found
+            if self._materials.may_pass[hit.instance]
+        }
+        if not prototypes:
+            return [False] * len(found)
+        self._data.expect(prototypes)
+        hits = HitRecord._make(map(np.array, zip(*found, strict=True), COLUMN_TYPES))
+        return self._passes(hits, np.arange(len(found)), lambda _: ray).tolist()
+
+    def _passing(self, rays: Rays, records: HitRecords) -> NDArray[np.intp]:
+        """The rows whose hit lets the ray through."""
+        candidates = records.instance_was_hit & self._materials.may_pass
+        if not candidates.any():
+            return np.empty(0, np.intp)
+        self._data.expect(self._filtered.prototypes_among(candidates))
+        hits = HitRecord._make(records.columns)
+
+        def verdicts(rows: NDArray[np.intp]) -> list[Any]:
+            try:
+                return [self._passes(hits, rows, rays.take)]
+            except NotLoadedError:
+                return [UNDECIDED]
+
+        # A trial on this thread loads what most hits need. What else the others lack waits for it.
+        if len(rays) > TRIAL_HITS**2:
+            trial = np.arange(0, len(rays), len(rays) // TRIAL_HITS | 1)
+            verdicts(trial[records.instance[trial] >= 0])
+        verdict = Gather(rays, records, blender_host()).at_hits(verdicts, np.int8, 1, STOPS).ravel()
+        undecided = np.flatnonzero(verdict == UNDECIDED)
+        for rows in np.array_split(undecided, len(undecided) // TRIAL_HITS**2 + 1):
+            (verdict[rows],) = verdicts(rows)
+        return np.flatnonzero(verdict)
+
+    def _passes(
+        self, hits: Any, rows: NDArray[np.intp], rays_at: Callable[[Any], Ray]
+    ) -> NDArray[np.bool_]:
+        """For these rows of `hits`, which has an array in each field."""
+        instances = hits.instance[rows]
+        numbers = self._materials.numbers(
+            instances, lambda: self._data.slots(instances, hits.triangle[rows])
+        )
+        passes = np.zeros(len(rows), bool)
+        for number in np.flatnonzero(np.bincount(numbers + 1)[1:]).tolist():
+            material, alpha = self._materials.see_through[number]
+            group = np.flatnonzero(numbers == number)
+            if not isinstance(alpha, Program):
+                passes[group] = alpha < self._threshold
+                continue
+            own = rows[group]
+            own_hits = HitRecord._make(column[own] for column in hits)
+            points = ShadingPoints(self._data, own_hits, partial(rays_at, own))
+            passes[group] = (alpha.run(points) < self._threshold) & ~points.unknown
+            if points.reason:
+                self._problems.setdefault(material, points.reason)
+        return passes
+
+    def _warn(self) -> None:
+        while self._problems:
+            material, reason = self._problems.popitem()
+            if (material.session_uid, reason) not in _warned:
+                _warned.add((material.session_uid, reason))
+                text = (
+                    f"material {material.name!r} is taken as solid: its alpha depends on {reason}"
+                )
+                warnings.warn(text, stacklevel=1)
