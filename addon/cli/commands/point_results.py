@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...results.fields import FIELDS
 from ...results.hits import Hits
-from ..fields import COLUMNS, Arrays
+from ..fields import Arrays
 from ..job import Job
 from ..outputs.csv_json import Columns
 from ..outputs.npz import NPZ_EXTRAS
@@ -30,10 +31,9 @@ def as_columns(job: Job, table: Table, block: Block) -> Columns:
     results: Columns = {"hit": arrays["hit"]}
     for kind in ("object", "instancer"):
         results[kind] = job.object_ids.cells(arrays[f"{kind}_index"])
-    results["face"] = arrays["face"]
-    for field in filter(COLUMNS.__contains__, arrays):
-        columns = arrays[field].reshape(len(block.frames), len(COLUMNS[field])).T
-        results.update(zip(COLUMNS[field], columns, strict=True))
+    for field in filter(FIELDS.__contains__, arrays):
+        columns = arrays[field].reshape(len(block.frames), len(FIELDS[field].columns)).T
+        results.update(zip(FIELDS[field].columns, columns, strict=True))
     return _inputs(job, table, block, results) | results
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.types import ID, FCurve, Object
@@ -17,7 +16,8 @@ _APPEARANCE_PATHS = ("color", "pass_index", "dof.", "eevee.", "cycles.", "view_s
 
 
 def find_fault(scripts_allowed: bool) -> str | None:
-    everything = [each for kind in _collections_of_data() for each in kind]
+    kinds = (each.identifier for each in bpy.data.bl_rna.properties if each.type == "COLLECTION")
+    everything = [each for kind in kinds for each in getattr(bpy.data, kind)]
     if not any(_absence(each) or any(_python_drivers(each)) for each in everything):
         return None
     shaping = sorted(_shaping_data(), key=lambda each: each.name_full)
@@ -59,12 +59,6 @@ def _are_blocked(curves: list[FCurve]) -> list[bool]:
         return [bpy.app.autoexec_fail and not copy.driver.is_valid for copy in copies]
     finally:
         bpy.data.objects.remove(probe)
-
-
-def _collections_of_data() -> Iterator[Any]:
-    for each in bpy.data.bl_rna.properties:
-        if each.type == "COLLECTION":
-            yield getattr(bpy.data, each.identifier)
 
 
 def _python_drivers(owner: ID) -> Iterator[FCurve]:

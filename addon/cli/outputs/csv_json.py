@@ -7,7 +7,7 @@ bytes; the pieces are laid side by side, and dropping the padding leaves the fil
 import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, BinaryIO, TypeAlias
 
@@ -48,12 +48,7 @@ def write_rows(file: BinaryIO, suffix: str, blocks: Iterable[Columns], threads: 
         file.write(b"\n]\n")
 
 
-def _in_order(
-    pool: ThreadPoolExecutor,
-    job: Callable[[Columns], memoryview],
-    chunks: Iterable[Columns],
-    ahead: int,
-) -> Iterator[memoryview]:
+def _in_order(pool: Executor, job: Any, chunks: Iterable[Columns], ahead: int) -> Iterator[Any]:
     """Unlike `pool.map`, this does not run far ahead of a slow disk."""
     pending: deque[Future[memoryview]] = deque()
     for chunk in chunks:
@@ -121,12 +116,8 @@ def _csv_texts(texts: Texts) -> list[Texts]:
 
 def _csv_text(text: bytes) -> bytes:
     """An apostrophe stops a spreadsheet from taking text for a formula."""
-    if (
-        text
-        and text[0] in _FORMULA_STARTS
-        and text != b"-"
-        and not looks_like_number(text.decode())
-    ):
+    is_suspect = text != b"" and text != b"-" and text[0] in _FORMULA_STARTS
+    if is_suspect and not looks_like_number(text.decode()):
         text = b"'" + text
     if text.translate(None, _NEEDS_QUOTES) != text:
         text = b'"' + text.replace(b'"', b'""') + b'"'

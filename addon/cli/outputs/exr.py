@@ -12,11 +12,14 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..fields import PASSES, Arrays
+from ...results.fields import FIELDS
+from ..fields import Arrays
 from .metadata import FORMAT_VERSION, ImageMetadata
 
 LARGEST_EXACT_ID = 2**24  # in float32, which is what Blender reads
 EXR_LAYER = "RayPick"
+PASSES = {"object_index": ("Object", "X"), "instancer_index": ("Instancer", "X")}
+PASSES |= {name: field.exr_pass for name, field in FIELDS.items() if field.exr_pass}
 FAR_AWAY = 2**14  # from here on, float32 has steps of 2 mm
 
 

@@ -67,7 +67,7 @@ def respell(texts: Texts, decimal: str) -> Texts:
 
 
 def parse_numbers(texts: Texts) -> NDArray[np.float64]:
-    """Exactly what `float` gives. The first text that is no number is NaN; later ones may be."""
+    """Exactly what `float` gives. A text that is no number is NaN."""
     values = np.empty(len(texts))
     for start in range(0, len(texts), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
@@ -89,15 +89,10 @@ def _parse_plain(texts: Texts) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     exact = (count + points + negative == length) & (points <= 1) & (count > 0) & (count <= 19)
     decimals = (length - up_to_point) * (exact & (points == 1))
 
-    # Neighbours join into runs of two digits, then four, and so on, in ever wider types.
-    runs, scales = digits * is_digit, is_digit * np.uint8(9) + np.uint8(1)
-    for kind in (np.uint8, np.uint16, np.uint32, np.uint64, np.uint64, np.uint64):
-        runs, scales = runs.astype(kind, copy=False), scales.astype(kind, copy=False)
-        pairs = len(runs) // 2 * 2
-        runs[:pairs:2] = runs[:pairs:2] * scales[1::2] + runs[1::2]
-        scales[:pairs:2] *= scales[1::2]
-        runs, scales = runs[::2], scales[::2]
-    values, rounded_once = _divide(runs[0] * exact, decimals)
+    whole, scales = np.zeros(len(texts), np.uint64), is_digit * np.uint8(9) + np.uint8(1)
+    for digit, scale in zip(digits * is_digit, scales, strict=True):
+        whole = whole * scale + digit
+    values, rounded_once = _divide(whole * exact, decimals)
     return values * (1.0 - 2.0 * negative), exact & rounded_once
 
 
@@ -120,9 +115,5 @@ def _parse_one_by_one(texts: Texts) -> NDArray[np.float64]:
         with np.errstate(over="ignore"):
             return texts.astype(np.float64)
     except ValueError:
-        values = np.full(len(texts), np.nan)
-        if half := len(texts) // 2:
-            values[:half] = _parse_one_by_one(texts[:half])
-            if not np.isnan(values[half - 1]):
-                values[half:] = _parse_one_by_one(texts[half:])
-        return values
+        is_number = _NUMBERS["."].fullmatch
+        return np.array([float(each) if is_number(each.decode()) else np.nan for each in texts])
