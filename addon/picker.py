@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from .core.cameras.view import MAX_PIXELS, View
 from .core.pipeline import pixel_to_ndc
 from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
-from .core.validation import as_range, as_ray_rows, as_rows, as_size, as_vector
+from .core.validation import as_range, as_ray_rows, as_rows, as_size, as_threshold, as_vector
+from .queries.alpha import AlphaTest
 from .queries.areas import as_area
 from .queries.context import QueryContext
 from .queries.projection import project
@@ -35,6 +36,8 @@ class Picker:
 
     `objects`, if given, are picked and nothing else is, whether or not they are hidden.
     `exclude` is taken away from that, with its instances and what it instances.
+    A ray passes where a material's alpha is below `alpha_threshold`. None is the view layer's
+    Alpha Threshold for a render or a viewport that shows materials, and otherwise 0.
     """
 
     def __init__(
@@ -44,6 +47,7 @@ class Picker:
         render: bool = False,
         objects: Objects = None,
         exclude: Objects = None,
+        alpha_threshold: float | None = None,
     ) -> None:
         """Pick from any View, or only cast rays. `render` takes the geometry of a render."""
         if not isinstance(view, View | None):
@@ -51,6 +55,7 @@ class Picker:
         self._source: ViewSource = FixedSource(view, bool(render))
         self._objects = None if objects is None else References.to_objects(objects)
         self._exclude = None if exclude is None else References.to_objects(exclude, "exclude")
+        self._alpha_threshold = as_threshold(alpha_threshold)
 
     @classmethod
     def from_viewport(
@@ -60,6 +65,7 @@ class Picker:
         objects: Objects = None,
         selectable: bool = False,
         exclude: Objects = None,
+        alpha_threshold: float | None = None,
     ) -> "Picker":
         """What a 3D viewport shows, with pixel (0, 0) at its bottom left.
 
@@ -68,7 +74,7 @@ class Picker:
         """
         if not isinstance(context, Context | None):
             raise TypeError(f"context must be a Blender context or None, not {context!r:.60}")
-        picker = cls(objects=objects, exclude=exclude)
+        picker = cls(objects=objects, exclude=exclude, alpha_threshold=alpha_threshold)
         picker._source = ViewportSource(context or bpy.context, selectable)
         return picker
 
@@ -81,6 +87,7 @@ class Picker:
         render: bool = True,
         objects: Objects = None,
         exclude: Objects = None,
+        alpha_threshold: float | None = None,
         eye: Eye | None = None,
     ) -> "Picker":
         """What a render shows, with pixel (0, 0) at its top left.
@@ -88,7 +95,7 @@ class Picker:
         Camera and size default to the scene's. `render=False` takes the viewports' geometry.
         `eye` is "left" or "right"; in a stereo scene it defaults to the left.
         """
-        picker = cls(objects=objects, exclude=exclude)
+        picker = cls(objects=objects, exclude=exclude, alpha_threshold=alpha_threshold)
         size = None if size is None else as_size(size)
         picker._source = CameraSource(camera, size, bool(render), eye)
         return picker
@@ -209,7 +216,8 @@ class Picker:
         exclude = self._exclude
         masks = filtered.masks(exclude.objects(SCENE_CACHE.generation) if exclude else None)
         mask, in_front = (masks.camera, masks.in_front) if needs_view else (masks.cast, None)
-        return QueryContext(filtered, view, planes, mask, in_front, leave_surface)
+        alpha = AlphaTest.of(filtered, self._alpha_threshold, view if needs_view else None)
+        return QueryContext(filtered, view, planes, mask, in_front, leave_surface, alpha)
 
     def _resolve_image(self) -> QueryContext:
         view = self.view

@@ -67,6 +67,15 @@ def as_size(value: Any) -> tuple[int, int]:
     return int(width), int(height)
 
 
+def as_threshold(value: Any) -> float | None:
+    if value is None:
+        return None
+    threshold = as_array(value, "alpha_threshold", ()).item()
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"alpha_threshold must be from 0 to 1, not {threshold}")
+    return threshold
+
+
 def as_range(near: Any, far: Any, count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """One `near` and `far` for each of `count` rays, from one for all or one for each."""
     near, far = as_numbers(near, "near"), as_numbers(far, "far")

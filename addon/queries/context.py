@@ -20,6 +20,7 @@ from ..scene.host import blender_host
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.read import map_base_faces
 from ..scene.visibility.filtered_scene import FilteredScene
+from .alpha import AlphaTest
 
 Mask = NDArray[np.bool_]
 
@@ -31,6 +32,7 @@ class QueryContext(NamedTuple):
     mask: Mask | None = None  # the instances that can be hit; None is all
     in_front: Mask | None = None  # those of them whose hits come before all others
     leave_surface: bool = False
+    alpha: AlphaTest | None = None  # None where every surface is solid
 
     @property
     def view(self) -> View:
@@ -53,7 +55,10 @@ class QueryContext(NamedTuple):
         for mask in self._masks():
             if not (found and first_only):
                 query = Query(mask=mask, leave_surface=self.leave_surface)
-                found += dispatch.hits_along(self.filtered.world, ray, first_only, query)
+                if self.alpha:
+                    found += self.alpha.hits_along(ray, first_only, query)
+                else:
+                    found += dispatch.hits_along(self.filtered.world, ray, first_only, query)
         return found
 
     def hits(self, rays: Rays, shape: tuple[int, ...]) -> Hits:
@@ -83,6 +88,8 @@ class QueryContext(NamedTuple):
         return self._search(rays, Query(True, self.mask, None, self.leave_surface)).instance >= 0
 
     def _search(self, rays: Rays, query: Query) -> HitRecords:
+        if self.alpha:
+            return self.alpha.closest_hits(rays, query)
         return dispatch.closest_hits(self.filtered.world, rays, blender_host, query)
 
     def _masks(self) -> tuple[Mask | None, ...]:

@@ -63,6 +63,7 @@ def faces_hidden(cube):
 
 
 def culling_material(cube):
+    bpy.context.scene.render.engine = "CYCLES"
     cube.data.flip_normals()
     cube.data.materials.append(configure(bpy.data.materials.new("M"), use_backface_culling=True))
 

@@ -77,6 +77,7 @@ class SceneRule(NamedTuple):
 
         shown = DisplayFlags.SHOWN
         if self.render:
+            shown |= _render_culling()
             if self.objects is None:
                 shown |= DisplayFlags.HIDES_VOLUMES
         else:
