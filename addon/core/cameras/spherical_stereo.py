@@ -11,6 +11,7 @@ from .camera import Floats
 from .lens_camera import LensCamera
 from .lenses.cylindrical import Cylindrical
 from .lenses.lens import Lens, quotient
+from .linear import as_rows
 
 MAX_ROUNDS = 32
 
@@ -31,19 +32,18 @@ class SphericalStereoCamera(LensCamera):
     ) -> None:
         super().__init__(params, lens, panoramic)
         self._stereo = stereo
+        self._head = LensCamera(params._replace(inverse_view=as_rows(np.eye(4))), lens, panoramic)
         to_view = np.linalg.inv(params.inverse_view)[:3, :3]
         self._up = (0.0, 1.0, 0.0) if panoramic else tuple(to_view[:, 2].tolist())
         mirrored = not panoramic and np.linalg.det(to_view) < 0
         self._offset = -stereo.offset if mirrored else stereo.offset
 
     def view_ray(self, x: Number, y: Number) -> Ray:
-        ray = super().view_ray(x, y)
-        ahead, length = normalise(ray.direction)
+        _, ahead, near, far = self._head.pixel_to_ray(x, y)
         offset, toe_in = self._eye(dot(ahead, self._up))
         right = cross(ahead, self._up)
         origin = scale(right, quotient(offset, sqrt(dot(right, right))))
-        direction, _ = normalise(subtract(ahead, scale(origin, toe_in)))
-        return Ray(origin, scale(direction, length), ray.near, ray.far)
+        return Ray(origin, normalise(subtract(ahead, scale(origin, toe_in)))[0], near, far)
 
     def _eye(self, rise: Number) -> tuple[Number, Number]:
         """For the sine of a ray's altitude: the eye's offset, and 1 / the distance it aims at."""

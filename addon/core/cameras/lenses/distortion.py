@@ -11,7 +11,7 @@ from ..camera import Floats
 from .lens import polynomial, quotient
 
 MAX_STEPS = 64
-TOLERANCE = 1e-9  # in focal lengths; one more step of Newton's follows, which squares it
+LAST_STEP = 1e-5  # in focal lengths; a step of Newton's leaves about its square as the error
 WIDEST = 1e4  # focal lengths from the axis: 89.994 degrees, for a pinhole
 
 
@@ -110,22 +110,25 @@ def undistort(model: Distortion, goal_u: Number, goal_v: Number) -> tuple[Number
 
     Newton's method from the centre. A step that crosses the fold or comes no nearer is halved.
     """
-    u, v, step_u, step_v = 0.0 * goal_u, 0.0 * goal_v, goal_u, goal_v
-    error = goal_u * goal_u + goal_v * goal_v
-    reachable = error <= model.distorted_limit
+    u, v, error = 0.0 * goal_u, 0.0 * goal_v, goal_u * goal_u + goal_v * goal_v
+    bend = (model.numerator[1] - model.denominator[1]) * error
+    guess = select(abs(bend) < 0.2, 1.0 - bend, 1.0)  # to first order, where that holds
+    step_u, step_v = goal_u * guess, goal_v * guess
+    searching, found = error <= model.distorted_limit, error < 0.0
     for _ in range(MAX_STEPS):
-        searching = reachable & (error > TOLERANCE * TOLERANCE)
         if not any_of(searching):
             break
         next_u, next_v = u + step_u, v + step_v
         (landed_u, landed_v), (a, b, c, d) = distort_with_jacobian(model, next_u, next_v)
         off_u, off_v = goal_u - landed_u, goal_v - landed_v
         next_error = off_u * off_u + off_v * off_v
-        better = searching & (next_error < error)
+        better = searching & (next_error <= error)
         better = better & (next_u * next_u + next_v * next_v < model.limit)
         over, kept = quotient(1.0, a * d - b * c), select(searching, 0.5, 1.0)
         step_u = select(better, (d * off_u - b * off_v) * over, step_u * kept)
         step_v = select(better, (a * off_v - c * off_u) * over, step_v * kept)
         u, v = select(better, next_u, u), select(better, next_v, v)
         error = select(better, next_error, error)
-    return u + step_u, v + step_v, error <= TOLERANCE * TOLERANCE
+        length = select(better, abs(step_u) + abs(step_v), 1.0)
+        searching, found = searching & (length >= LAST_STEP), found | (length < LAST_STEP)
+    return u + step_u, v + step_v, found
