@@ -23,7 +23,7 @@ OTHER_LENSES = re.compile(r".*(fish.?eye|equi|ortho|pano|spher).*", re.IGNORECAS
 # Their names for the two models that `from_intrinsics` has.
 PINHOLE_NAMES = re.compile(
     r"|none|(simple_)?(pinhole|radial)|perspective|(full_)?opencv|plumb_bob|rational_polynomial"
-    r"|radtan|radial.tangential|brown(.conrady)?",
+    r"|radtan|radial.tangential|brown(.conrady)?|opencv\W(?!.*fish).*",
     re.IGNORECASE,
 )
 FISHEYE_NAMES = re.compile(r"|opencv|(opencv_)?fisheye|equidistant|kannala.brandt", re.IGNORECASE)

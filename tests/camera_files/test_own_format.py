@@ -51,6 +51,7 @@ def test_no_key_that_may_change_a_ray_is_ignored(read, more, named):
 def test_notes_and_zero_coefficients_change_nothing(read):
     notes = {"name": "Roof", "distance": 6, "reprojection_error": 0.3, "taken": {"iso": 100}}
     notes |= {"lens": "50 mm", "model_file": "a.obj", "render_params": [1], "fisheye": None}
+    notes |= {"convention": "OpenCV (x right, y down)"}
     zeros = {"model": "PINHOLE", "distortion": [0, 0, 0], "D": {"rows": 1, "data": [0, 0]}}
     assert read(ABOVE | notes | zeros) == {"above": View.from_intrinsics(**ABOVE)}
 
