@@ -4,14 +4,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from .numpy_search import lbvh, single_ray
+import numpy as np
+
+from .cameras.linear import LinearCamera
+from .numpy_search import lbvh, raster, single_ray
 from .pipeline import Ray
 from .query import CLOSEST, Query
-from .rays import HitRecord, HitRecords, Rays
+from .rays import HitRecord, HitRecords, Rays, WorldRays
 from .world import World
 
 FEW_RAYS = 8  # so many never wait for an import, a compilation or a tree
@@ -22,9 +26,12 @@ RUN_STEP = 5e-3  # how often a run asks whether it has paid for a BVH
 # Rough costs, in seconds.
 SINGLE_RAY = 40e-6
 SINGLE_TRIANGLE = 5e-9
-LBVH_START = 1e-3
-LBVH_BOX = 400e-9
+BATCH_START = 1e-3
+SOUP_TRIANGLE = 100e-9
+LBVH_BOX = 300e-9
 LBVH_RAY = 5e-6
+RASTER_TRIANGLE = 150e-9
+RASTER_RAY = 400e-9
 LOAD_KERNELS = 0.6
 BUILD_WORLD = 400e-6
 BUILD_INSTANCE = 300e-9
@@ -83,15 +90,10 @@ def closest_hits(
     if paid_for and (backend := backend or _load_backend(host, rays, query)):
         STATE.batch_seconds = 0.0
         return backend.closest_hits(world, rays, host().threads, query)
-    lbvh_seconds = _lbvh_seconds(world, len(rays))
-    if (
-        STATE.failure
-        and not STATE.reported_failure
-        and min(single_seconds, lbvh_seconds) > LONG_WAIT
-    ):
+    seconds, search = min(_numpy_searches(world, rays), key=itemgetter(0))
+    if STATE.failure and not STATE.reported_failure and seconds > LONG_WAIT:
         STATE.reported_failure = True
         host().report(f"Large batches are slow without Numba ({STATE.failure}).")
-    search = lbvh if lbvh_seconds < single_seconds else single_ray
     began = time.perf_counter()
     found = search.closest_hits(world, rays, query)
     STATE.batch_seconds += time.perf_counter() - began
@@ -132,9 +134,17 @@ def _single_seconds(world: World, ray_count: int) -> float:
     return ray_count * (SINGLE_RAY + SINGLE_TRIANGLE * largest)
 
 
-def _lbvh_seconds(world: World, ray_count: int) -> float:
-    boxes = len(world) + sum(len(each.triangles) for each in world.geometries)
-    return LBVH_START + LBVH_BOX * boxes + LBVH_RAY * ray_count
+def _numpy_searches(world: World, rays: Rays) -> Iterator[tuple[float, ModuleType]]:
+    """Those that can serve these rays, each after its cost."""
+    yield _single_seconds(world, len(rays)), single_ray
+    sizes = np.array([*(len(each.triangles) for each in world.geometries), 0], np.int64)
+    soup = world.accel.soup
+    start = BATCH_START + (0.0 if soup else SOUP_TRIANGLE * sizes.sum())
+    boxes = len(world) + (0 if soup and soup.trees else sizes.sum())
+    yield start + LBVH_BOX * boxes + LBVH_RAY * len(rays), lbvh
+    if not isinstance(rays, WorldRays) and isinstance(rays.camera, LinearCamera):
+        placed = sizes[world.geometry_index].sum()
+        yield start + RASTER_TRIANGLE * placed + RASTER_RAY * len(rays), raster
 
 
 def _setup_seconds(world: World, ready_backend: ModuleType | None) -> float:

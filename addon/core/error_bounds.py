@@ -1,5 +1,10 @@
 """Every margin for rounding, with its reason. float32 rounds by 2**-24, and float64 by 2**-53."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .cameras.linear import LinearCamera
+
 # These decide answers.
 
 # A back face counts as this much farther, as a share of its instance's largest coordinate, so that
@@ -11,3 +16,19 @@ COINCIDENT_LIMIT = 2.0**-16
 ON_SURFACE = 2.0**-23
 # Where those are all near zero, the rounding of the float64 hit that gave it is left.
 ON_SURFACE_FLOOR = 2.0**-34
+
+# These only cull, so they need be no more than cautious.
+
+# Well above the relative rounding of a ray's whole way from its pixel to the triangle test.
+ROUNDING = 2.0**-42
+
+
+def eye_distance(camera: "LinearCamera") -> float:
+    """No ray of the camera starts farther than this from the world's origin."""
+    params = camera.params
+    x, y = (
+        (0.0, 0.0)
+        if camera.has_eye
+        else abs(camera.pixel_to_view[:2]) @ (params.width, params.height, 1)
+    )
+    return float(sum(abs(a) * x + abs(b) * y + abs(d) for a, b, _, d in params.inverse_view[:3]))

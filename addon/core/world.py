@@ -16,6 +16,7 @@ from .geometry import Geometry, bounds_of
 if TYPE_CHECKING:
     from .bvh.build.tlas import SceneBvh
     from .numpy_search.box_index import BoxIndex
+    from .numpy_search.soup import Soup
 
 # Far above float64's rounding in the way from world to local space, far below float32's.
 BOX_MARGIN = 1e-9
@@ -27,6 +28,7 @@ class WorldAccel:
     """What the searches have built over the instances."""
 
     box_index: "BoxIndex | None" = None
+    soup: "Soup | None" = None
     bvh: "SceneBvh | None" = None
 
 
@@ -73,20 +75,13 @@ class World:
         if (self.geometry_index[rows] < 0).any():
             return None
         world = copy(self)
-        world.accel = WorldAccel()
+        world.accel = WorldAccel(soup=self.accel.soup)
         world.world_to_local, world.boxes = self.world_to_local.copy(), self.boxes.copy()
         world.local_to_world = self.local_to_world.copy()
         world.local_to_world[rows], world.world_to_local[rows] = affine, _invert(affine)
         world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
         world.back_face_margins = self.back_face_margins.copy()
         world.back_face_margins[rows] = _back_face_margins(affine, world.boxes[rows])
-        return world
-
-    def only(self, kept: NDArray[np.bool_]) -> "World":
-        """A copy in which the other instances keep their numbers but cannot be hit."""
-        world = copy(self)
-        world.accel = WorldAccel()
-        world.geometry_index = np.where(kept, self.geometry_index, np.int32(-1))
         return world
 
     def _flatten_singular(self, affine: NDArray[np.float64]) -> None:

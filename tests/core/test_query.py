@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from raypick.core.numpy_search import lbvh, single_ray
+from raypick.core.cameras.linear import LinearCamera
+from raypick.core.numpy_search import lbvh, raster, single_ray
 from raypick.core.query import Query
 from raypick.core.rays import MISS, HitRecords, ImageRays, cast_ray
 from search_scenes import (
@@ -23,11 +24,18 @@ from search_scenes import (
 )
 
 
-@pytest.fixture(params=["single NumPy", "lbvh", "compiled", "single compiled"])
+def raster_where_it_serves(world, rays, query):
+    serves = isinstance(getattr(rays, "camera", None), LinearCamera)
+    return (raster if serves else lbvh).closest_hits(world, rays, query)
+
+
+@pytest.fixture(params=["single NumPy", "lbvh", "raster", "compiled", "single compiled"])
 def search(request):
     """A function like `dispatch.closest_hits` that always takes one search."""
     if request.param == "lbvh":
         return lbvh.closest_hits
+    if request.param == "raster":
+        return raster_where_it_serves
     if request.param == "single NumPy":
         return single_ray.closest_hits
     request.getfixturevalue("kernel_cache")

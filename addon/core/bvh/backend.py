@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..cameras.lens_camera import LensCamera
 from ..cameras.linear import LinearCamera, as_rows
+from ..error_bounds import eye_distance
 from ..jit import kernel_cache
 from ..jit.kernel_cache import Kernel
 from ..jit.parallel import share
@@ -209,14 +210,6 @@ def _source(rays: Rays) -> RaySource | None:
 
 def _image(rays: ImageRays) -> packet_state.Image:
     camera = cast(LinearCamera, rays.camera)
-    params, inverse_view = camera.params, np.array(camera.params.inverse_view)
-    eye_distance = abs(inverse_view[:3, 3]).sum()
-    if not camera.has_eye:
-        last = [params.width + TILE_WIDTH, params.height + TILE_HEIGHT, 1]
-        eye_distance += (abs(inverse_view[:3, :2]) @ abs(camera.pixel_to_view[:2]) @ last).sum()
-    projection = (
-        as_rows(camera.to_pixels),
-        float(eye_distance),
-        params.near if camera.has_eye else 1.0,
-    )
-    return packet_state.Image(params, _planes(rays), rays.corner, rays.size, *projection)
+    least_w = camera.params.near if camera.has_eye else 1.0
+    projection = as_rows(camera.to_pixels), eye_distance(camera), least_w
+    return packet_state.Image(camera.params, _planes(rays), rays.corner, rays.size, *projection)

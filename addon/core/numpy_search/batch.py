@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..elementwise import Rows
 from ..pipeline import Ray, local_to_triangle
 from ..query import (
     BEFORE_ALL,
@@ -23,11 +24,14 @@ from ..world import World
 
 Indices = NDArray[np.intp]
 
+CHUNK = 8192  # few enough that a chunk's arrays stay in the processor's cache
+
 
 class BestHits:
     def __init__(self, world: World, rays: Rays, query: Query) -> None:
         self._world, self._rays, self._query = world, rays, query
         self._best = RankedHit(*map(np.full, [len(rays)] * 5, NO_HIT, "dqddd"))
+        self.ranks = self._best.rank
 
     def remaining(self, rows: Indices, ray: Ray) -> Ray:
         """The part of each of these rays that is still to be searched."""
@@ -44,14 +48,22 @@ class BestHits:
         accepted = accepts(met, hit, two_sided, self._after(rows, local), _take(self._best, rows))
         kept = np.flatnonzero(accepted)
         if self._query.leave_surface:
-            matrices = world.world_to_local[instances[kept]].transpose(1, 2, 0)
+            matrices = rows_of(world.world_to_local, instances[kept])
             error = origin_error(matrices, self._rays.take(rows[kept]).origin)
             origin, a, b, c = np.array([local.origin, a, b, c]).take(kept, axis=2)
             kept = kept[~starts_on(origin, error, a, b, c)]
-        kept = kept[np.lexsort((hit.tiebreak[kept], hit.rank[kept], rows[kept]))]
-        first = kept[np.diff(rows[kept], prepend=-1) != 0]
-        for column, values in zip(self._best, hit, strict=True):
-            column[rows[first]] = values[first]
+        self._merge(rows[kept], _take(hit, kept))
+
+    def _merge(self, rows: Indices, hit: RankedHit) -> None:
+        """Keep each ray's first of these hits, which all precede its best so far."""
+        best = self._best
+        np.minimum.at(best.rank, rows, hit.rank)
+        tied = hit.rank == best.rank[rows]
+        best.tiebreak[rows] = np.iinfo(np.int64).max
+        np.minimum.at(best.tiebreak, rows[tied], hit.tiebreak[tied])
+        first = np.flatnonzero(tied & (hit.tiebreak == best.tiebreak[rows]))
+        rows = rows[first]
+        best.t[rows], best.u[rows], best.v[rows] = hit.t[first], hit.u[first], hit.v[first]
 
     def records(self) -> HitRecords:
         return HitRecords.of(record_of(self._best), len(self._world))
@@ -66,3 +78,16 @@ class BestHits:
 
 def _take(record: Any, rows: Indices) -> Any:
     return record._make(column.take(rows) for column in record)
+
+
+def expand(counts: Indices) -> tuple[Indices, Indices]:
+    """Each index as often as its count says, and 0, 1, 2... beside its repeats."""
+    owners = np.repeat(np.arange(len(counts), dtype=np.intp), counts)
+    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+
+
+def rows_of(matrices: NDArray[np.float64], indices: Indices) -> Rows:
+    """These matrices as elementwise functions take them: plain floats if they are all one."""
+    if len(indices) and (indices == indices[0]).all():
+        return matrices[indices[0]].tolist()
+    return matrices.take(indices, axis=0).transpose(1, 2, 0)

@@ -1,7 +1,6 @@
-"""The search for batches where Numba is missing: NumPy alone, many rays to each call.
+"""The search for any batch by NumPy alone, with many rays to each call.
 
-Chunks of (ray, box) pairs go down a tree of instances and then the trees of their meshes. The
-trees are quick to make and not kept.
+Chunks of (ray, box) pairs go down a linear BVH of the instances, and then those of their meshes.
 """
 
 from collections.abc import Iterator
@@ -14,18 +13,17 @@ from numpy.typing import NDArray
 from ..pipeline import Ray, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, Rays
-from ..triangle import has_area
 from ..world import World
-from .batch import BestHits, Indices
+from .batch import CHUNK, BestHits, Indices, expand, rows_of
 from .box_index import morton_codes
+from .soup import soup_of
 
-CHUNK = 8192  # few enough that a chunk's arrays stay in the processor's cache
 CHILDREN = 4
 LONG = 4.0  # times the usual length of a box in its group
 MARGIN = 1e-12  # relative, and far above the rounding of the triangle test
 
 
-class _BoxTrees:
+class BoxTrees:
     """A tree for each group of boxes: neighbours in Morton order are joined, level by level."""
 
     def __init__(self, low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> None:
@@ -44,7 +42,7 @@ class _BoxTrees:
                 break
             groups, starts, sizes = groups[~done], starts[~done], sizes[~done]
             parents = -(-sizes // CHILDREN)
-            owner, rank = _expand(parents)
+            owner, rank = expand(parents)
             first = starts[owner] + CHILDREN * rank
             count = np.minimum(sizes[owner] - CHILDREN * rank, CHILDREN)
             children = (level.take(first + np.minimum(i, count - 1), 1) for i in range(CHILDREN))
@@ -73,16 +71,10 @@ class _BoxTrees:
             counts = self._counts[nodes]
             if (is_leaf := counts == 0).any():
                 yield rows[is_leaf], self._order[nodes[is_leaf]]
-            parent, rank = _expand(counts)
+            parent, rank = expand(counts)
             rows, nodes = rows[parent], self._firsts[nodes][parent] + rank
             for start in range(0, len(rows), CHUNK):
                 pending.append((rows[start : start + CHUNK], nodes[start : start + CHUNK]))
-
-
-def _expand(counts: Indices) -> tuple[Indices, Indices]:
-    """Each index as often as its count says, and 0, 1, 2... beside its repeats."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
 
 
 def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> Indices:
@@ -99,38 +91,24 @@ def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> In
     return np.argsort(classes << 32 | morton_codes(offsets / widths), kind="stable")
 
 
-class _Soup:
-    """The triangles with area of all a world's geometries, one geometry after another."""
-
-    def __init__(self, world: World) -> None:
-        corners = [each.positions.take(each.triangles, axis=0) for each in world.geometries]
-        geometries, numbers = _expand(np.array([len(each) for each in corners], np.intp))
-        columns = np.concatenate([np.empty((0, 3, 3), np.float32), *corners]).transpose(1, 2, 0)
-        kept = has_area(*columns.astype(np.float64, order="C"))
-        self.corners, self.numbers = columns.compress(kept, axis=2), numbers[kept]
-        sizes = np.bincount(geometries[kept], minlength=len(corners) + 1)
-        self.sizes = sizes[sizes > 0]
-        # For each instance, its geometry's place among those that have triangles, or -1.
-        self.groups = np.where(sizes > 0, np.cumsum(sizes > 0) - 1, -1)[world.geometry_index]
-
-
 @np.errstate(all="ignore")  # vertices may be NaN or infinite
 def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords:
-    best, soup = BestHits(world, rays, query), _Soup(world)
+    best, soup = BestHits(world, rays, query), soup_of(world)
     solid = np.flatnonzero((soup.groups >= 0) & (True if query.mask is None else query.mask))
     if not len(solid):
         return best.records()
-    mesh_trees = _BoxTrees(soup.corners.min(axis=0), soup.corners.max(axis=0), soup.sizes)
+    soup.trees = soup.trees or BoxTrees(
+        soup.corners.min(axis=0), soup.corners.max(axis=0), soup.sizes
+    )
     low, high = world.boxes[solid].transpose(1, 2, 0)
-    world_tree = _BoxTrees(low, high, np.array([len(solid)]))
+    world_tree = BoxTrees(low, high, np.array([len(solid)]))
     for start in range(0, len(rays), CHUNK):
         chunk = np.arange(start, min(start + CHUNK, len(rays)))
         ray = rays.take(chunk)
         for entering, boxes in world_tree.pairs(best.remaining(chunk, ray), np.zeros_like(chunk)):
             rows, instances = chunk[entering], solid[boxes]
-            matrices = world.world_to_local.take(instances, axis=0).transpose(1, 2, 0)
-            local = world_to_local(matrices, _subset(ray, entering))
-            for pairs, slots in mesh_trees.pairs(
+            local = world_to_local(rows_of(world.world_to_local, instances), _subset(ray, entering))
+            for pairs, slots in soup.trees.pairs(
                 best.remaining(rows, local), soup.groups[instances]
             ):
                 triangles = soup.numbers[slots], soup.corners.take(slots, axis=2)

@@ -21,6 +21,7 @@ from ...elementwise import (
     select,
     subtract,
 )
+from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import array_of, inline, kernel
 from ...jit.simd import (
     WIDTH,
@@ -53,8 +54,6 @@ from ..node import (
 )
 from .binned_sah import ID_LANE, with_size
 
-# Well above the relative rounding of a ray's whole way from its pixel to the triangle test.
-ROUNDING = 2.0**-42
 LARGEST = float(np.finfo(np.float32).max)
 
 

@@ -9,6 +9,7 @@ from numba import float32, float64, int64, uint8
 from numpy.typing import NDArray
 
 from ...elementwise import Rows, Vec3, l1_norm, select
+from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
     WIDTH,
@@ -22,7 +23,6 @@ from ...jit.simd import (
 )
 from ...jit.span import Span, span_of
 from ...rays import HitRecords
-from ..build.instance_refs import ROUNDING
 from ..node import (
     BLAS_NODE,
     INSTANCE,

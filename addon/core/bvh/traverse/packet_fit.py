@@ -11,6 +11,7 @@ from numba import float64, types, uint8
 from numpy.typing import NDArray
 
 from ...elementwise import Rows, Vec3, cross, dot, l1_norm, scale, select, subtract
+from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import array_of, inline
 from ...jit.simd import (
     WIDTH,
@@ -24,7 +25,6 @@ from ...jit.simd import (
 )
 from ...jit.span import load, span_of
 from ...pipeline import Ray
-from ..build.instance_refs import ROUNDING
 from .packet_culling import (
     BLOCK_HEIGHT,
     BLOCK_WIDTH,

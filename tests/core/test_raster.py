@@ -1,0 +1,80 @@
+"""The raster search gives the very bits that brute force gives."""
+
+import numpy as np
+import pytest
+
+from raypick.core.numpy_search import raster
+from raypick.core.rays import ImageRays, PixelRays, WorldRays
+from search_scenes import (
+    PLACES,
+    assert_same,
+    brute_force,
+    bumpy_ball,
+    camera_at,
+    geometry_of,
+    grid,
+    placement,
+    random_batches,
+    random_world,
+    rotation,
+    soup,
+    world_of,
+)
+
+
+def check(world, batches):
+    """Gives the number of hits."""
+    hits = 0
+    for rays in (each for each in batches if not isinstance(each, WorldRays)):
+        found = raster.closest_hits(world, rays)
+        assert_same(found, brute_force(world, rays))
+        hits += np.count_nonzero(found.instance >= 0)
+    return hits
+
+
+@pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES)
+def test_random_scenes(seed, size, centre, distance, monkeypatch):
+    monkeypatch.setattr(raster, "TRIANGLES_AT_ONCE", 500)
+    rng = np.random.default_rng(seed)
+    assert check(random_world(rng, size, centre), random_batches(rng, size, centre, distance)) > 500
+
+
+@pytest.mark.parametrize("perspective", [False, True])
+@pytest.mark.parametrize("height", [1.0, 1e8])
+def test_pixel_centres_on_the_vertices_and_edges_of_a_flat_grid(perspective, height):
+    view = {
+        "half_width": 33 / 32 / (height if perspective else 1),
+        "near": height / 9,
+        "far": 9 * height,
+    }
+    camera = camera_at((0, 0, height), np.eye(3), (33, 33), perspective=perspective, **view)
+    image = ImageRays(camera, (0, 0), (33, 33))
+    assert check(world_of([grid(16)]), [image, image.subset(np.arange(33 * 33))]) >= 2 * 31 * 31
+
+
+def test_a_wide_view_among_triangles_that_reach_behind_it():
+    rng = np.random.default_rng(0)
+    world = world_of([soup(rng, 40, 3.0), grid(1)], [np.eye(4), np.diag([1e6, 1e6, 1, 1])])
+    view = {"perspective": True, "half_width": 4, "near": 1e-6, "far": 1e9}
+    camera = camera_at((0.1, 0.2, 0.3), rotation(rng), (7000, 4000), **view)
+    sparse = PixelRays(camera, rng.uniform(-500, (7500, 4500), (2000, 2)))
+    assert check(world, [ImageRays(camera, (6950, 2000), (70, 40)), sparse]) > 1500
+
+
+@pytest.mark.parametrize("stray", [np.nan, np.inf, -3e38])
+def test_stray_vertices_empty_meshes_and_flattened_instances(stray):
+    rng = np.random.default_rng(0)
+    mesh = soup(rng, 100)
+    mesh.positions[::50, 1] = stray
+    flat = [placement(rng, 1) @ np.diag([1, 2, z, 1]) @ placement(rng, 0) for z in (0, 1e-4, 1e-10)]
+    world = world_of(
+        [geometry_of([]), mesh, bumpy_ball(rng, 4)], [np.eye(4)] * 2 + flat, [0, 1, 2, 2, 2]
+    )
+    assert check(world, random_batches(rng, 0.4)) > 500
+
+
+def test_nothing_to_hit_and_nothing_to_hit_it():
+    camera = next(random_batches(np.random.default_rng(0))).camera
+    batches = [PixelRays(camera, np.full((count, 2), -9.0)) for count in (0, 3)]
+    assert check(world_of([grid(1)]), [*batches, ImageRays(camera, (0, 0), (0, 0))]) == 0
+    assert check(world_of([], np.zeros((0, 4, 4))), [ImageRays(camera, (0, 0), (9, 9))]) == 0
