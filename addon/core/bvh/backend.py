@@ -37,7 +37,7 @@ BUILD_KERNELS = (
 STREAM_KERNELS = (presplit_kernel.slice_leaves, stream.trace_rays, single.trace_ray)
 KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
-MANY_LENS_RAYS = 1 << 16  # fewer do not wait for their lens to be compiled
+MANY_LENS_RAYS = 1 << 13  # fewer do not wait for their lens to be compiled
 
 NO_MASK = np.empty(0, np.bool_)
 _ZEROS, _TABLE = as_rows(np.zeros((2, 3))), np.empty((0, 3))
@@ -61,7 +61,7 @@ def kernels_for(rays: Rays | None, query: Query) -> tuple[Kernel, ...]:
         return *BUILD_KERNELS, single.trace_ray
     if camera := _lens_camera(rays):
         lens = [kernel_of(camera.lens)] if len(rays) >= MANY_LENS_RAYS else []
-        tiles = [packet.trace_tiles] if isinstance(rays, ImageRays) else []
+        tiles = [packet.trace_tiles] if isinstance(rays, ImageRays) and camera.has_eye else []
         return *BUILD_KERNELS, *STREAM_KERNELS, *lens, *tiles
     return *BUILD_KERNELS, *([packet.trace_tiles] if _in_packets(rays, query) else STREAM_KERNELS)
 
@@ -74,9 +74,9 @@ def prepare(
 
 
 def _lens_camera(rays: Rays) -> LensCamera | None:
-    """The rays' camera, if they leave one eye through a lens."""
+    """The rays' camera, if it has a lens."""
     camera = None if isinstance(rays, WorldRays) else rays.camera
-    return camera if isinstance(camera, LensCamera) and camera.has_eye else None
+    return camera if isinstance(camera, LensCamera) else None
 
 
 def _in_packets(rays: Rays, query: Query) -> TypeGuard[ImageRays]:
@@ -104,7 +104,8 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
             threads,
         )
         return found
-    if isinstance(rays, ImageRays) and (camera := _lens_camera(rays)) and not query.leave_surface:
+    camera = _lens_camera(rays)
+    if isinstance(rays, ImageRays) and camera and camera.has_eye and not query.leave_surface:
         scene, unused = tlas.ensure_tlas(world, threads).scene, (_NO_CAMERA.inverse_view, 0.0, 0.0)
         image = packet_state.Image(camera.params, _planes(rays), rays.corner, rays.size, *unused)
         rows = trace_lens_image(scene, image, camera, batch_query, found, threads)
