@@ -29,7 +29,8 @@ COMMANDS = {
     "image": Command(
         "the face under every pixel, as arrays, passes or a preview", "-o FILE",
         ["image shot.blend --size 960x540 -o preview.png",
-         "image shot.blend --frames 1-250 -o 'ids/####.exr' --skip-existing"]),
+         "image shot.blend --frames 1-250 -o 'ids/####.exr' --skip-existing",
+         "image scan.ply --camera sparse/0 -o 'depth/{camera}.npz' --fields depth"]),
     "visible": Command(
         "the faces that cameras see", "[-o FILE] [--save FILE.blend]",
         ["visible shot.blend --frames 1-250 --save selected.blend",
@@ -77,10 +78,14 @@ def _add_inputs(group: Any, command: str) -> None:
         add_one("--at", nargs="+", action="extend", type=values.as_pixel, metavar="X,Y",
                 help="pixels; 0,0 is the centre of the top left one")
         add_one("--pixels", dest="table",
-                help="columns x, y and optionally frame, camera; - is standard input")
+                help="columns x, y and optionally frame, camera; or .npy; - is standard input")
     if command == "cast":
         add("--rays", dest="table", required=True,
-            help="columns ox, oy, oz, dx, dy, dz and optionally frame; - is standard input")
+            help="columns ox, oy, oz, dx, dy, dz and optionally frame, near, far; or .npy; "
+                 "- is standard input")
+        add("--near", type=values.as_distance,
+            help="where rays begin (default: at the origin, leaving a surface that it lies on)")
+        add("--far", type=values.as_distance, help="where rays end (default: never)")
     if command in ("pick", "cast"):
         add("--decimal", choices=("point", "comma"), help="the mark, where 1,234 is in doubt")
         add("--encoding", type=values.as_encoding, metavar="NAME",
@@ -91,15 +96,17 @@ def _add_outputs(group: Any, command: str) -> None:
     add = group.add_argument
     about = f"{', '.join(SUFFIXES[command])}; #### in the name makes a file for each frame"
     if command == "image":
-        add("-o", "--output", type=Path, required=True, metavar="FILE", help=about)
+        add("-o", "--output", type=Path, required=True, metavar="FILE",
+            help=f"{about}, and {{camera}} becomes the camera's name")
     else:
         add("-o", "--output", type=values.as_output, metavar="FILE", help=about)
         add("--format", choices=("csv", "json"), help="of standard output, used without -o")
     if command == "visible":
         add("--save", type=Path, metavar="FILE.blend", help="save a copy with those faces selected")
+        add("--per-camera", action="store_true", help="each camera's faces, with pixel counts")
     else:
-        add("--fields", type=values.as_words, action="extend", metavar="LIST",
-            help="what to write besides ids: all, or some such as depth,location,normal,uv")
+        add("--fields", type=values.as_fields, action="extend", metavar="LIST",
+            help="what to write besides ids: all, or some such as depth,normal,uv,attr:NAME")
         add("--compress", action="store_true", help="make .npz and .exr smaller, and take longer")
     add("--skip-existing", action="store_true", help="leave out frames whose file is there")
     add("-q", "--quiet", action="store_true", help="show no progress bar")
@@ -110,14 +117,20 @@ def _add_scene_options(group: Any, command: str) -> None:
     add = group.add_argument
     if command != "cast":
         add("--camera", action="append", metavar="NAME",
-            help="a camera object or a camera file (default: the scene's)")
-        add("--size", type=values.as_size, metavar="WxH", help="default: the render's")
-    if command == "visible":
+            help="a camera object, a camera file, a COLMAP model or a transforms.json; "
+                 "FILE:NAME for one of its cameras; may be repeated (default: the scene's)")
+        add("--eye", type=str.lower, choices=("left", "right"), help="of a stereo camera")
+        add("--size", type=values.as_size, metavar="WxH", help="default: the camera's own")
+    if command in ("image", "visible"):
         add("--all-cameras", action="store_true", help="the scene's cameras")
     add("--frames", type=values.as_frames, metavar="LIST",
         help="such as 7 or 1-250 or 1-250x2 or 1,5,10-20 (default: the current frame)")
     add("--objects", nargs="+", action="extend", metavar="NAME",
         help="pick only these objects or collections, hidden or not")
+    add("--exclude", nargs="+", action="extend", metavar="NAME",
+        help="let rays pass through these objects or collections")
+    add("--alpha-threshold", type=values.as_share, metavar="ALPHA",
+        help="rays pass where alpha is below it; 0 makes all solid (default: the view layer's)")
     add("--viewport-geometry", action="store_true",
         help="use the viewport's visibility and modifiers, not the render's")
     add("--run-scripts", action="store_true",

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -45,7 +46,9 @@ def _status_of(argv: Sequence[str]) -> int:
         sys.stdout.flush()
         return 0
     try:
-        _run(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+            _run(options)
     except BrokenPipeError:
         return READER_LEFT
     except (ValueError, TypeError, RuntimeError, OSError, MemoryError) as error:
@@ -78,6 +81,7 @@ def _run(options: Options) -> None:
                 points.run(job, table)
             else:
                 (image if options.command == "image" else visible).run(job)
+        job.explain_misses()
 
 
 def _read_table(options: Options, outputs: Outputs) -> "Table":

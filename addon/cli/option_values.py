@@ -1,10 +1,14 @@
 """The values that options take, checked as argparse reads them."""
 
 import codecs
+import math
 import re
 from argparse import ArgumentTypeError
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from .fields import ATTRIBUTE
 from .inputs.frames import parse_frames
 
 _DECIMAL = r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?\s*"
@@ -33,8 +37,10 @@ def as_output(text: str) -> Path | None:
     return None if text == "-" else Path(text)
 
 
-def as_words(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+def as_fields(text: str) -> list[str]:
+    """Commas or spaces part them, but an attribute's name may have spaces."""
+    parts = (each.strip() for each in text.split(","))
+    return [word for it in parts for word in ([it] if it.startswith(ATTRIBUTE) else it.split())]
 
 
 def as_encoding(text: str) -> str:
@@ -44,10 +50,19 @@ def as_encoding(text: str) -> str:
         raise ArgumentTypeError(f"{text!r} is not an encoding such as cp932") from None
 
 
-def as_fps(text: str) -> float:
-    if not re.fullmatch(_DECIMAL, text) or not 0.01 <= float(text) <= 32767:
-        raise ArgumentTypeError(f"{text.strip()!r} is not a frame rate such as 30 or 29.97")
-    return float(text)
+def number_within(least: float, most: float, example: str) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        with suppress(ValueError):
+            if least <= float(text) <= most:
+                return float(text)
+        raise ArgumentTypeError(f"{text.strip()!r} is not {example}")
+
+    return number
+
+
+as_fps = number_within(0.01, 32767, "a frame rate such as 30 or 29.97")
+as_share = number_within(0, 1, "a number from 0 to 1")
+as_distance = number_within(-math.inf, math.inf, "a distance such as 2.5")
 
 
 def as_frames(text: str) -> list[int]:

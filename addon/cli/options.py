@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .fields import choose_fields
 from .inputs.frames import is_per_frame
 from .inputs.models.formats import GLTF, USUAL_UP
 
 SUFFIXES = {
-    "pick": (".csv", ".json", ".npz"),
-    "cast": (".csv", ".json", ".npz"),
-    "image": (".npz", ".exr", ".png"),
+    "pick": (".csv", ".json", ".npz", ".ply"),
+    "cast": (".csv", ".json", ".npz", ".ply"),
+    "image": (".npz", ".exr", ".png", ".ply"),
     "visible": (".csv", ".json"),
 }
 
-_SHAPE_RESULTS = ("size", "fields", "objects", "viewport_geometry", "up", "fps")
+_SHAPE_RESULTS: tuple[str, ...] = ("size", "fields", "objects", "viewport_geometry", "up", "fps")
+_SHAPE_RESULTS += ("exclude", "alpha_threshold", "eye", "near", "far")
 
 
 @dataclass
@@ -32,10 +33,16 @@ class Options:
     format: str | None = None
     save: Path | None = None
     fields: list[str] = field(default_factory=list)
-    camera: list[str] = field(default_factory=lambda: [""])  # empty for the scene's
+    camera: list[str] = field(default_factory=list)
     size: tuple[int, int] | None = None
     frames: list[int] | None = None
     objects: list[str] | None = None
+    exclude: list[str] | None = None
+    alpha_threshold: float | None = None
+    eye: Literal["left", "right"] | None = None
+    near: float | None = None
+    far: float | None = None
+    per_camera: bool = False
     compress: bool = False
     all_cameras: bool = False
     viewport_geometry: bool = False
@@ -60,8 +67,8 @@ class Options:
         if output and "#" in output.parent.name and not output.parent.is_dir():
             raise ValueError(f"-o {output}: #### belongs in the file's name, not its folder's")
         self.fields = choose_fields(self.suffix, self.fields)
-        if len(self.camera) > 1 and command != "visible":
-            raise ValueError(f"{command} takes one --camera; only visible takes several")
+        if self.far is not None and (self.near or 0) > self.far:
+            raise ValueError("--near is beyond --far")
         if command == "image" and len(self.frames or ()) > 1 and not is_per_frame(output):
             raise ValueError(f"-o {output}: several frames need #### in the name")
         kind = self.scene.suffix.lower() if self.scene else ""

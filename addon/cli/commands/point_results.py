@@ -1,4 +1,4 @@
-"""A table's own columns beside its results, laid out for a text file or for .npz."""
+"""A table's own columns beside its results, laid out for a text file or for arrays."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...results.fields import FIELDS
 from ...results.hits import Hits
-from ..fields import Arrays
+from ..fields import Arrays, columns_of
 from ..job import Job
 from ..outputs.csv_json import Columns
 from ..outputs.npz import NPZ_EXTRAS
+from ..outputs.ply import COLOUR, PLY_NAMES
 from ..table.cells import Rows, width_of
 from ..table.decode import MAX_BYTES
 from ..table.numbers import Numbers
@@ -27,22 +27,23 @@ class Block(NamedTuple):
 
 
 def as_columns(job: Job, table: Table, block: Block) -> Columns:
-    arrays = block.arrays
-    results: Columns = {"hit": arrays["hit"]}
+    arrays = dict(block.arrays)
+    results: Columns = {"hit": arrays.pop("hit")}
     for kind in ("object", "instancer"):
-        results[kind] = job.object_ids.cells(arrays[f"{kind}_index"])
-    for field in filter(FIELDS.__contains__, arrays):
-        columns = arrays[field].reshape(len(block.frames), len(FIELDS[field].columns)).T
-        results.update(zip(FIELDS[field].columns, columns, strict=True))
+        results[kind] = job.object_ids.cells(arrays.pop(f"{kind}_index"))
+    results |= columns_of(arrays)
     return _inputs(job, table, block, results) | results
 
 
 def as_arrays(job: Job, table: Table, block: Block) -> Arrays:
+    """A point cloud has no place for text."""
+    is_ply = job.options.suffix == ".ply"
+    taken = [*columns_of(block.arrays), *PLY_NAMES.values(), *COLOUR] if is_ply else NPZ_EXTRAS
     inputs: Arrays = {}
-    for name, column in _inputs(job, table, block, [*Hits.ARRAYS, *NPZ_EXTRAS]).items():
+    for name, column in _inputs(job, table, block, [*Hits.ARRAYS, *block.arrays, *taken]).items():
         if isinstance(column, Numbers):
             inputs[name] = column.values
-        else:
+        elif not is_ply:
             if 4 * len(table) * width_of(column) > MAX_BYTES:
                 raise ValueError(f"column {name} has text too long for .npz; write .csv or .json")
             inputs[name] = np.array([each.decode() for each in column.tolist()], str)
@@ -60,6 +61,5 @@ def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Colum
         reserved.add(unused)
         columns[unused] = table.column(name)[block.rows]
     if job.options.frames and "frame" not in table.numbers:
-        frames, places = np.unique(block.frames, return_inverse=True)
-        columns["frame"] = Numbers(block.frames, np.array(list(map(str, frames)), "S")[places])
+        columns["frame"] = Numbers(block.frames)
     return columns

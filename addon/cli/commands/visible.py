@@ -1,49 +1,72 @@
 """`visible`: the faces that any of the cameras sees in any of the frames."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
+from ...picker import Picker
+from ...scene.names import name_of
 from ...scene.snapshot.mesh import union_of
 from ...selection import select
-from ..job import Job, scene_cameras
+from ..job import Job
 from ..outputs.csv_json import Columns
+from ..table.cells import cells_of
+from ..table.numbers import Numbers
 from ..terminal.console import STDERR, diverted
 
-Faces: TypeAlias = dict[Object, NDArray[np.integer]]
+Faces: TypeAlias = dict[Object, NDArray[Any]]
 
 
 def run(job: Job) -> None:
     options = job.options
-    names = options.camera
-    if options.all_cameras:
-        names = [*scene_cameras(), *filter(None, names)] or names
-    pickers = [job.camera_picker(name) for name in names]
+    pickers = {name: job.camera_picker(camera) for name, camera in job.cameras.given.items()}
     if options.save:
         job.outputs.check(options.save)
     saved_frame = job.scene.frame_current
-    files = job.plan(options.output, job.frames, options.settings)
+    files = job.plan(options.output, job.frames)
     job.progress.start(len(pickers) * sum(len(each.frames) for each in files))
     ever_seen: Faces = {}
     for output in files:
         seen: Faces = {}
-        for frame in output.frames:
-            job.timeline.go_to(frame)
-            for picker in pickers:
-                _unite(seen, picker.visible_faces())
-                job.progress.advance(1, frame)
+        looks = _looks(job, pickers, output.frames, seen)
+        if options.per_camera and not options.save:
+            job.write_rows(output, looks)
+            continue
+        rows = list(looks)
         _unite(ever_seen, seen)
         if options.save and output is files[-1]:
             # Before the list, which a reader such as `head` may cut short.
             job.timeline.restore()
             job.scene.frame_set(saved_frame)
             _save_selected(job, ever_seen, options.save)
-        job.write_rows(output.path, [_as_columns(job, seen)])
+        job.write_rows(output, rows or [_as_columns(job, seen)])
+
+
+def _looks(
+    job: Job, pickers: dict[str, Picker], frames: Sequence[int], seen: Faces
+) -> Iterator[Columns]:
+    """Adds what each camera sees at each frame to `seen`. With --per-camera, gives its rows too."""
+    for frame in frames:
+        job.timeline.go_to(frame)
+        for name, picker in pickers.items():
+            if job.options.per_camera:
+                counted = picker.visible_faces(counts=True)
+                faces = {target: each for target, (each, _) in counted.items()}
+                columns = _as_columns(job, faces, {it: each for it, (_, each) in counted.items()})
+                same = np.zeros(len(columns["face"]), np.int32)
+                camera = (name or name_of(job.scene.camera)).encode(errors="replace")
+                when = {"frame": Numbers(same + frame)} if job.options.frames else {}
+                yield {"camera": cells_of([camera])[same], **when, **columns}
+            else:
+                faces = picker.visible_faces()
+            _unite(seen, faces)
+            job.reader.has_hit = job.reader.has_hit or bool(faces)
+            job.progress.advance(1, frame)
 
 
 def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:
@@ -51,13 +74,17 @@ def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:
         union[target] = union_of([union[target], faces]) if target in union else faces
 
 
-def _as_columns(job: Job, seen: Faces) -> Columns:
+def _as_columns(job: Job, seen: Faces, pixels: Faces | None = None) -> Columns:
     """An object that is seen but has no base face there gets one row without a face."""
-    objects = sorted(seen, key=lambda each: each.name_full)
-    faces = [seen[each] if len(seen[each]) else np.array([-1]) for each in objects]
-    owners = np.arange(len(objects)).repeat([len(each) for each in faces] or 0)
-    names = job.object_ids.cells(job.object_ids.of(objects, owners))
-    return {"object": names, "face": np.concatenate([np.empty(0, int), *faces])}
+    objects = sorted(seen, key=lambda each: name_of(each, "name_full"))
+    ids = np.array([job.object_ids.id_of(each) for each in objects], np.int32)
+    owners = ids.repeat([max(len(seen[each]), 1) for each in objects] or 0)
+    columns: Columns = {"object": job.object_ids.cells(owners)}
+    for name, values in {"face": seen, "pixels": pixels}.items():
+        if values is not None:
+            parts = (values[each] if len(values[each]) else [-1] for each in objects)
+            columns[name] = np.concatenate([np.empty(0, np.int64), *parts])
+    return columns
 
 
 def _save_selected(job: Job, seen: Faces, path: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 from bpy.types import ID, FCurve, Object
 
+from ...scene.names import name_of
 from ...scene.snapshot.prototypes import NO_SURFACE
 
 # Data that only colours a surface. What it depends on is of no interest either.
@@ -20,7 +21,7 @@ def find_fault(scripts_allowed: bool) -> str | None:
     everything = [each for kind in kinds for each in getattr(bpy.data, kind)]
     if not any(_absence(each) or any(_python_drivers(each)) for each in everything):
         return None
-    shaping = sorted(_shaping_data(), key=lambda each: each.name_full)
+    shaping = sorted(_shaping_data(), key=lambda each: name_of(each, "name_full"))
     for each in shaping:
         if absence := _absence(each):
             return absence
@@ -29,7 +30,7 @@ def find_fault(scripts_allowed: bool) -> str | None:
         blocked = _are_blocked([curve for _, curve in drivers])
         for each, curve in compress(drivers, blocked):
             return (
-                f"the driver of {curve.data_path} on {each.name!r} needs the file's scripts "
+                f"the driver of {curve.data_path} on {name_of(each)!r} needs the file's scripts "
                 "(--run-scripts allows them, if you trust it)"
             )
     return None
@@ -38,7 +39,7 @@ def find_fault(scripts_allowed: bool) -> str | None:
 def _absence(data: ID) -> str | None:
     if data.is_missing and data.library:  # not the library itself
         kind = data.bl_rna.name.lower()
-        return f"the {kind} {data.name!r} is missing from the library {data.library.filepath}"
+        return f"the {kind} {name_of(data)!r} is missing from the library {data.library.filepath}"
     if data.id_type == "CACHEFILE" and data.filepath and not data.is_sequence:
         path = Path(bpy.path.abspath(data.filepath, library=data.library))
         return None if path.exists() else f"the geometry cache {data.filepath} is missing"

@@ -1,12 +1,13 @@
 """Going to a frame so that it looks the same whichever frames were asked for before it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import bpy
 from bpy.types import LayerCollection, Modifier, Object, Scene
 
+from ...scene.names import name_of
 from .simulations import rigid_body_starts, unbaked_starts
 
 
@@ -33,9 +34,15 @@ class Timeline:
                 starts += [start for some in own_starts for start in some]
                 if render:
                     last = max(index for index, some in enumerate(own_starts) if some)
-                    self._use_render_settings(each, stack[last])
+                    self._use_render_settings(
+                        each.modifiers[: each.modifiers[:].index(stack[last]) + 1]
+                    )
                 if each in picked:
                     self._evaluate(each)
+        if render and not starts:
+            # Where the viewport's settings are the render's, a frame is evaluated only once.
+            for each in picked:
+                self._use_render_settings(each.modifiers)
         remapped = [at * scene.render.frame_map_new // scene.render.frame_map_old for at in starts]
         self._next_to_play = min(starts + remapped, default=None)
 
@@ -53,9 +60,9 @@ class Timeline:
         """Put the settings back as the file has them."""
         self._undo.close()
 
-    def _use_render_settings(self, simulated: Object, last: Modifier) -> None:
+    def _use_render_settings(self, modifiers: Iterable[Modifier]) -> None:
         """A cache fits only the mesh that it was made from."""
-        for modifier in simulated.modifiers[: simulated.modifiers.find(last.name) + 1]:
+        for modifier in modifiers:
             self._set(modifier, "show_viewport", modifier.show_render)
             if modifier.type in ("SUBSURF", "MULTIRES"):
                 self._set(modifier, "levels", modifier.render_levels)
@@ -82,8 +89,8 @@ class Timeline:
         for owner, name, value in self._needed:
             if getattr(owner, name) != value:
                 raise RuntimeError(
-                    f"the simulation of {owner.id_data.name!r} cannot be played, since {name} is "
-                    "animated or driven; bake it with that setting as in a render"
+                    f"the simulation of {name_of(owner.id_data)!r} cannot be played, since "
+                    f"{name} is animated or driven; bake it with that setting as in a render"
                 )
 
 

@@ -74,7 +74,7 @@ def _csv_rows(columns: Columns) -> memoryview:
     pieces: list[Piece] = []
     for column in columns.values():
         if isinstance(column, Numbers):
-            pieces.append(column.texts)
+            pieces += print_signed(column.values) if column.texts is None else [column.texts]
         elif column.dtype.kind in "SO":
             pieces += _csv_texts(np.ascontiguousarray(column, "S"))
         else:
@@ -88,7 +88,7 @@ def _json_rows(columns: Columns) -> memoryview:
     for name, column in columns.items():
         pieces.append(b'%s"%s": ' % (b", " if pieces else b",\n{", _json_text(name.encode())))
         if isinstance(column, Numbers):
-            pieces += print_signed(column.values)
+            pieces += print_signed(column.values, b"null")
         elif column.dtype.kind in "SO":
             texts, filled = np.ascontiguousarray(column, "S"), column != b""
             escaped = _rewritten(texts, holds_any(texts, _NEEDS_JSON_ESCAPE), _json_text)

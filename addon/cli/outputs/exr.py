@@ -12,14 +12,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...results.fields import FIELDS
-from ..fields import Arrays
-from .metadata import FORMAT_VERSION, ImageMetadata
+from ..fields import Arrays, exr_pass
+from .metadata import FORMAT_VERSION, Metadata
 
 LARGEST_EXACT_ID = 2**24  # in float32, which is what Blender reads
 EXR_LAYER = "RayPick"
-PASSES = {"object_index": ("Object", "X"), "instancer_index": ("Instancer", "X")}
-PASSES |= {name: field.exr_pass for name, field in FIELDS.items() if field.exr_pass}
 FAR_AWAY = 2**14  # from here on, float32 has steps of 2 mm
 
 
@@ -36,12 +33,14 @@ def import_openimageio() -> ModuleType:
     return OpenImageIO
 
 
-def write_exr(path: Path, bands: Iterator[Arrays], about: ImageMetadata) -> None:
+def write_exr(path: Path, bands: Iterator[Arrays], about: Metadata) -> None:
     """After `import_openimageio`."""
     import OpenImageIO as oiio
 
-    is_far = math.hypot(*about.view.view_matrix[:3, 3]) > FAR_AWAY
-    first, (width, height) = next(bands), about.view.size
+    assert about.image is not None
+    view, frame = about.image
+    is_far = math.hypot(*view.view_matrix[:3, 3]) > FAR_AWAY
+    first, (width, height) = next(bands), view.size
     names = list(_channels(first, is_far))
     spec = oiio.ImageSpec(width, height, len(names), "float")
     spec.channelnames = names
@@ -49,7 +48,9 @@ def write_exr(path: Path, bands: Iterator[Arrays], about: ImageMetadata) -> None
     spec.attribute("BlenderMultiChannel", "Blender V2.55.1 and newer")
     spec.attribute("raypick:format_version", FORMAT_VERSION)
     spec.attribute("raypick:object_names", json.dumps(about.names))
-    spec.attribute("raypick:frame", about.frame)
+    spec.attribute("raypick:frame", frame)
+    if "instance_index" in first:
+        spec.attribute("raypick:instances", json.dumps(list(about.instances)))
     spec.attribute("raypick:settings", json.dumps(about.settings))
     output = oiio.ImageOutput.create("exr")
     written, top = output.open(os.fsencode(path), spec), 0
@@ -95,19 +96,17 @@ def read_exr_settings(path: Path) -> dict[str, Any]:
 
 
 def _channels(arrays: Arrays, is_far: bool) -> Arrays:
-    hit = arrays["hit"]
-    channels = {f"{EXR_LAYER}.Hit.X": hit}
-    for field, (name, letters) in PASSES.items():
-        if field in arrays:
-            values = arrays[field]
-            if values.dtype.kind == "i" and values.max() > LARGEST_EXACT_ID:
-                raise ValueError(
-                    f".exr holds {field} exactly only up to {LARGEST_EXACT_ID:,}; write .npz"
-                )
-            # Blender's passes have one, three or four channels, so a pair gets `hit` as alpha.
-            planes = [*np.moveaxis(np.atleast_3d(values), 2, 0), hit]
-            for letter, plane in zip(letters, planes, strict=False):
-                channels[f"{EXR_LAYER}.{name}.{letter}"] = plane
+    channels = {}
+    for field, values in arrays.items():
+        if values.dtype.kind == "i" and values.max() > LARGEST_EXACT_ID:
+            raise ValueError(
+                f".exr holds {field} exactly only up to {LARGEST_EXACT_ID:,}; write .npz"
+            )
+        planes = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
+        name, letters = exr_pass(field, len(planes))
+        # Blender's passes have one, three or four channels, so a pair gets `hit` as alpha.
+        for letter, plane in zip(letters, [*planes, arrays["hit"]], strict=False):
+            channels[f"{EXR_LAYER}.{name}.{letter}"] = plane
     if is_far and "location" in arrays:
         rest = arrays["location"] - arrays["location"].astype(np.float32)
         channels |= {f"{EXR_LAYER}.PositionRest.{at}": rest[..., i] for i, at in enumerate("XYZ")}

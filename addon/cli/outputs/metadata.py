@@ -1,23 +1,26 @@
 """What a result file says about itself."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-if TYPE_CHECKING:
-    from ...core.cameras.view import View
+from ...core.cameras.view import View
 
 FORMAT_VERSION = 1
 
-
-@dataclass(frozen=True)
-class Metadata:
-    names: Sequence[str]  # of objects, by id
-    settings: dict[str, Any] = field(default_factory=dict)  # the options that shaped the results
-    compress: bool = False
+# The ids of an object and of its instancer, and its `instance_id`.
+InstanceKey: TypeAlias = tuple[int, int, tuple[int, ...] | None]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ImageMetadata(Metadata):
-    view: "View"
+class Image(NamedTuple):
+    view: View
     frame: int
+
+
+class Metadata(NamedTuple):
+    """`names` and `instances` grow while the results are picked, and are whole with the last."""
+
+    names: Sequence[str]  # of objects, by id
+    instances: Collection[InstanceKey]  # by `instance_index`
+    settings: dict[str, Any]  # the options that shaped the results
+    compress: bool
+    image: Image | None

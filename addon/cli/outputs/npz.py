@@ -13,9 +13,15 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ..fields import Arrays
-from .metadata import FORMAT_VERSION, ImageMetadata, Metadata
+from .metadata import FORMAT_VERSION, Metadata
 
-NPZ_EXTRAS = ("object_names", "instancer_names", "format_version", "raypick_settings")
+NPZ_EXTRAS: tuple[str, ...] = (
+    "object_names",
+    "instancer_names",
+    "format_version",
+    "raypick_settings",
+)
+NPZ_EXTRAS += ("instances_object", "instances_instancer", "instances_id")
 HELD_BYTES = 1 << 27
 
 
@@ -56,9 +62,13 @@ def read_npz_settings(path: Path) -> dict[str, Any]:
 
 def _extras(about: Metadata) -> Arrays:
     names = np.array(about.names, str)
-    values = (names, names, np.int64(FORMAT_VERSION), json.dumps(about.settings))
-    frame = {"frame": np.int64(about.frame)} if isinstance(about, ImageMetadata) else {}
-    extras = frame | dict(zip(NPZ_EXTRAS, values, strict=True))
+    values = [names, names, np.int64(FORMAT_VERSION), json.dumps(about.settings)]
+    if "instance_index" in about.settings["fields"]:
+        rows = [(*owners, *(ids or ()), *[-1] * 8)[:10] for *owners, ids in about.instances]
+        table = np.array(rows, np.int32).reshape(-1, 10)
+        values += [table[:, 0], table[:, 1], table[:, 2:]]
+    frame = {"frame": np.int64(about.image.frame)} if about.image else {}
+    extras = frame | dict(zip(NPZ_EXTRAS, values, strict=False))
     return {name: np.asarray(value) for name, value in extras.items()}
 
 

@@ -41,10 +41,10 @@ def print_numbers(values: NDArray[Any], absent: bytes) -> list[Texts]:
     return pieces
 
 
-def print_signed(values: NDArray[Any]) -> list[Texts]:
-    """For finite numbers, which are all there, negative or not."""
+def print_signed(values: NDArray[Any], absent: bytes = b"") -> list[Texts]:
+    """For numbers of which the negative whole ones are values too."""
     if values.dtype.kind == "f":
-        return print_numbers(values, b"")
+        return print_numbers(values, absent)
     return [_mark(values < 0, "-"), *print_numbers(abs(values), b"")]
 
 

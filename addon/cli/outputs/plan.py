@@ -18,28 +18,30 @@ _READERS = {".npz": read_npz_settings, ".exr": read_exr_settings, ".png": read_p
 class OutputFile(NamedTuple):
     path: Path | None  # None for standard output
     frames: Sequence[int]
+    settings: dict[str, Any]  # what must be the same for two runs to share one job
 
 
 def plan_files(
-    outputs: Outputs, pattern: Path | None, frames: Sequence[int], resumed: dict[str, Any] | None
+    outputs: Outputs,
+    pattern: Path | None,
+    frames: Sequence[int],
+    settings: dict[str, Any],
+    skip_existing: bool,
 ) -> list[OutputFile]:
-    """Everything is checked before any work starts.
-
-    With `resumed`, the settings of this run, the files that are there already are left out.
-    """
+    """Everything is checked before any work starts."""
     if pattern is None:
-        return [OutputFile(None, frames)]
+        return [OutputFile(None, frames, settings)]
     paths = [(pattern, frames)]
     if is_per_frame(pattern):
         paths = [(frame_path(pattern, frame), [frame]) for frame in frames]
     files = []
     for path, its_frames in paths:
         outputs.check(path)
-        if resumed is not None and path.is_file():
-            _check_settings(path, resumed)
+        if skip_existing and path.is_file():
+            _check_settings(path, settings)
             outputs.clear_leftovers(path)
         else:
-            files.append(OutputFile(path, its_frames))
+            files.append(OutputFile(path, its_frames, settings))
     return files
 
 

@@ -14,16 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..fields import Arrays
-from .metadata import FORMAT_VERSION, ImageMetadata
+from .metadata import FORMAT_VERSION, Metadata
 
 GOLDEN_RATIO = 0.6180339887  # steps of it keep any number of hues or shades far apart
 LIGHT = np.array([-0.35, 0.45, 0.82])  # in view space: over the viewer's left shoulder
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
-def write_png(path: Path, bands: Iterator[Arrays], about: ImageMetadata) -> None:
+def write_png(path: Path, bands: Iterator[Arrays], about: Metadata) -> None:
     """Transparent where nothing was hit. The legend comes first, so the pixels wait on the disk."""
-    light = LIGHT @ about.view.view_matrix[:3, :3]
+    assert about.image is not None
+    light = LIGHT @ about.image.view.view_matrix[:3, :3]
     light = (light / np.linalg.norm(light)).astype(np.float32)
     compressor, shown = zlib.compressobj(1), {}
     with TemporaryFile(dir=path.parent) as body, path.open("wb") as file:
@@ -40,7 +41,7 @@ def write_png(path: Path, bands: Iterator[Arrays], about: ImageMetadata) -> None
         _write_chunk(body, b"IEND", b"")
 
         file.write(SIGNATURE)
-        _write_chunk(file, b"IHDR", struct.pack(">2I5B", *about.view.size, 8, 6, 0, 0, 0))
+        _write_chunk(file, b"IHDR", struct.pack(">2I5B", *about.image.view.size, 8, 6, 0, 0, 0))
         legend = {about.names[each]: shown[each] for each in sorted(shown)}
         texts = {"settings": about.settings, "format_version": FORMAT_VERSION, "objects": legend}
         for key, value in texts.items():

@@ -11,19 +11,22 @@ from .cells import MAX_PADDED_BYTES, Cells, Rows, Texts, holds_any
 from .grid import Grid
 from .number_parsing import parse_numbers, respell, shown_decimal_marks
 
+LIMITS = ("near", "far")  # whose cells may be empty, read as NaN, or infinite
+_INFINITE = [each.encode() for each in ("inf", "Inf", "INF", "Infinity", "\N{INFINITY}")]
+
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column of numbers, and their digits as the table gave them."""
+    """A column of numbers, and their digits as the table gave them, if it is text."""
 
     values: NDArray[Any]  # float64, or int32 for frames
-    texts: Texts
+    texts: Texts | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: Rows) -> "Numbers":
-        return Numbers(self.values[rows], self.texts[rows])
+        return Numbers(self.values[rows], None if self.texts is None else self.texts[rows])
 
 
 def read_numbers(
@@ -35,6 +38,9 @@ def read_numbers(
             too_long = np.vectorize(len)(cells[name]) > MAX_PADDED_BYTES
             grid.refuse(name, cells[name], too_long, "is not a number")
         texts[name] = cells[name].astype("S")  # a copy, so that errors quote cells as given
+    limits = {name: np.isin(texts[name], [b"", *_INFINITE]) for name in LIMITS if name in texts}
+    for name, is_open in limits.items():
+        texts[name][is_open] = b"0"
     decimal = decimal or _decimal_mark(grid, texts, separator)
     with ThreadPoolExecutor(2) as pool:
         values = pool.map(lambda column: parse_numbers(respell(column, decimal)), texts.values())
@@ -44,6 +50,10 @@ def read_numbers(
         name = min(faulty, key=lambda each: wrong[each].argmax())
         style = " with a decimal comma" if decimal == "," else ""
         grid.refuse(name, cells[name], wrong[name], f"is not a number{style}")
+    for name, is_open in limits.items():
+        numbers[name].values[is_open] = np.where(cells[name][is_open] == b"", np.nan, np.inf)
+        given = np.where(is_open, cells[name].astype("S"), texts[name])
+        numbers[name] = Numbers(numbers[name].values, given)
     return numbers
 
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from ..inputs.frames import LAST_FRAME
 from .cells import Cells, Rows
-from .decode import read_text
+from .decode import decode_text, read_bytes
 from .grid import Grid
 from .header import TableError, find_header
-from .numbers import Numbers, read_numbers
+from .npy import read_array
+from .numbers import LIMITS, Numbers, read_numbers
 
 _TOTAL = re.compile(rb"(grand )?total|sum|gesamt|somme|average|mean", re.IGNORECASE)
 
@@ -24,7 +25,7 @@ class Kind(NamedTuple):
 
 
 PIXELS = Kind(("x", "y"), ("frame", "camera"))
-RAYS = Kind(("ox", "oy", "oz", "dx", "dy", "dz"), ("frame",))
+RAYS = Kind(("ox", "oy", "oz", "dx", "dy", "dz"), ("frame", *LIMITS))
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,18 @@ class Table:
 def read_table(
     file: BinaryIO, kind: Kind, *, encoding: str | None = None, decimal: str | None = None
 ) -> Table:
-    text = read_text(file, encoding)
+    data = read_bytes(file)
+    if data.startswith(np.lib.format.MAGIC_PREFIX):
+        numbers = read_array(data, kind.required)
+        return Table(numbers, {}, list(numbers))
+    text = decode_text(data, encoding)
+    del data
     header = find_header(text, *kind)
     grid = Grid(text, header)
     del text
     cells = _named_columns(grid, header.names)
-    numbers = read_numbers(grid, cells, [*kind.required, "frame"], header.separator, decimal)
+    names = [name for name in (*kind.required, *kind.optional) if name != "camera"]
+    numbers = read_numbers(grid, cells, names, header.separator, decimal)
     if "frame" in numbers:
         frames = numbers["frame"].values
         wrong = (frames != frames.round()) | (abs(frames) > LAST_FRAME)
@@ -63,6 +70,9 @@ def read_table(
     if kind is RAYS:
         x, y, z = (numbers[name].values == 0 for name in RAYS.required[3:])
         grid.refuse("dx", cells["dx"], x & y & z, "with dy and dz also 0 is no direction")
+        if numbers.keys() >= set(LIMITS):
+            wrong = numbers["near"].values > numbers["far"].values
+            grid.refuse("near", cells["near"], wrong, "is beyond far")
     others = {name: column for name, column in cells.items() if name not in numbers}
     _refuse_totals(grid, [numbers[name] for name in kind.required], others)
     return Table(numbers, others, list(cells))

@@ -9,12 +9,19 @@ from PIL import Image
 
 import scenes
 from raypick import Hits, Picker
+from raypick.cli.commands import image as command
+from raypick.cli.outputs import npz
 from raypick.cli.outputs.exr import import_openimageio, write_exr
-from raypick.cli.outputs.metadata import ImageMetadata
+from raypick.cli.outputs.metadata import Image as Picture
+from raypick.cli.outputs.metadata import Metadata
 
 
 @pytest.fixture
-def hits():
+def hits(monkeypatch):
+    """Searched in three parts, read in eight bands, and mostly kept on the disk."""
+    monkeypatch.setattr(command, "SEARCHED_PIXELS", 60 * 15)
+    monkeypatch.setattr(command, "BAND_PIXELS", 60 * 6)
+    monkeypatch.setattr(npz, "HELD_BYTES", 100_000)
     scenes.camera()
     scenes.monkey()
     scenes.cube(location=(-2, 1, 0))
@@ -30,14 +37,16 @@ def assert_names_match(hits, names, ids):
 def test_npz(run, hits):
     assert run("image --size 60x40 -o image.npz").status == 0
     image = np.load("image.npz")
-    for name in set(Hits.ARRAYS) - {"object_index"}:
+    for name in set(Hits.ARRAYS) - {"object_index", "instance_index"}:
         np.testing.assert_array_equal(image[name], getattr(hits, name), name)
     assert_names_match(hits, image["object_names"], image["object_index"])
     assert (image["frame"], image["format_version"]) == (1, 1)
+    assert "smooth_normal" not in image
 
 
-def test_exr(run, hits):
-    assert run("image --size 60x40 --fields all -o image.exr").status == 0
+@pytest.mark.parametrize("options", ["", "--compress"])
+def test_exr(run, hits, options):
+    assert run(f"image --size 60x40 --fields all -o image.exr {options}").status == 0
     image = import_openimageio().ImageBuf("image.exr")
     spec = image.spec()
     channels = dict(zip(spec.channelnames, image.get_pixels().transpose(2, 0, 1), strict=True))
@@ -65,7 +74,7 @@ def test_blender_finds_the_passes_of_an_exr(run, hits):
 
 def test_exr_refuses_ids_that_it_would_round(hits):
     import_openimageio()
-    about = ImageMetadata([], view=Picker.from_camera(size=(1, 1)).view, frame=1)
+    about = Metadata([], [], {}, False, Picture(Picker.from_camera(size=(1, 1)).view, 1))
     arrays = {"hit": np.ones((1, 1), bool), "face": np.full((1, 1), 2**24 + 1)}
     with pytest.raises(ValueError, match="exactly only up to"):
         write_exr(Path("image.exr"), iter([arrays]), about)
@@ -115,3 +124,65 @@ def test_memory_is_flat_over_a_thousand_frames(run):
     growth = np.diff([held[frame][0] for frame in (200, 600, 1000)])
     assert growth.min() < 0.5e6  # keeping each frame's mesh would be 15 MB
     assert held[1000][1] == held[200][1]
+
+
+def read_exr(name):
+    image = import_openimageio().ImageBuf(name)
+    planes = image.get_pixels().transpose(2, 0, 1)
+    return image.spec(), dict(zip(image.spec().channelnames, planes, strict=True))
+
+
+def test_instances_have_one_number_in_all_bands(run, hits):
+    source = scenes.collection(linked=False)
+    scenes.cube("Chair", into=source, scale=(0.4, 0.4, 0.4))
+    for name, z in (("Low", -1.3), ("High", 1.2)):
+        scenes.instance(source, name, location=(1.5, 0, z))
+    hits = Picker.from_camera(size=(60, 40)).pick_image()
+    expected = [hit and (hit.object_name, hit.instancer_name, hit.instance_id) for hit in hits]
+    assert len(set(expected)) == 5
+    for suffix in ("npz", "exr"):
+        assert run(f"image --size 60x40 --fields instance_index -o image.{suffix}").status == 0
+
+    spec, channels = read_exr("image.exr")
+    names, listed = [*json.loads(spec["raypick:object_names"]), None], spec["raypick:instances"]
+    table = [(names[a], names[b], ids and tuple(ids)) for a, b, ids in json.loads(listed)]
+    index = channels["RayPick.Instance.X"].astype(int)
+    assert [[*table, None][at] for at in index.ravel()] == expected
+    with np.load("image.npz") as image:
+        np.testing.assert_array_equal(image["instance_index"], index)
+        for key, field in (("object", "object_index"), ("instancer", "instancer_index")):
+            found = image[f"instances_{key}"][index[hits.hit]]
+            np.testing.assert_array_equal(found, image[field][hits.hit])
+        found = image["instances_id"][index[hits.hit]]
+        np.testing.assert_array_equal(found, hits.instance_id[hits.hit])
+
+
+def test_exr_keeps_the_precision_of_far_positions(run):
+    scenes.plane(size=50, location=(431207, 5412345, 0))
+    scenes.camera((431207, 5412345, 9), (431207, 5412346, 0))
+    assert run("image --size 6x4 -o image.exr").status == 0
+    _, channels = read_exr("image.exr")
+    y = channels["RayPick.Position.Y"].astype(float) + channels["RayPick.PositionRest.Y"]
+    expected = Picker.from_camera(size=(6, 4)).pick_image().location[..., 1]
+    np.testing.assert_allclose(y, expected, rtol=0, atol=1e-6)
+
+
+def test_memory_does_not_grow_with_the_image(run, hits, monkeypatch):
+    monkeypatch.setattr(command, "SEARCHED_PIXELS", 20_000)
+    monkeypatch.setattr(command, "BAND_PIXELS", 2_000)
+    assert run("image --size 600x400 --fields face -o image.npz").status == 0  # loads the kernels
+    tracemalloc.start()
+    try:
+        assert run("image --size 600x400 -o image.npz").status == 0
+        assert tracemalloc.get_traced_memory()[1] < 20e6  # its arrays are 50 MB
+    finally:
+        tracemalloc.stop()
+
+
+def test_each_eye(run, hits):
+    bpy.context.scene.render.use_multiview = True
+    for eye in ("left", "right"):
+        assert run(f"image --size 60x40 --eye {eye} -o {eye}.npz").status == 0
+        expected = Picker.from_camera(size=(60, 40), eye=eye).pick_image().location
+        np.testing.assert_array_equal(np.load(f"{eye}.npz")["location"], expected)
+    assert (np.load("left.npz")["face"] != np.load("right.npz")["face"]).any()

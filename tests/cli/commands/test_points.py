@@ -9,6 +9,7 @@ import pytest
 import scenes
 from raypick import Hits, Picker
 from raypick.cli.commands import points
+from raypick.results.fields import FIELDS
 
 DOWN = "ox,oy,oz,dx,dy,dz\n0.1,0.2,10,0,0,-2\n"
 ABOVE = {
@@ -60,7 +61,9 @@ def test_every_format_holds_what_the_api_gives(run, monkeypatch):
 
     hits, arrays = picker.pick_many(pixels), np.load("hits.npz")
     assert set(hits.object_names) == {"Cube", "Suzanne"}
-    for name in set(Hits.ARRAYS) - {"object_index", "instancer_index"}:
+    for name in (
+        set(Hits.ARRAYS) - {"object_index", "instancer_index", "instance_index"} | FIELDS.keys()
+    ):
         np.testing.assert_array_equal(arrays[name], getattr(hits, name), name)
     np.testing.assert_array_equal(arrays["x"], pixels[:, 0])
     assert arrays["format_version"] == 1
@@ -173,3 +176,39 @@ def test_choosing_the_geometry(run, cube):
         assert run(f"pick --at 48,32 {options}").rows[0]["object"] == name
     assert "no object or collection 'cube'; it has 'Cube'" in run("visible --objects cube").error
     assert "no camera 'Cam'; it has 'Camera'" in run("pick --at 1,1 --camera Cam").error
+
+
+def test_near_and_far(run, cube):
+    """Case 52."""
+    ray = "0,1;0,2;10;0;0;-1"
+    limits = [";2", ";", "9,5;inf", "0;9,5"]
+    Path("rays.csv").write_text(
+        "ox;oy;oz;dx;dy;dz;Near;Far\n" + "".join(f"{ray};{it}\n" for it in limits)
+    )
+    assert cells(run("cast --rays rays.csv").rows, "near", "far", "distance") == [
+        *[("", "2", ""), ("", "", "9"), ("9.5", "inf", "11"), ("0", "9.5", "9")]
+    ]
+    rows = json.loads(run("cast --rays rays.csv --far 5 --format json").stdout)
+    assert cells(rows, "far", "hit") == [(2, False), (None, False), (None, True), (9.5, True)]
+    Path("rays.csv").write_text(DOWN + "0,0,1,0,0,-1\n")
+    for options, distances in {"": ["9", "2"], "--near 0 --far 3": ["", "0"]}.items():
+        assert [row["distance"] for row in run(f"cast --rays rays.csv {options}").rows] == distances
+
+
+def test_rays_and_pixels_from_npy(run, cube):
+    np.save("rays.npy", np.float32([[0.5, -0.25, 10, 0, 0, -1], [5, 5, 5, 0, 0, 1]]))
+    assert cells(run("cast --rays rays.npy").rows, "oy", "face") == [("-0.25", "5"), ("5", "")]
+    np.save("pixels.npy", [[48, 32]])
+    assert run("pick --pixels pixels.npy").stdout == run("pick --at 48,32").stdout
+    assert "shape (N, 6)" in run("cast --rays pixels.npy").error
+    np.save("pixels.npy", [[48, 32], [1, np.nan]])
+    assert "row 1" in run("pick --pixels pixels.npy").error
+    np.save("pixels.npy", [[48, None]])
+    assert "not a whole .npy file of numbers" in run("pick --pixels pixels.npy").error
+
+
+def test_exclude(run, cube):
+    scenes.plane(location=(0, 0, 3), into=scenes.collection("Lids"))
+    assert run("pick --at 48,32 --exclude Lids").rows[0]["object"] == "Cube"
+    assert run("pick --at 48,32 --exclude Plane Cube").rows[0]["hit"] == "0"
+    assert "--exclude: the scene has no" in run("pick --at 1,1 --exclude Lid").error

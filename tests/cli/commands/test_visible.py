@@ -5,6 +5,7 @@ import bpy
 import pytest
 
 import scenes
+from raypick import Picker
 
 
 def selected_faces(name):
@@ -70,3 +71,15 @@ def test_a_mesh_in_an_excluded_collection_is_saved_with_nothing_selected(run):
     assert run("visible --save seen.blend").rows == []
     bpy.ops.wm.open_mainfile(filepath=str(Path("seen.blend").absolute()))
     assert not any(face.select for face in bpy.data.objects["Spare"].data.polygons)
+
+
+def test_each_cameras_faces_with_their_pixels(run, cube):
+    counts = [
+        str(Picker.from_camera(bpy.data.objects[name]).pick_image().hit.sum())
+        for name in ("Side", "Camera")
+    ]
+    command = "visible --per-camera --camera Side --camera Camera"
+    rows = f"camera,object,face,pixels\nSide,Cube,2,{counts[0]}\nCamera,Cube,5,{counts[1]}\n"
+    assert run(command).stdout == run(f"{command} --save seen.blend").stdout == rows
+    rows = run("visible --per-camera --frames 2-3").rows
+    assert [(row["camera"], row["frame"]) for row in rows] == [("Camera", "2"), ("Camera", "3")]

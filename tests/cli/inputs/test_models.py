@@ -138,7 +138,7 @@ def test_a_ply_that_is_read_again_has_the_attributes_of_blenders_importer(run):
 UNIT = [(0, 0), (1, 0), (0, 1)]
 
 
-def write_gltf(*animations, **node):
+def write_gltf(*animations, parent=None, **node):
     """A triangle at y = 0, with a morph target at y = 1. An animation is (path, times, values)."""
     gltf = {"asset": {"version": "2.0"}, "accessors": [], "bufferViews": [], "buffers": []}
 
@@ -163,7 +163,9 @@ def write_gltf(*animations, **node):
             for path, times, values in animations
         ]
     gltf |= {"meshes": [{"primitives": [primitive]}], "nodes": [{"mesh": 0, **node}]}
-    Path("model.gltf").write_text(json.dumps(gltf | {"scenes": [{"nodes": [0]}], "scene": 0}))
+    gltf["nodes"] += [{"children": [0], **parent}] if parent else []
+    gltf |= {"scenes": [{"nodes": [len(gltf["nodes"]) - 1]}], "scene": 0}
+    Path("model.gltf").write_text(json.dumps(gltf))
     return "model.gltf"
 
 
@@ -195,3 +197,19 @@ def test_gltf_turns_at_an_even_rate(run):
 def test_gltf_in_its_own_coordinates(run):
     hits = cast_at(run, write_gltf(RISE), [(1, 0, 2)], "--up z --frames 12", down=(0, -1, 0))
     np.testing.assert_allclose(hits["location"], [(1, 1.5, 2)], atol=1e-6)
+
+
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_gltf_in_survey_coordinates(run, is_turned):
+    """Case 46. A parent often turns a survey's Z up to glTF's Y."""
+    parent = {"rotation": [-(0.5**0.5), 0, 0, 0.5**0.5]} if is_turned else None
+    model = write_gltf(translation=SURVEY.tolist(), parent=parent)
+    hits = cast_at(run, model, [SURVEY], "" if is_turned else "--up Z", down=(0, -1, 0))
+    np.testing.assert_allclose(hits["location"], [SURVEY], rtol=0, atol=1e-5)
+
+
+def test_when_every_ray_misses_the_up_axis_is_suspected(run):
+    model = write_model("obj", *terrain())
+    Path("rays.csv").write_text("0.5,0.6,9,0,0,-1\n")
+    assert "--up Z" in run(f"cast {model} --rays rays.csv").stderr
+    assert run(f"cast {model} --rays rays.csv --up Z").stderr == ""

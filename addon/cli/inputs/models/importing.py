@@ -9,6 +9,7 @@ import numpy as np
 from ....scene.snapshot.prototypes import NO_SURFACE
 from . import gltf, obj, ply, stl
 from .formats import GLTF, USUAL_UP
+from .gltf_positions import restore_positions
 from .meshes import local_origin, positions_of
 
 IMPORTERS = {
@@ -35,6 +36,8 @@ def import_model(path: Path, up: str | None, fps: float | None) -> None:
     if finished and suffix in MESH_FORMATS:
         _place_meshes(_restore_meshes(path), up or USUAL_UP[suffix])
     if finished and suffix in GLTF:
+        bpy.context.view_layer.update()
+        restore_positions(path)
         gltf.set_frame_rate(fps)
         gltf.play_animations()
         if up == "Z":
