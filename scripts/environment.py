@@ -88,7 +88,7 @@ def install_project(environment: Path, extra: str) -> None:
     if series := os.environ.get(BPY_VARIABLE):
         needs.append(f"bpy=={series}.*")
     pip: list[str | Path] = [python_of(environment), "-m", "pip", "--disable-pip-version-check"]
-    run_or_exit([*pip, "install", "-qq", "--no-compile", *needs], NO_PACKAGES)
+    run_or_exit([*pip, "install", "-qq", *needs], NO_PACKAGES)
     record.touch()
 
 

@@ -1,5 +1,6 @@
 """Chooses the cases, runs each in a new process, and prints the rows."""
 
+import os
 import re
 import sys
 import time
@@ -24,6 +25,7 @@ def main() -> None:
     settings = Settings(
         options.rounds, options.rows, options.quick, options.cpu_time, options.profile
     )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile the add-on
     every_row: list[Row] = []
     print(LINE.format(*HEADINGS).rstrip())
     for group in options.groups or (GROUPS if options.all else DEFAULT_GROUPS):
