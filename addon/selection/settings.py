@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-FACE_MODE = (False, False, True)
+from .request import ELEMENTS
 
 
 def assign(owner: Any, name: str, value: Any) -> bool:
@@ -15,12 +15,18 @@ def assign(owner: Any, name: str, value: Any) -> bool:
     return changed
 
 
-def use_face_mode() -> bool:
-    settings = bpy.context.scene.tool_settings
-    if tuple(settings.mesh_select_mode) == FACE_MODE:
+def select_mode() -> list[str]:
+    """The elements that it has, finest first."""
+    flags = bpy.context.scene.tool_settings.mesh_select_mode
+    return [element for element, is_on in zip(ELEMENTS, flags, strict=True) if is_on]
+
+
+def use_select_mode(element: str, is_click: bool) -> bool:
+    """A click keeps a mode of several elements. More faces would select the ones in between."""
+    if select_mode() == [element] or (is_click and element in select_mode()):
         return False
     if bpy.context.mode == "EDIT_MESH":
-        bpy.ops.mesh.select_mode(type="FACE")  # the setting alone reaches only the active mesh
+        bpy.ops.mesh.select_mode(type=element)  # the setting alone reaches only the active mesh
     else:
-        settings.mesh_select_mode = FACE_MODE
+        bpy.context.scene.tool_settings.mesh_select_mode = [each == element for each in ELEMENTS]
     return True

@@ -1,4 +1,4 @@
-"""What was picked, as objects and the faces of each that can be selected."""
+"""What was picked, as objects and the elements of each that can be selected."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..results.hit import Hit
 from ..results.hits import Hits
+from ..scene.names import name_of
 from ..scene.snapshot.mesh import union_of
 
-Faces: TypeAlias = NDArray[np.intp]
-Targets: TypeAlias = dict[Object, Faces]  # an object with no faces stands for itself
+Indices: TypeAlias = NDArray[np.intp]
+Targets: TypeAlias = dict[Object, Indices]  # an object with no elements stands for itself
 Picked: TypeAlias = Hit | Hits | Mapping[Object, ArrayLike] | None
 
-NO_FACES: Faces = np.empty(0, np.intp)
+NO_ELEMENTS: Indices = np.empty(0, np.intp)
 
 
 def targets_of(picked: Picked) -> Targets:
@@ -38,12 +39,12 @@ def targets_of(picked: Picked) -> Targets:
     return {target: _checked_faces(target, faces) for target, faces in faces_of.items()}
 
 
-def faces_by_mesh(targets: Targets) -> dict[Mesh, Faces]:
+def by_mesh(targets: Targets) -> dict[Mesh, Indices]:
     """Linked duplicates share one selection."""
-    groups: dict[Mesh, list[Faces]] = {}
-    for target, faces in targets.items():
-        if len(faces):
-            groups.setdefault(target.data, []).append(faces)
+    groups: dict[Mesh, list[Indices]] = {}
+    for target, indices in targets.items():
+        if len(indices):
+            groups.setdefault(target.data, []).append(indices)
     return {mesh: union_of(each) for mesh, each in groups.items()}
 
 
@@ -55,7 +56,7 @@ def _faces_by_object(hits: Hits) -> Targets:
     instancer_index = hits.instancer_index[hits.hit]
     is_instance = instancer_index >= 0
     targets = {
-        hits.instancers[index]: NO_FACES for index in np.unique(instancer_index[is_instance])
+        hits.instancers[index]: NO_ELEMENTS for index in np.unique(instancer_index[is_instance])
     }
 
     # One sort groups the rows by object; face -1 becomes 0.
@@ -67,7 +68,7 @@ def _faces_by_object(hits: Hits) -> Targets:
     return targets
 
 
-def _checked_faces(target: Object, indices: ArrayLike) -> Faces:
+def _checked_faces(target: Object, indices: ArrayLike) -> Indices:
     if not isinstance(target, Object):
         raise TypeError(f"picked must have objects as keys, not {type(target).__name__}")
     try:
@@ -76,13 +77,15 @@ def _checked_faces(target: Object, indices: ArrayLike) -> Faces:
         raise ValueError("picked refers to an object that no longer exists") from None
     faces = np.ravel(indices)
     if not faces.size:
-        return NO_FACES
+        return NO_ELEMENTS
     if faces.dtype.kind not in "iu":
-        raise TypeError(f"picked must give the faces of {target.name!r} as whole numbers")
+        raise TypeError(f"picked must give the faces of {name_of(target)!r} as whole numbers")
     count = 0
     if mesh is not None:
         count = len(bmesh.from_edit_mesh(mesh).faces if mesh.is_editmode else mesh.polygons)
     for face in (faces.min(), faces.max()):
         if not 0 <= face < count:
-            raise ValueError(f"picked has face {face} of {target.name!r}, which has {count} faces")
-    return NO_FACES if is_read_only(mesh) else faces.astype(np.intp)
+            raise ValueError(
+                f"picked has face {face} of {name_of(target)!r}, which has {count} faces"
+            )
+    return NO_ELEMENTS if is_read_only(mesh) else faces.astype(np.intp)

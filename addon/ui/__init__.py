@@ -6,15 +6,19 @@ Registering must stay light, so the picker and NumPy are imported where they are
 import bpy
 
 from . import status_bar, tool
-from .draw.selection_gizmo import VIEW3D_GGT_raypick_selection, VIEW3D_GT_raypick_selection
 from .operators.area import VIEW3D_OT_raypick_select_area
 from .operators.click import VIEW3D_OT_raypick_select
 from .operators.hover import VIEW3D_OT_raypick_hover, VIEW3D_OT_raypick_step
 from .operators.inspector import VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_release
-from .operators.last_hit import VIEW3D_OT_raypick_copy, VIEW3D_OT_raypick_place_cursor
+from .operators.last_hit import (
+    VIEW3D_OT_raypick_copy,
+    VIEW3D_OT_raypick_place_cursor,
+    VIEW3D_OT_raypick_select_source,
+)
 from .operators.modal import VIEW3D_OT_raypick
 from .panels import VIEW3D_PT_raypick_hit, VIEW3D_PT_raypick_inspector
 from .preferences import RayPickPreferences
+from .state import pending
 from .state.activity import Activity
 from .state.last_pick import LastPick
 
@@ -28,8 +32,7 @@ CLASSES = (
     VIEW3D_OT_raypick_release,
     VIEW3D_OT_raypick_copy,
     VIEW3D_OT_raypick_place_cursor,
-    VIEW3D_GT_raypick_selection,
-    VIEW3D_GGT_raypick_selection,
+    VIEW3D_OT_raypick_select_source,
     VIEW3D_PT_raypick_hit,
     VIEW3D_PT_raypick_inspector,
     RayPickPreferences,
@@ -46,6 +49,7 @@ def draw_menu_entry(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
+    pending.register()
     tool.register()
     for name in SELECT_MENUS:
         getattr(bpy.types, name).append(draw_menu_entry)
@@ -54,12 +58,12 @@ def register() -> None:
 
 def unregister() -> None:
     # Blender drops a running operator without calling its `cancel`.
-    for kind in Activity.__subclasses__():
-        kind.stop()
+    Activity.stop_all()
     bpy.types.STATUSBAR_HT_header.remove(status_bar.draw_keys)
     for name in SELECT_MENUS:
         getattr(bpy.types, name).remove(draw_menu_entry)
     tool.unregister()
+    pending.unregister()
     LastPick.current = None
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

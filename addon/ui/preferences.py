@@ -3,7 +3,7 @@
 from bpy.types import AddonPreferences, Context
 
 from .. import __package__ as ADDON
-from . import tool
+from . import keymap
 
 
 class RayPickPreferences(AddonPreferences):
@@ -13,6 +13,6 @@ class RayPickPreferences(AddonPreferences):
         import rna_keymap_ui
 
         keys = context.window_manager.keyconfigs.user
-        for mode in tool.KEYMAP_NAMES:
-            if keymap := tool.user_keymap(context, mode):
-                rna_keymap_ui.draw_km([], keys, keymap, None, self.layout, 0)
+        for mode in keymap.NAMES:
+            if own := keymap.user_keymap(context, mode):
+                rna_keymap_ui.draw_km([], keys, own, None, self.layout, 0)

@@ -1,39 +1,25 @@
-"""The toolbar tool and its default keys."""
+"""The toolbar tool and its settings."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import Context, KeyMap, UILayout, WorkSpace, WorkSpaceTool
+from bpy.types import Context, UILayout, WorkSpace, WorkSpaceTool
+
+from . import keymap
 
 IDNAME = "raypick.pick"
 DEFAULT_TOOL = "builtin.select_box"
-KEYMAP_NAMES = {
-    "OBJECT": "3D View Tool: Object, Ray Pick",
-    "EDIT_MESH": "3D View Tool: Edit Mesh, Ray Pick",
-}
+# Blender keeps a tool's settings as properties of its operators.
+CLICK, DRAG = "view3d.raypick_select", "view3d.raypick_select_area"
+SELECT_MODE = ("VERT", "EDGE", "FACE")
 
 
-def _key(operator: str, type: str, value: str, *held: str, **properties: Any) -> tuple[Any, ...]:
-    event = {"type": type, "value": value} | dict.fromkeys(held, True)
-    return f"view3d.raypick_{operator}", event, {"properties": list(properties.items())}
-
-
-KEYS = (
-    _key("select", "LEFTMOUSE", "CLICK"),
-    _key("select", "LEFTMOUSE", "CLICK", "shift", mode="XOR"),
-    _key("select", "LEFTMOUSE", "CLICK", "ctrl", mode="SUB"),
-    _key("select_area", "LEFTMOUSE", "CLICK_DRAG"),
-    _key("select_area", "LEFTMOUSE", "CLICK_DRAG", "shift", mode="ADD"),
-    _key("select_area", "LEFTMOUSE", "CLICK_DRAG", "ctrl", mode="SUB"),
-    _key("select_area", "RIGHTMOUSE", "CLICK_DRAG", "ctrl", mode="ADD", shape="LASSO"),
-    _key("select_area", "RIGHTMOUSE", "CLICK_DRAG", "ctrl", "shift", mode="SUB", shape="LASSO"),
-    _key("step", "D", "PRESS"),
-    _key("step", "WHEELUPMOUSE", "PRESS", "alt"),
-    _key("step", "WHEELDOWNMOUSE", "PRESS", "alt", backwards=True),
-    _key("freeze", "F", "PRESS", "shift", under_cursor=True),
-    _key("hover", "MOUSEMOVE", "ANY", "any"),
-)
+class Settings(NamedTuple):
+    element: str
+    shape: str
+    radius: int
+    show_readout: bool
 
 
 class ObjectModeTool(WorkSpaceTool):
@@ -41,20 +27,26 @@ class ObjectModeTool(WorkSpaceTool):
     bl_context_mode = "OBJECT"
     bl_idname = IDNAME
     bl_label = "Ray Pick"
-    bl_description = "Highlight, inspect and select the faces under the cursor"
+    bl_description = "Highlight, inspect and select what is under the cursor"
     bl_icon = str(Path(__file__).with_name("tool_icon"))
-    bl_widget: str | None = "VIEW3D_GGT_raypick_selection"
-    bl_keymap = KEYS[::-1]  # Blender lists an add-on's keys last to first
+    bl_keymap = ((keymap.HOVER, {"type": "MOUSEMOVE", "value": "ANY", "any": True}, None),)
 
     @staticmethod
-    def draw_settings(_context: Context, layout: UILayout, tool: WorkSpaceTool) -> None:
-        drag = tool.operator_properties("view3d.raypick_select_area")
+    def draw_settings(context: Context, layout: UILayout, tool: WorkSpaceTool) -> None:
+        click, drag, hover = map(tool.operator_properties, (CLICK, DRAG, keymap.HOVER))
+        layout.use_property_split = False
+        layout.row().prop(drag, "mode", text="", expand=True, icon_only=True)
+        elements = layout.row(align=True)
+        for element in SELECT_MODE + ("OBJECT",) * (context.mode == "OBJECT"):
+            elements.prop_enum(click, "element", element, text="")
         layout.row().prop(drag, "shape", expand=True)
+        if drag.shape == "CIRCLE":
+            layout.prop(drag, "radius")
+        layout.prop(hover, "show_readout")
 
 
 class EditModeTool(ObjectModeTool):
     bl_context_mode = "EDIT_MESH"
-    bl_widget = None
 
 
 class Selecting:
@@ -63,7 +55,20 @@ class Selecting:
     @classmethod
     def poll(cls: Any, context: Context) -> bool:
         cls.poll_message_set("Ray Pick selects in Object Mode and in a mesh's Edit Mode")
-        return context.mode in KEYMAP_NAMES
+        return context.mode in keymap.NAMES
+
+
+def settings(context: Context) -> Settings:
+    """Of the tool, which must be active. When the select mode changes, the element follows it."""
+    tool = context.workspace.tools.from_space_view3d_mode(context.mode)
+    click, drag, hover = map(tool.operator_properties, (CLICK, DRAG, keymap.HOVER))
+    if context.mode == "EDIT_MESH":
+        finest = SELECT_MODE[list(context.tool_settings.mesh_select_mode).index(True)]
+        if hover.select_mode not in ("", finest):
+            click.element = finest
+            context.area.tag_redraw()
+        hover.select_mode = finest
+    return Settings(click.element, drag.shape, drag.radius, hover.show_readout)
 
 
 def active_tool(workspace: WorkSpace, mode: str) -> str:
@@ -72,11 +77,7 @@ def active_tool(workspace: WorkSpace, mode: str) -> str:
 
 
 def is_active(context: Context) -> bool:
-    return context.mode in KEYMAP_NAMES and active_tool(context.workspace, context.mode) == IDNAME
-
-
-def user_keymap(context: Context, mode: str) -> KeyMap | None:
-    return context.window_manager.keyconfigs.user.keymaps.get(KEYMAP_NAMES[mode])
+    return context.mode in keymap.NAMES and active_tool(context.workspace, context.mode) == IDNAME
 
 
 def put_away(workspace: WorkSpace, mode: str, successor: str) -> None:
@@ -91,12 +92,21 @@ def put_away(workspace: WorkSpace, mode: str, successor: str) -> None:
                 bpy.ops.wm.tool_set_by_id(name=successor, space_type="VIEW_3D")
 
 
+def _make_keys() -> None:
+    for mode in keymap.NAMES:
+        keymap.follow_user(bpy.context, mode, "BOX")
+
+
 def register() -> None:
     for tool in (ObjectModeTool, EditModeTool):
         bpy.utils.register_tool(tool, after={"builtin.select_lasso"}, group=True)
+    # At start-up, Blender reads the user's keymap after it has enabled add-ons.
+    bpy.app.timers.register(_make_keys, persistent=True)
 
 
 def unregister() -> None:
+    if bpy.app.timers.is_registered(_make_keys):
+        bpy.app.timers.unregister(_make_keys)
     for tool in (ObjectModeTool, EditModeTool):
         for workspace in bpy.data.workspaces:
             put_away(workspace, tool.bl_context_mode, DEFAULT_TOOL)

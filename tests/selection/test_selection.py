@@ -197,8 +197,9 @@ def test_a_library_mesh_is_left_as_it_is(tmp_path, overridden):
     scenes.empty_scene()
     with bpy.data.libraries.load(path, link=True) as (_, linked):
         linked.meshes = ["Cube"]
-    mesh = linked.meshes[0].override_create() if overridden else linked.meshes[0]
-    cube = scenes.add("Cube", mesh)
+    cube = scenes.add("Cube", linked.meshes[0])
+    if overridden:
+        assert cube.data.override_create(remap_local_usages=True) == cube.data
     assert select(hit_at())
     assert (selected_names(), faces(cube)) == ({"Cube"}, set())
 

@@ -2,6 +2,7 @@
 
 import importlib
 import traceback
+from contextlib import contextmanager
 
 import bmesh
 import bpy
@@ -24,7 +25,26 @@ def until(condition):
     raise AssertionError("waited in vain")
 
 
+@contextmanager
+def keymap(preset, select_mouse=None):
+    def use(preset, select_mouse):
+        bpy.utils.keyconfig_set(bpy.utils.preset_find(preset, "keyconfig"))
+        if select_mouse:
+            bpy.context.window_manager.keyconfigs.active.preferences.select_mouse = select_mouse
+
+    use(preset, select_mouse)
+    try:
+        yield
+    finally:
+        use("Blender", "LEFT")
+
+
 def selected_faces(target):
+    """In Object Mode, those that Tab would show."""
+    if target.mode == "OBJECT":
+        stored = addon("selection.stored").StoredMesh(target.data)
+        if picked := addon("selection.picks").recall(stored):
+            return set(stored.flushed(picked, "FACE").nonzero()[0].tolist())
     if target.mode == "EDIT":
         return {face.index for face in bmesh.from_edit_mesh(target.data).faces if face.select}
     return {face.index for face in target.data.polygons if face.select}
@@ -98,6 +118,9 @@ class Artist:
         with self.context():
             return self.window.workspace.tools.from_space_view3d_mode(mode or bpy.context.mode)
 
+    def setting(self, operator):
+        return self.tool().operator_properties(f"view3d.raypick_{operator}")
+
     def start_modal(self):
         result = yield from self.run(bpy.ops.view3d.raypick, "INVOKE_DEFAULT")
         assert result == {"RUNNING_MODAL"}
@@ -140,6 +163,20 @@ class Artist:
         for key in held:
             self.send(f"LEFT_{key.upper()}", "RELEASE")
         yield from self.settle()
+
+    def gesture(self, path, *held, button="LEFTMOUSE"):
+        """A click or a drag in one burst of events, which spares the redraws in between."""
+        for key in held:
+            self.send(f"LEFT_{key.upper()}", "PRESS", *held)
+        for step, (x, y) in enumerate(path):
+            self.position = (self.region.x + x, self.region.y + y)
+            self.send("MOUSEMOVE", "NOTHING", *held)
+            # The move that starts a drag does not reach the operator, so each comes twice.
+            self.send(*(("MOUSEMOVE", "NOTHING") if step else (button, "PRESS")), *held)
+        self.send(button, "RELEASE", *held)
+        for key in held:
+            self.send(f"LEFT_{key.upper()}", "RELEASE")
+        yield from (None, None)
 
     def readout(self):
         """What the hover says, or None if nothing is lit."""

@@ -1,4 +1,4 @@
-"""Translucent triangles and smooth lines, on any of Blender's GPU backends."""
+"""Translucent triangles, smooth lines and points, on any of Blender's GPU backends."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -34,6 +34,11 @@ def draw_lines(batch: GPUBatch | None, color: Color, width: float) -> None:
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     shader.uniform_float("lineWidth", width * ui_scale())
     _draw(batch, shader, color)
+
+
+def draw_points(batch: GPUBatch | None, color: Color, size: float) -> None:
+    gpu.state.point_size_set(size * ui_scale())
+    _draw(batch, gpu.shader.from_builtin("POINT_UNIFORM_COLOR"), color)
 
 
 def _draw(batch: GPUBatch | None, shader: gpu.types.GPUShader, color: Color) -> None:

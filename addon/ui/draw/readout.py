@@ -1,27 +1,63 @@
 """A hit in words, for the overlay, the sidebar and reports."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
+
+import bpy
 
 if TYPE_CHECKING:
     from ...results.hit import Hit
 
 Readout: TypeAlias = list[tuple[str, str]]
 
+SEPARATOR = ",  "
+ELEMENT_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face"}
+# By system and by Blender's name, each unit's symbol and size in metres. Largest first.
+UNITS = {
+    "METRIC": {
+        "KILOMETERS": ("km", 1e3),
+        "METERS": ("m", 1.0),
+        "CENTIMETERS": ("cm", 1e-2),
+        "MILLIMETERS": ("mm", 1e-3),
+        "MICROMETERS": ("µm", 1e-6),
+    },
+    "IMPERIAL": {
+        "MILES": ("mi", 1609.344),
+        "FEET": ("ft", 0.3048),
+        "INCHES": ("in", 0.0254),
+        "THOU": ("thou", 2.54e-5),
+    },
+}
+
 
 def numbers(values: Iterable[float], decimals: int = 3) -> str:
-    return ",  ".join(f"{value:z.{decimals}f}" for value in values)
+    return SEPARATOR.join(f"{value:z.{decimals}f}" for value in values)
 
 
-def rows_of(hit: "Hit") -> Readout:
+def lengths(values: Iterable[float], form: str = "{}") -> str:
+    """In the scene's unit, with more decimals for what is small in it."""
+    settings, values = bpy.context.scene.unit_settings, list(values)
+    symbol, factor, largest = "", 1.0, max(map(abs, values))
+    if units := UNITS.get(settings.system):
+        fitting = [each for each in units.values() if each[1] <= largest * settings.scale_length]
+        symbol, size = units.get(settings.length_unit) or [*fitting, *[*units.values()][-1:]][0]
+        factor = settings.scale_length / size
+    decimals = 2 - math.floor(math.log10(largest * factor)) if largest * factor > 1e-6 else 0
+    text = form.format(numbers((each * factor for each in values), max(decimals, 3)))
+    return f"{text} {symbol}".rstrip()
+
+
+def rows_of(hit: "Hit | None", element: tuple[str, int] | None, is_final: bool = True) -> Readout:
+    """The element, by its kind and index, may lie beside the hit."""
+    numbered = {ELEMENT_NAMES[element[0]]: str(element[1])} if element else {}
+    if hit is None:
+        return list(numbered.items())
     rows = [("Object", hit.object_name)]
     if hit.instancer_name is not None:
         rows.append(("Instancer", hit.instancer_name))
-    rows += [
-        ("Face", "None" if hit.face is None else str(hit.face)),
-        ("Point", numbers(hit.location)),
-        ("Distance", numbers([hit.distance])),
-    ]
+    rows += ({"Face": str(hit.face) if is_final else "…"} | numbered).items()
+    rows += [("Location", lengths(hit.location)), ("Distance", lengths([hit.distance]))]
     if hit.uv is not None:
         rows.append(("UV", numbers(hit.uv)))
     if hit.material_name is not None:
@@ -31,7 +67,5 @@ def rows_of(hit: "Hit") -> Readout:
 
 def sentence_of(hit: "Hit") -> str:
     face = "no face" if hit.face is None else f"face {hit.face}"
-    return (
-        f"{hit.object_name}, {face}, point ({numbers(hit.location)}), "
-        f"distance {hit.distance:.3f}, (u, v) ({numbers(hit.barycentric)})"
-    ).replace(",  ", ", ")
+    point = lengths(hit.location, "({})").replace(SEPARATOR, ", ")
+    return f"{hit.object_name}, {face}, point {point}, distance {lengths([hit.distance])}"

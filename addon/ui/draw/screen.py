@@ -10,10 +10,21 @@ from mathutils.geometry import tessellate_polygon
 from ..operators.shared import Pixel
 from .batches import Color, batch_of, draw_lines, draw_triangles, ui_scale
 from .readout import Readout
+from .world import CIRCLE
 
 FONT = 0
-PADDING, CURSOR_GAP, CORNER_RADIUS = 8, 24, 4  # pixels at UI scale 1
-LINE_SPACING = 1.55
+CURSOR_GAP, CORNER_RADIUS = 24, 4  # pixels at UI scale 1
+PADDING, LINE_SPACING = 0.7, 1.55  # of the text's size
+SMALLEST_TEXT = 0.4  # of the interface's, where the readout must shrink to fit
+
+
+def draw_stroke(path: Sequence[Pixel], radius: float) -> None:
+    """A round brush, and the trail of its centre."""
+    x, y = path[-1]
+    draw_marquee([(x + radius * across, y + radius * up) for across, up in CIRCLE[:-1]])
+    if len(path) > 1:
+        trail = batch_of("LINE_STRIP", [(x, y, 0.0) for x, y in path])
+        draw_lines(trail, (1.0, 1.0, 1.0, 0.15), 2 * radius / ui_scale())
 
 
 def draw_marquee(polygon: Sequence[Pixel]) -> None:
@@ -25,14 +36,19 @@ def draw_readout(rows: Readout, cursor: Pixel) -> None:
     """A table that looks like a tooltip."""
     preferences = bpy.context.preferences
     colors = preferences.themes[0].user_interface.wcol_tooltip
+    (low_x, low_y), (high_x, high_y) = _uncovered_rectangle()
     size = preferences.ui_styles[0].widget.points * ui_scale()
-    blf.size(FONT, size)
-    padding, line = PADDING * ui_scale(), round(size * LINE_SPACING)
-    label_width, value_width = (
-        max(blf.dimensions(FONT, text)[0] for text in column) for column in zip(*rows, strict=True)
-    )
-    width, height = label_width + value_width + 3 * padding, len(rows) * line + padding
-    left, bottom = _place_beside(cursor, width, height)
+    _, width, height = _measure(rows, size)
+    size *= max(min(1, (high_x - low_x) / width, (high_y - low_y) / height), SMALLEST_TEXT)
+    label_width, width, height = _measure(rows, size)
+    padding, line = PADDING * size, LINE_SPACING * size
+
+    # Below and to the right, unless there is no room.
+    (x, y), gap = cursor, CURSOR_GAP * ui_scale()
+    left = x + gap if x + gap + width <= high_x else x - gap - width
+    bottom = y - gap - height if y - gap - height >= low_y else y + gap
+    left = round(max(min(left, high_x - width), low_x))
+    bottom = round(max(min(bottom, high_y - height), low_y))
     card = _rounded_rectangle(left, bottom, width, height)
     _draw_polygon(card, (*colors.inner[:3], 0.92), [((*colors.text[:3], 0.15), 1)])
 
@@ -44,17 +60,32 @@ def draw_readout(rows: Readout, cursor: Pixel) -> None:
         baseline -= line
 
 
-def _place_beside(cursor: Pixel, width: float, height: float) -> Pixel:
-    """Below and to the right, unless the region's edge or its sidebar is in the way."""
-    region, gap = bpy.context.region, CURSOR_GAP * ui_scale()
-    right = region.width
+def _measure(rows: Readout, size: float) -> tuple[float, float, float]:
+    """The width of the labels, and the width and height of the whole. Sets the font's size."""
+    blf.size(FONT, size)
+    labels, values = (
+        max(blf.dimensions(FONT, text)[0] for text in column) for column in zip(*rows, strict=True)
+    )
+    return labels, labels + values + 3 * PADDING * size, (len(rows) * LINE_SPACING + PADDING) * size
+
+
+def _uncovered_rectangle() -> tuple[Pixel, Pixel]:
+    """The corners of what the toolbar, the sidebar and the headers leave of the region."""
+    region = bpy.context.region
+    left, bottom, right, top = 0, 0, region.width, region.height
     for other in bpy.context.area.regions:
-        if other.type == "UI" and other.width > 1 and other.x > region.x + cursor[0]:
-            right = min(right, other.x - region.x)
-    x, y = cursor
-    left = x + gap if x + gap + width <= right else max(x - gap - width, 0)
-    bottom = y - gap - height if y - gap - height >= 0 else y + gap
-    return round(left), round(bottom)
+        if other.type in ("WINDOW", "HUD") or min(other.width, other.height) <= 1:
+            continue
+        x, y = other.x - region.x, other.y - region.y
+        if other.alignment == "LEFT":
+            left = max(left, x + other.width)
+        elif other.alignment == "RIGHT":
+            right = min(right, x)
+        elif other.alignment == "BOTTOM":
+            bottom = max(bottom, y + other.height)
+        elif other.alignment == "TOP":
+            top = min(top, y)
+    return (left, bottom), (right, top)
 
 
 def _rounded_rectangle(left: float, bottom: float, width: float, height: float) -> list[Pixel]:

@@ -8,14 +8,15 @@ from typing import Any
 
 import bpy
 import gpu
+import numpy as np
 from mathutils import Vector
 
-from .batches import Color, batch_of, draw_lines, draw_triangles, ui_scale
+from .batches import Color, batch_of, draw_lines, draw_points, draw_triangles, ui_scale
 
 HIDDEN_OPACITY = 0.25  # of what lies behind something else
 PULL = 0.002  # towards the eye, as a share of the distance, so that a surface does not hide itself
 DEPTH_STEP = 2.0**-21  # a few steps of a 24-bit depth buffer, in NDC
-NORMAL_LENGTH, RING_RADIUS, DOT_RADIUS = 48, 11, 3  # pixels at UI scale 1
+NORMAL_LENGTH, RING_RADIUS, DOT_RADIUS, VERTEX_SIZE = 48, 11, 3, 11  # pixels at UI scale 1
 CIRCLE = [(math.cos(step * math.tau / 32), math.sin(step * math.tau / 32)) for step in range(33)]
 
 
@@ -42,13 +43,18 @@ def _passes(on_top: bool = False) -> Sequence[tuple[str, float]]:
     return [("NONE", 1.0)] if on_top else [("GREATER", HIDDEN_OPACITY), ("LESS_EQUAL", 1.0)]
 
 
-def draw_face(triangles: Any, edges: Any, color: Color, on_top: bool = False) -> None:
+def draw_element(triangles: Any, edges: Any, color: Color, on_top: bool = False) -> None:
+    """An edge of no length is a vertex. Without triangles, edges are drawn bolder."""
+    if len(edges) and np.array_equal(*np.swapaxes(edges, 0, 1)):
+        with depth_tested("NONE"):
+            draw_points(batch_of("POINTS", edges), (*color[:3], 1.0), VERTEX_SIZE)
+        return
     fill, border = batch_of("TRIS", triangles), batch_of("LINES", edges)
     for test, opacity in _passes(on_top):
         with depth_tested(test):
             if test != "GREATER":
                 draw_triangles(fill, (*color[:3], 0.35))
-            draw_lines(border, (*color[:3], opacity), 2.0)
+            draw_lines(border, (*color[:3], opacity), 2.0 if fill else 3.5)
 
 
 def draw_ray(start: Vector, end: Vector, color: Color) -> None:

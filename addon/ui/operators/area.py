@@ -1,53 +1,40 @@
-"""Box and lasso selection."""
+"""Box, lasso and circle selection."""
 
 import math
-from typing import TYPE_CHECKING
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty
+from bpy.props import CollectionProperty, EnumProperty, IntProperty
 from bpy.types import Context, Event, Operator, OperatorMousePath
 
 from .. import tool
 from ..state.activity import Activity
 from ..state.hover import Hover
-from .shared import PICK_ERRORS, Pixel, mode_property, pixel_of, viewport_picker
-
-if TYPE_CHECKING:
-    from ...selection.targets import Picked
+from .shared import (
+    PICK_ERRORS,
+    Pixel,
+    check_element,
+    element_property,
+    mode_property,
+    pixel_of,
+    polygon_of,
+    refuse,
+)
 
 SHAPES = (
     ("BOX", "Box", "Drag a rectangle"),
     ("LASSO", "Lasso", "Draw a free outline"),
+    ("CIRCLE", "Circle", "Paint with a round brush"),
 )
 LASSO_SPACING = 3  # pixels
-
-
-def polygon_of(shape: str, path: list[Pixel]) -> list[Pixel]:
-    if shape == "LASSO" or not path:
-        return path
-    xs, ys = zip(*path, strict=True)
-    # Out to the pixels' edges, so that the ones under the outline count.
-    left, right, bottom, top = min(xs) - 0.5, max(xs) + 0.5, min(ys) - 0.5, max(ys) + 0.5
-    return [(left, bottom), (right, bottom), (right, top), (left, top)]
-
-
-def _seen_inside(context: Context, polygon: list[Pixel]) -> "Picked":
-    picker = viewport_picker(context)
-    if len(polygon) < 3:
-        return None
-    faces = picker.visible_faces(polygon)
-    if context.mode == "EDIT_MESH":
-        return faces
-    return {each: faces.get(each, ()) for each in picker.visible_objects(polygon)}
 
 
 class Marquee(Activity):
     """The shape being dragged."""
 
-    def __init__(self, context: Context, shape: str, start: Pixel) -> None:
+    def __init__(self, context: Context, shape: str, radius: int, start: Pixel) -> None:
         super().__init__()
         self.region, self.mode = context.region, context.mode
-        self.shape, self.path = shape, [start]
+        self.shape, self.radius, self.path = shape, radius, [start]
         self.add_drawing("POST_PIXEL", self._draw)
 
     def extend(self, pixel: Pixel) -> None:
@@ -63,12 +50,16 @@ class Marquee(Activity):
     def _draw(self) -> None:
         from ..draw import screen
 
-        if bpy.context.region == self.region:
+        if bpy.context.region != self.region:
+            return
+        if self.shape == "CIRCLE":
+            screen.draw_stroke(self.path, self.radius)
+        else:
             screen.draw_marquee(polygon_of(self.shape, self.path))
 
 
 class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
-    """Select the faces seen inside a box or a lasso"""
+    """Select what is inside a box, a lasso or a circle's stroke"""
 
     bl_idname = "view3d.raypick_select_area"
     bl_label = "Pick Area"
@@ -76,22 +67,26 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
 
     path: CollectionProperty(
         name="Path",
-        description="Opposite corners of the box, or the points of the lasso",
+        description="Opposite corners of the box, the points of the lasso, or the circle's centres",
         type=OperatorMousePath,
         options={"HIDDEN", "SKIP_SAVE"},
     )
     shape: EnumProperty(name="Drag", items=SHAPES, options={"SKIP_SAVE"})
+    radius: IntProperty(name="Radius", default=25, min=1, subtype="PIXEL", options={"SKIP_SAVE"})
     mode: mode_property()
+    element: element_property()
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         region = context.region
         if context.region_data is None:
             return {"PASS_THROUGH"}
+        if tool.is_active(context) and not self.properties.is_property_set("element"):
+            self.element = tool.settings(context).element
         Hover.stop()
         start = pixel_of(event)
         if event.value == "CLICK_DRAG":
             start = event.mouse_prev_press_x - region.x, event.mouse_prev_press_y - region.y
-        self._marquee = Marquee(context, self.shape, start)
+        self._marquee = Marquee(context, self.shape, self.radius, start)
         self._marquee.extend(pixel_of(event))
         self._button, self._is_moving = event.type, False
         context.window_manager.modal_handler_add(self)
@@ -115,24 +110,23 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
             Marquee.stop()
             for pixel in marquee.path:
                 self.path.add().loc = pixel
-            # The first large area may have to wait for the kernels to compile.
-            context.window.cursor_modal_set("WAIT")
-            try:
-                return self.execute(context)
-            finally:
-                context.window.cursor_modal_restore()
+            return self._select(context, by_mouse=True)
         return {"RUNNING_MODAL"}
 
     def cancel(self, _context: Context) -> None:
         Marquee.stop()
 
     def execute(self, context: Context) -> set[str]:
-        from ...selection import select
+        return self._select(context, by_mouse=False)
 
-        polygon = polygon_of(self.shape, [tuple(point.loc) for point in self.path])
+    def _select(self, context: Context, by_mouse: bool) -> set[str]:
+        from ..targeting.drag import targets_in
+        from .selecting import finish
+
+        path = [tuple(point.loc) for point in self.path]
         try:
-            seen = _seen_inside(context, polygon)
+            check_element(context, self.element)
+            targets = targets_in(context, self.shape, path, self.radius, self.element)
         except PICK_ERRORS as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"} if select(seen, self.mode) else {"CANCELLED"}
+            return refuse(self, error)
+        return finish(context, targets, self.mode, self.element, False, by_mouse)

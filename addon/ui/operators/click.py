@@ -2,20 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from bpy.props import FloatVectorProperty, IntProperty
+from bpy.props import BoolProperty, FloatVectorProperty, IntProperty
 from bpy.types import Context, Event, Operator
 
 from .. import tool
 from ..draw.readout import sentence_of
 from ..state.hover import aim_of
 from ..state.last_pick import LastPick
-from .shared import mode_property
+from .shared import PICK_ERRORS, check_element, element_property, mode_property, refuse
 
 if TYPE_CHECKING:
     from ...results.hit import Hit
 
 
-def _why_no_face_is_selected(hit: "Hit") -> str | None:
+def _why_only_the_object(hit: "Hit") -> str | None:
     from ...selection.targets import is_read_only
 
     if hit.instancer_name is not None:
@@ -28,10 +28,10 @@ def _why_no_face_is_selected(hit: "Hit") -> str | None:
 
 
 class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
-    """Select the face under the cursor"""
+    """Select what is under the cursor"""
 
     bl_idname = "view3d.raypick_select"
-    bl_label = "Pick Face"
+    bl_label = "Pick"
     bl_options = {"UNDO"}
 
     location: FloatVectorProperty(
@@ -41,26 +41,65 @@ class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
         options={"HIDDEN", "SKIP_SAVE"},
     )
     mode: mode_property()
+    element: element_property()
     skip: IntProperty(
         name="Skip",
         description="How many nearer faces to pick through",
         min=0,
         options={"HIDDEN", "SKIP_SAVE"},
     )
+    deselect_all: BoolProperty(
+        name="Deselect on Nothing",
+        description="Deselect all when nothing is under the cursor",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
+    select_passthrough: BoolProperty(
+        name="Only Select Unselected",
+        description="Leave the selection alone if this is part of it, so that a drag can move it",
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: Context, event: Event) -> set[str]:
-        if not self.properties.is_property_set("location"):
-            self.location, self.skip = aim_of(context, event)
-        return self.execute(context)
+        if self.properties.is_property_set("location"):
+            return self.execute(context)
+        self.location, self.skip = aim_of(context, event)
+        self._outcome = self._select(context, by_mouse=True)
+        if event.value != "PRESS":
+            return self._outcome
+        # Only this keeps a press from Blender's own select, yet lets it become a drag that moves.
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL", "PASS_THROUGH"}
+
+    def modal(self, _context: Context, _event: Event) -> set[str]:
+        return self._outcome | {"PASS_THROUGH"}
 
     def execute(self, context: Context) -> set[str]:
-        from ...selection import select
+        return self._select(context, by_mouse=False)
 
-        last = LastPick.make(self, context, tuple(self.location), self.skip)
-        if last is None:
+    def _select(self, context: Context, by_mouse: bool) -> set[str]:
+        from ...selection import is_selected
+        from ..targeting.click import Aim, aim_at, surfaceless_at
+        from .selecting import finish
+
+        pixel = tuple(self.location)
+        try:
+            check_element(context, self.element)
+            aim = aim_at(context, pixel, self.element, self.skip or None)
+            if aim.skip < self.skip:  # there are not that many faces
+                aim = Aim(aim.picker, None, self.skip)
+            LastPick.keep(context, aim, pixel, self.element)
+            if surfaceless := surfaceless_at(context, aim, pixel):
+                aim = Aim(aim.picker, None, object=surfaceless)
+                LastPick.keep(context, aim, pixel, self.element)
+        except PICK_ERRORS as error:
+            return refuse(self, error)
+        if hit := aim.hit:
+            sentence, reason = sentence_of(hit), _why_only_the_object(hit)
+            self.report({"INFO"}, f"{sentence}. {reason}" if reason else sentence)
+        targets = aim.targets()
+        if not (targets or self.deselect_all or self.mode != "SET"):
             return {"CANCELLED"}
-        if hit := last.explanation.hit:
-            reason = _why_no_face_is_selected(hit)
-            self.report({"INFO"}, f"{sentence_of(hit)}. {reason}" if reason else sentence_of(hit))
-        # Blender pushes an undo step for FINISHED alone.
-        return {"FINISHED"} if select(hit, self.mode) else {"CANCELLED"}
+        if self.select_passthrough and is_selected(targets, self.element):
+            return {"CANCELLED"}
+        return finish(context, targets, self.mode, self.element, True, by_mouse)

@@ -1,6 +1,6 @@
 """The operators behind a mouse move and behind picking through."""
 
-from bpy.props import BoolProperty
+from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event, Operator
 
 from .. import tool
@@ -14,11 +14,16 @@ class InViewport:
 
 
 class VIEW3D_OT_raypick_hover(InViewport, Operator):
-    """Highlight the face under the cursor"""
+    """Highlight what a click would select"""
 
     bl_idname = "view3d.raypick_hover"
-    bl_label = "Highlight Face"
+    bl_label = "Highlight"
     bl_options = {"INTERNAL"}
+
+    show_readout: BoolProperty(
+        name="Readout", description="Show the hit's numbers beside the cursor", default=True
+    )
+    select_mode: StringProperty(description="As the tool last saw it", options={"HIDDEN"})
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         Hover.at_cursor(context, event).update(context)

@@ -8,6 +8,7 @@ from mathutils import Vector
 from ..state.activity import Activity, redraw_viewports
 from ..state.hover import aim_of
 from ..state.last_pick import LastPick
+from .shared import PICK_ERRORS, refuse
 
 
 class FrozenRay(Activity):
@@ -20,7 +21,8 @@ class FrozenRay(Activity):
     def _draw(self) -> None:
         from ..draw import world
 
-        if bpy.context.scene.session_uid != self.pick.scene_uid:
+        is_shown = bpy.context.space_data.overlay.show_overlays
+        if not is_shown or bpy.context.scene.session_uid != self.pick.scene_uid:
             return
         ray, hit = self.pick.explanation.world, self.pick.explanation.hit
         origin, direction = Vector(ray.origin), Vector(ray.direction)
@@ -31,7 +33,7 @@ class FrozenRay(Activity):
         world.draw_ray(start, end, color)
         if hit:
             a, b, c = hit.triangle_corners
-            world.draw_face([(a, b, c)], [(a, b), (b, c), (c, a)], color)
+            world.draw_element([(a, b, c)], [(a, b), (b, c), (c, a)], color)
             world.draw_hit_point(end, hit.normal)
 
 
@@ -48,8 +50,14 @@ class VIEW3D_OT_raypick_freeze(Operator):
     )
 
     def invoke(self, context: Context, event: Event) -> set[str]:
-        if self.under_cursor and not LastPick.make(self, context, *aim_of(context, event)):
-            return {"CANCELLED"}
+        from ..targeting.click import aim_at
+
+        if self.under_cursor:
+            pixel, skip = aim_of(context, event)
+            try:
+                LastPick.keep(context, aim_at(context, pixel, "FACE", skip or None), pixel, "FACE")
+            except PICK_ERRORS as error:
+                return refuse(self, error)
         return self.execute(context)
 
     def execute(self, context: Context) -> set[str]:

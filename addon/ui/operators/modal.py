@@ -7,7 +7,7 @@ keymap work as they always do.
 import bpy
 from bpy.types import Context, Event, Operator
 
-from .. import tool
+from .. import keymap, tool
 from ..state.activity import Activity
 from ..state.hover import Hover
 
@@ -53,6 +53,8 @@ def _ends_picking(context: Context, event: Event) -> bool:
     # With a key held, the right button draws a lasso, or navigates in some keymaps.
     is_plain = not (event.shift or event.ctrl or event.alt or event.oskey)
     is_right_click = event.type == "RIGHTMOUSE" and is_plain
+    selecting = keymap.first_item(context, tool.CLICK)
+    is_right_click &= not (selecting and selecting.type == "RIGHTMOUSE")
     return event.type == "ESC" or (is_right_click and _is_over_viewport(context, event))
 
 

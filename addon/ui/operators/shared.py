@@ -1,28 +1,49 @@
-"""What the operators share: their picker, and the ways to change a selection."""
+"""What the operators share: their picker, their properties, and how they select."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bpy.props import EnumProperty
-from bpy.types import Context, Event
+from bpy.types import Context, Event, Operator
 
 if TYPE_CHECKING:
     from ...picker import Picker
 
 Pixel: TypeAlias = tuple[float, float]
 
-# What a picker raises for a view that it cannot pick in, such as a panoramic camera's.
+# What a picker raises for a view that it cannot pick in, such as one through an empty.
 PICK_ERRORS = (RuntimeError, ValueError)
 
 MODES = (
-    ("SET", "Set", "Replace the selection"),
-    ("ADD", "Extend", "Add to the selection"),
-    ("SUB", "Subtract", "Take from the selection"),
-    ("XOR", "Toggle", "Select what is not selected, and deselect what is"),
+    ("SET", "Set", "Replace the selection", "SELECT_SET", 0),
+    ("ADD", "Extend", "Add to the selection", "SELECT_EXTEND", 1),
+    ("SUB", "Subtract", "Take from the selection", "SELECT_SUBTRACT", 2),
+    ("XOR", "Invert", "Select what is not selected, and deselect what is", "SELECT_DIFFERENCE", 3),
+    ("AND", "Intersect", "Keep only what is selected already", "SELECT_INTERSECT", 4),
+)
+ELEMENTS = (
+    ("FACE", "Face", "Pick faces", "FACESEL", 0),
+    ("EDGE", "Edge", "Pick edges", "EDGESEL", 1),
+    ("VERT", "Vertex", "Pick vertices", "VERTEXSEL", 2),
+    ("OBJECT", "Object", "Pick only objects, in Object Mode", "OBJECT_DATA", 3),
 )
 
 
 def mode_property() -> Any:
     return EnumProperty(name="Mode", items=MODES, options={"SKIP_SAVE"})
+
+
+def element_property() -> Any:
+    return EnumProperty(name="Element", items=ELEMENTS, options={"SKIP_SAVE"})
+
+
+def check_element(context: Context, element: str) -> None:
+    if element == "OBJECT" and context.mode != "OBJECT":
+        raise ValueError("element OBJECT needs Object Mode")
+
+
+def refuse(operator: Operator, error: Exception) -> set[str]:
+    operator.report({"ERROR"}, str(error))
+    return {"CANCELLED"}
 
 
 def viewport_picker(context: Context) -> "Picker":
@@ -34,3 +55,12 @@ def viewport_picker(context: Context) -> "Picker":
 
 def pixel_of(event: Event) -> Pixel:
     return event.mouse_region_x, event.mouse_region_y
+
+
+def polygon_of(shape: str, path: list[Pixel]) -> list[Pixel]:
+    if shape != "BOX":
+        return path
+    xs, ys = zip(*path, strict=True)
+    # Out to the pixels' edges, so that the ones under the outline count.
+    left, right, bottom, top = min(xs) - 0.5, max(xs) + 0.5, min(ys) - 0.5, max(ys) + 0.5
+    return [(left, bottom), (right, bottom), (right, top), (left, top)]

@@ -1,5 +1,6 @@
 """Hooks into Blender that last only while something is going on."""
 
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import ClassVar, Self
@@ -12,6 +13,17 @@ def redraw_viewports() -> None:
         for area in window.screen.areas:
             if area.type == "VIEW_3D":
                 area.tag_redraw()
+
+
+def is_busy(window: bpy.types.Window) -> bool:
+    """Whether another operator, such as orbit or grab, has the mouse, or a job has the scene."""
+    if bpy.context.window_manager.is_interface_locked:
+        return True
+    # Renders and add-ons' operators, which have a class of their own, may run all day.
+    return any(
+        type(each) is bpy.types.Operator and not each.bl_idname.startswith("RENDER_OT")
+        for each in window.modal_operators
+    )
 
 
 class Activity:
@@ -31,6 +43,11 @@ class Activity:
         bpy.app.handlers.load_pre.append(self._stop_for_load)
 
     @classmethod
+    def watch(cls) -> Self:
+        """The one that runs, or else a new one."""
+        return cls.current or cls()
+
+    @classmethod
     def stop(cls) -> None:
         running, cls.current = cls.current, None
         if running is None:
@@ -40,6 +57,12 @@ class Activity:
         if not running._is_loading:
             bpy.app.handlers.load_pre.remove(running._stop_for_load)
         running.on_stop.close()
+
+    @classmethod
+    def stop_all(cls) -> None:
+        cls.stop()
+        for kind in cls.__subclasses__():
+            kind.stop_all()
 
     def _stop_for_load(self, *_: object) -> None:
         self._is_loading = True
@@ -54,3 +77,30 @@ class Activity:
         viewport = bpy.types.SpaceView3D
         handle = viewport.draw_handler_add(draw, (), "WINDOW", stage)
         self.on_stop.callback(viewport.draw_handler_remove, handle, "WINDOW")
+
+
+class Refreshing(Activity):
+    """Follows the scene. Picking is not safe while Blender draws or evaluates, so a timer does."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._timer = self.refresh  # timers go by identity, and each bound method is new
+        handlers = bpy.app.handlers
+        for changes in (handlers.depsgraph_update_post, handlers.frame_change_post):
+            self.add_handler(changes, self._on_scene_change)
+        self.on_stop.callback(self.cancel_refresh)
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def refresh_soon(self, seconds: float = 0.0) -> None:
+        self.cancel_refresh()
+        bpy.app.timers.register(self._timer, first_interval=seconds)
+
+    def cancel_refresh(self) -> None:
+        if bpy.app.timers.is_registered(self._timer):
+            bpy.app.timers.unregister(self._timer)
+
+    def _on_scene_change(self, *_: object) -> None:
+        if threading.current_thread() is threading.main_thread():  # not a render's or a bake's
+            self.refresh_soon()

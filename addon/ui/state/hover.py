@@ -1,34 +1,27 @@
-"""Keeps the highlight on the face under the cursor while the scene and the view change."""
+"""Keeps the highlight on what is under the cursor while the scene and the view change."""
 
 import math
-import threading
+import time
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import bpy
-from bpy.types import Context, Event, Operator
+from bpy.types import Context, Event
 
-from .. import tool
+from .. import keymap, tool
 from ..operators.shared import PICK_ERRORS, Pixel, pixel_of
-from .activity import Activity
-from .highlight import Highlight, highlight_at
+from .activity import Refreshing, is_busy
+from .tint import Tint
+
+if TYPE_CHECKING:
+    from .highlight import Highlight
 
 # A hand may shake this many pixels between picking through and clicking.
 STEADY_RADIUS = 6
+REST = 0.15  # seconds without a move or a change, after which a modifier stack may be run
 
 
-def is_busy(window: bpy.types.Window) -> bool:
-    """Whether another operator, such as orbit or grab, has the mouse, or a job has the scene."""
-    if bpy.context.window_manager.is_interface_locked:
-        return True
-    # Renders and add-ons' operators, which have a class of their own, may run all day.
-    return any(
-        type(each) is Operator and not each.bl_idname.startswith("RENDER_OT")
-        for each in window.modal_operators
-    )
-
-
-class Hover(Activity):
+class Hover(Refreshing):
     """Runs from the tool's first mouse move in a viewport until the cursor leaves it.
 
     It is not a modal operator, because Blender puts off auto-saving while one runs.
@@ -40,19 +33,17 @@ class Hover(Activity):
         self.pixel: Pixel = (0, 0)
         self.skip: int | None = None
         self.highlight: Highlight | None = None
+        self.settings = tool.settings(context)
         self._picked_in: tuple[Any, ...] = ()
-        self._timer = self._refresh  # timers go by identity, and each bound method is new
+        self._rests_from = math.inf
+        self._has_left = False
+        self._other_cursors: dict[bpy.types.Window, Pixel] = {}
 
-        handlers = bpy.app.handlers
-        for changes in (handlers.depsgraph_update_post, handlers.frame_change_post):
-            self.add_handler(changes, self._on_scene_change)
-        self.add_drawing("POST_VIEW", self._draw_face)
-        self.add_drawing("POST_PIXEL", self._draw_readout)
+        self.add_drawing("POST_VIEW", self._draw_element)
+        self.add_drawing("POST_PIXEL", self._draw_on_screen)
         # A cursor is drawn in whichever region the mouse is, which tells when it has left ours.
         cursor = bpy.types.WindowManager.draw_cursor_add(self._on_cursor, ())
         self.on_stop.callback(bpy.types.WindowManager.draw_cursor_remove, cursor)
-        self.on_stop.callback(self._cancel_refresh)
-        self._has_left = False
 
     @classmethod
     def at_cursor(cls, context: Context, event: Event) -> Self:
@@ -69,32 +60,35 @@ class Hover(Activity):
         radius = STEADY_RADIUS * bpy.context.preferences.system.ui_scale
         return self.skip is not None and math.dist(pixel_of(event), self.pixel) <= radius
 
-    def update(self, context: Context, *, hide: bool = False) -> None:
+    def update(self, context: Context, *, hide: bool = False, waits: bool = False) -> None:
+        from .highlight import highlight_at
+
         was_shown, self.highlight = self.highlight is not None, None
-        self._picked_in = _view_state(context)
-        if not hide:
+        self._picked_in, self.settings = _view_state(context), tool.settings(context)
+        keymap.follow_user(context, context.mode, self.settings.shape)
+        if context.mode == "OBJECT":
+            Tint.watch()
+        if not hide and context.space_data.overlay.show_overlays:
             with suppress(*PICK_ERRORS):  # a click says why; every mouse move should not
-                self.highlight = highlight_at(context, self.pixel, self.skip)
-        if was_shown or self.highlight:
+                element = self.settings.element
+                self.highlight = highlight_at(context, self.pixel, self.skip, element, waits)
+        if was_shown or self.highlight or self.settings.shape == "CIRCLE":
             self.region.tag_redraw()
-        self._cancel_refresh()  # picking may have flushed edits, which are now accounted for
+        self.cancel_refresh()  # picking may have flushed edits, which are now accounted for
+        self._rests_from = math.inf
+        if self.highlight and not self.highlight.is_final:
+            self._rests_from = time.monotonic()
+            self.refresh_soon(REST)
 
-    def _refresh_soon(self) -> None:
-        """Picking is not safe while Blender draws or evaluates, so a timer does it."""
-        if not bpy.app.timers.is_registered(self._timer):
-            bpy.app.timers.register(self._timer)
-
-    def _cancel_refresh(self) -> None:
-        if bpy.app.timers.is_registered(self._timer):
-            bpy.app.timers.unregister(self._timer)
-
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         if self._has_left or not self._region_exists():
             self.stop()
             return
         with bpy.context.temp_override(window=self.window, area=self.area, region=self.region):
             if tool.is_active(bpy.context):
-                self.update(bpy.context, hide=is_busy(self.window))
+                has_rested = time.monotonic() - self._rests_from >= REST / 2
+                waits = has_rested and not self.window.screen.is_animation_playing
+                self.update(bpy.context, hide=is_busy(self.window), waits=waits)
             else:
                 self.stop()
 
@@ -107,31 +101,38 @@ class Hover(Activity):
             and self.region in self.area.regions.values()
         )
 
-    def _on_scene_change(self, *_: object) -> None:
-        if threading.current_thread() is threading.main_thread():  # not a render's or a bake's
-            self._refresh_soon()
-
-    def _on_cursor(self, _position: Pixel) -> None:
-        if bpy.context.region != self.region:
+    def _on_cursor(self, position: Pixel) -> None:
+        window = bpy.context.window
+        if window == self.window:
+            has_left = bpy.context.region != self.region
+        else:  # each window goes on drawing a cursor where the mouse last was in it
+            has_left = self._other_cursors.setdefault(window, position) != position
+        if has_left:
             self._has_left = True
-            self._refresh_soon()
+            self.refresh_soon()
 
-    def _draw_face(self) -> None:
+    def _draw_element(self) -> None:
         from ..draw import world
 
         if bpy.context.region != self.region:
             return
         if _view_state(bpy.context) != self._picked_in:
-            self._refresh_soon()
+            self.refresh_soon()
         if shown := self.highlight:
             color = bpy.context.preferences.themes[0].user_interface.gizmo_secondary
-            world.draw_face(shown.triangles, shown.edges, color, on_top=shown.skip > 0)
-            world.draw_hit_point(shown.location, shown.normal)
+            on_top = shown.skip > 0 or self.settings.element in ("VERT", "EDGE")
+            world.draw_element(shown.triangles, shown.edges, color, on_top)
+            if shown.location is not None:
+                world.draw_hit_point(shown.location, shown.normal)
 
-    def _draw_readout(self) -> None:
+    def _draw_on_screen(self) -> None:
         from ..draw import screen
 
-        if bpy.context.region == self.region and self.highlight:
+        if bpy.context.region != self.region:
+            return
+        if self.settings.shape == "CIRCLE" and not is_busy(self.window):
+            screen.draw_stroke([self.pixel], self.settings.radius)
+        if self.highlight and self.highlight.rows and self.settings.show_readout:
             screen.draw_readout(self.highlight.rows, self.pixel)
 
 
@@ -142,6 +143,8 @@ def _view_state(context: Context) -> tuple[Any, ...]:
         view.perspective_matrix.copy(),
         view.use_clip_planes,
         context.space_data.shading.type,
+        context.space_data.shading.show_xray,
+        context.space_data.overlay.show_overlays,
         context.view_layer,
         tool.is_active(context),
         is_busy(context.window),

@@ -1,15 +1,16 @@
 """The last click. It survives undo, and is not saved in the user's file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from bpy.types import Context, Operator
+from bpy.types import Context
 
-from ..operators.shared import PICK_ERRORS, Pixel, viewport_picker
+from ..operators.shared import Pixel
 from .activity import redraw_viewports
 
 if TYPE_CHECKING:
     from ...results.explanation import Explanation
+    from ..targeting.click import Aim
 
 
 @dataclass(frozen=True)
@@ -17,23 +18,21 @@ class LastPick:
     current: ClassVar["LastPick | None"] = None
 
     explanation: "Explanation"
-    fields: dict[str, Any] | None  # of the hit, read while its scene was current
     scene_uid: int
+    # These are read while the hit's scene is current.
+    fields: dict[str, Any] | None = None
+    element: tuple[str, int] | None = None
+    source_uid: int | None = None  # of the object that an instance shows
 
     @classmethod
-    def make(
-        cls, operator: Operator, context: Context, pixel: Pixel, skip: int
-    ) -> "LastPick | None":
-        """None means that the operator has reported why it cannot pick."""
-        try:
-            explanation = viewport_picker(context).explain(pixel, skip=skip)
-        except PICK_ERRORS as error:
-            operator.report({"ERROR"}, str(error))
-            return None
-        fields = explanation.hit.as_dict() if explanation.hit else None
-        cls.current = cls(explanation, fields, context.scene.session_uid)
+    def keep(cls, context: Context, aim: "Aim", pixel: Pixel, element: str) -> None:
+        explanation, scene = aim.picker.explain(pixel, skip=aim.skip), context.scene.session_uid
+        if hit := aim.hit:
+            source = hit.object.session_uid if hit.instancer not in (None, hit.object) else None
+            cls.current = cls(explanation, scene, hit.as_dict(), aim.numbered(element), source)
+        else:
+            cls.current = cls(replace(explanation, hit=None, local=None), scene)
         redraw_viewports()
-        return cls.current
 
     @classmethod
     def in_scene(cls, context: Context) -> "LastPick | None":

@@ -6,17 +6,7 @@ import pytest
 import raypick
 import scenes
 
-
-@pytest.fixture(autouse=True)
-def registered(empty_scene):
-    raypick.register()
-    yield
-    raypick.unregister()
-
-
-@pytest.fixture
-def middle():
-    return scenes.viewport_above()[1]
+pytestmark = pytest.mark.usefixtures("registered")
 
 
 def selected_names():
@@ -37,7 +27,7 @@ def test_a_click_selects_and_reports(middle, capfd):
     assert bpy.ops.view3d.raypick_select(location=middle) == {"FINISHED"}
     assert selected_faces(cube) == [scenes.TOP]
     assert bpy.context.object == cube
-    report = "Cube, face 5, point (0.100, 0.200, 1.000), distance 9.000, (u, v) ("
+    report = "Cube, face 5, point (0.100, 0.200, 1.000) m, distance 9.000 m"
     assert report in capfd.readouterr().out
 
 

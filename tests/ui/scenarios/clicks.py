@@ -4,7 +4,7 @@ import itertools
 
 import bmesh
 import bpy
-from artist import selected_faces, selected_names
+from artist import keymap, selected_faces, selected_names
 
 import scenes
 
@@ -167,8 +167,7 @@ def check_other_keymaps_navigate_and_pick(artist):
     scenes.cube()
     view, (x, y) = artist.region.data, artist.middle
     path = [(x, y), (x + 20, y), (x + 60, y + 40)]
-    try:
-        bpy.utils.keyconfig_set(bpy.utils.preset_find("Industry_Compatible", "keyconfig"))
+    with keymap("Industry_Compatible"):
         yield from artist.start_modal()
         yield from artist.drag(path, "alt")
         assert view.view_rotation.angle > 0.1
@@ -180,13 +179,14 @@ def check_other_keymaps_navigate_and_pick(artist):
         assert artist.last_pick().hit
         yield from artist.press("ESC")
 
-        bpy.utils.keyconfig_set(bpy.utils.preset_find("Blender_27x", "keyconfig"))
+    with keymap("Blender_27x"):
         yield from artist.start_modal()
-        yield from artist.click(artist.empty_spot)
+        yield from artist.click((x, y), "shift", button="RIGHTMOUSE")
         assert not selected_names()
+        yield from artist.click((x, y), button="RIGHTMOUSE")
+        assert selected_names() == {"Cube"}
+        assert artist.is_modal_running()
         assert bpy.context.scene.cursor.location.length == 0
-    finally:
-        bpy.utils.keyconfig_set(bpy.utils.preset_find("Blender", "keyconfig"))
 
 
 def check_clicks_on_the_toolbar_go_to_it(artist):
@@ -225,10 +225,8 @@ def check_a_second_viewport_picks_from_its_own_view(artist):
 def check_changed_keys_are_obeyed(artist):
     scenes.cube()
     with artist.context():
-        keymap = bpy.context.window_manager.keyconfigs.user.keymaps[
-            "3D View Tool: Object, Ray Pick"
-        ]
-    next(item for item in keymap.keymap_items if item.type == "D").type = "K"
+        ours = bpy.context.window_manager.keyconfigs.user.keymaps["3D View Tool: Object, Ray Pick"]
+    next(item for item in ours.keymap_items if item.type == "D").type = "K"
     try:
         yield from artist.start_modal()
         yield from artist.move(artist.middle)
@@ -237,4 +235,4 @@ def check_changed_keys_are_obeyed(artist):
         yield from artist.press("K")
         assert artist.readout()["Pick Through"] == "2 of 2"
     finally:
-        bpy.context.window_manager.keyconfigs.user.keymaps[keymap.name].restore_to_default()
+        bpy.context.window_manager.keyconfigs.user.keymaps[ours.name].restore_to_default()

@@ -49,16 +49,17 @@ def check_a_lasso_follows_its_outline(artist):
     assert selected_faces(grid) == inside
 
 
-def check_a_box_takes_only_what_is_seen(artist):
+def check_a_box_takes_objects_as_blender_does_and_the_faces_seen(artist):
     cube = scenes.cube()
-    scenes.plane("Covered", size=0.3, location=(0, 0, -2))
+    covered = scenes.plane("Covered", size=0.3, location=(0, 0, -2))
     source = scenes.collection(linked=False)
     scenes.cube("Source", into=source)
     scenes.instance(source, "Instancer", location=(2, 0, 0), scale=(0.3, 0.3, 0.3))
     scenes.text(location=(-2, 0, 0), scale=(0.3, 0.3, 0.3))
     yield from artist.take_tool()
     yield from artist.drag(_path(artist, (-3, -2), (3, 2)))
-    assert selected_names() == {"Cube", "Instancer", "Text"}
+    assert selected_names() == {"Cube", "Covered", "Instancer", "Text"}
+    assert not selected_faces(covered)
     assert selected_faces(cube) == {scenes.TOP}
     assert not selected_faces(bpy.data.objects["Source"])
 

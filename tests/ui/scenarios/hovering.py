@@ -18,10 +18,13 @@ def check_hover_reads_out_the_base_face(artist):
         scenes.enter(mode, cube)
         yield from artist.take_tool()
         yield from artist.move(artist.middle)
+        yield from until(lambda: artist.readout()["Face"] == "5")
         readout = artist.readout()
-        assert list(readout) == ["Object", "Face", "Point", "Distance", "UV", "Material"]
+        assert list(readout) == ["Object", "Face", "Location", "Distance", "UV", "Material"]
         assert (readout["Object"], readout["Face"], readout["Material"]) == ("Cube", "5", "Clay")
-        assert len(addon("ui.state.hover").Hover.current.highlight.triangles) == 2 * 4**2
+        assert len(addon("ui.state.hover").Hover.current.highlight.triangles) == (
+            2 if mode == "EDIT" else 2 * 4**2
+        )
         yield from artist.move(artist.empty_spot)
         assert artist.readout() is None
     assert not selected_faces(cube)
@@ -31,13 +34,14 @@ def check_a_face_with_no_border_lights_up(artist):
     scenes.modify(scenes.plane("Slab"), "SOLIDIFY")
     yield from artist.take_tool()
     yield from artist.move(artist.middle)
+    yield from until(lambda: artist.readout()["Face"] == "0")
     lit = addon("ui.state.hover").Hover.current.highlight
     assert (len(lit.triangles), len(lit.edges)) == (12, 0)
 
 
 def check_hover_follows_edits_undo_and_zoom(artist):
     def distance():
-        return round(float(artist.readout()["Distance"]), 1)
+        return round(float(artist.readout()["Distance"].split()[0]), 1)
 
     cube = scenes.cube()
     yield from artist.run(bpy.ops.ed.undo_push)
@@ -109,9 +113,9 @@ def check_pick_through_steps_nearest_first(artist):
     assert artist.readout()["Object"] == "Top"
     for key, name, place in (
         (["D"], "Middle", "2 of 3"),
-        (["WHEELUPMOUSE", "alt"], "Bottom", "3 of 3"),
+        (["PAGE_DOWN"], "Bottom", "3 of 3"),
         (["D"], "Top", "1 of 3"),
-        (["WHEELDOWNMOUSE", "alt"], "Bottom", "3 of 3"),
+        (["PAGE_UP"], "Bottom", "3 of 3"),
     ):
         yield from artist.press(*key)
         assert (artist.readout()["Object"], artist.readout()["Pick Through"]) == (name, place)

@@ -13,12 +13,17 @@ import scenes
 
 
 @contextmanager
-def _nothing_left_behind():
+def _nothing_left_behind(picks_may_wait=True):
     """Blender's handlers, timers and draw callbacks all keep their activity alive."""
     activity = addon("ui.state.activity").Activity
     yield
     gc.collect()
     left = [each for each in gc.get_objects() if issubclass(type(each), activity)]
+    # Picks wait for Tab until the file is closed, and are tinted while the tool is in hand.
+    lasting = {"PendingPicks"} if picks_may_wait else set()
+    if addon("ui.tool").is_active(bpy.context):
+        lasting.add("Tint")
+    left = [each for each in left if type(each).__name__ not in lasting]
     assert not left, left
     for window in bpy.context.window_manager.windows:
         assert not window.modal_operators
@@ -129,7 +134,7 @@ def check_loading_a_file(artist):
         yield from artist.run(bpy.ops.wm.save_as_mainfile, filepath=path, copy=True)
         for load_ui, dragging in ((True, False), (False, False), (True, True)):
             calls = []
-            with _nothing_left_behind():
+            with _nothing_left_behind(picks_may_wait=False):
                 yield from _get_busy(artist, dragging)
                 yield from artist.run(bpy.ops.view3d.raypick_freeze)
                 bpy.app.handlers.load_pre.append(lambda *_, calls=calls: calls.append(1))
@@ -145,7 +150,7 @@ def check_loading_a_file(artist):
 
 def check_disabling_the_add_on(artist):
     for dragging in (False, True):
-        with _nothing_left_behind():
+        with _nothing_left_behind(picks_may_wait=False):
             yield from _get_busy(artist, dragging)
             yield from artist.run(bpy.ops.view3d.raypick_freeze)
             addon_utils.disable(ADDON, default_set=True)
@@ -158,7 +163,7 @@ def check_disabling_the_add_on(artist):
 
 def check_disabling_it_with_the_tool_in_hand(artist):
     cube = scenes.cube()
-    with _nothing_left_behind():
+    with _nothing_left_behind(picks_may_wait=False):
         for mode in ("EDIT", "OBJECT"):
             scenes.enter(mode, cube)
             yield from artist.take_tool()

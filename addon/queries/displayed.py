@@ -1,0 +1,60 @@
+"""Where objects show the elements of their meshes, in world space. Each is read once."""
+
+from collections.abc import Set
+from weakref import WeakKeyDictionary
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from numpy.typing import NDArray
+
+from ..scene.snapshot.mesh import converted_mesh, evaluated_mesh
+from ..scene.snapshot.prototypes import Prototype
+from ..scene.visibility.filtered_scene import FilteredScene
+from .context import ensure_base_faces
+from .elements import Elements
+
+_READ: WeakKeyDictionary[FilteredScene, dict[tuple[Object, str], Elements]] = WeakKeyDictionary()
+
+
+def cage_elements(filtered: FilteredScene, edited: Object, element: str) -> Elements:
+    """Those of the mesh being edited, loose ones too."""
+    known = _READ.setdefault(filtered, {})
+    if (edited, element) not in known:
+        with converted_mesh(edited) as mesh:
+            known[edited, element] = Elements.of(mesh, element).placed(_matrix_of(edited))
+    return known[edited, element]
+
+
+def displayed_elements(
+    filtered: FilteredScene, objects: Set[Object], element: str
+) -> dict[Object, Elements]:
+    """Through modifiers, of those objects whose surface comes from their mesh."""
+    known = _READ.setdefault(filtered, {})
+    if unread := {each for each in objects if (each, element) not in known}:
+        for prototype in own_prototypes(filtered, unread):
+            local = local_elements(prototype, element)
+            known[prototype.object, element] = local.placed(_matrix_of(prototype.object))
+    return {each: known[each, element] for each in objects if (each, element) in known}
+
+
+def own_prototypes(filtered: FilteredScene, objects: Set[Object]) -> list[Prototype]:
+    """What the objects show of their own meshes, leaving out instances."""
+    return [
+        each
+        for each in filtered.prototypes
+        if each.instancer is None and each.has_base_mesh and each.object in objects
+    ]
+
+
+def local_elements(prototype: Prototype, element: str) -> Elements:
+    ensure_base_faces([prototype])
+    evaluated = prototype.object.evaluated_get(bpy.context.view_layer.depsgraph)
+    with evaluated_mesh(evaluated) as mesh:
+        base = np.full(len(mesh.polygons), -1)
+        base[prototype.mesh.faces] = prototype.base_faces
+        return Elements.of(mesh, element, base if element == "FACE" else None)
+
+
+def _matrix_of(target: Object) -> NDArray[np.float64]:
+    return np.array(target.evaluated_get(bpy.context.view_layer.depsgraph).matrix_world, np.float64)

@@ -1,0 +1,81 @@
+"""What was picked of a mesh in Object Mode, noted in two of its properties.
+
+Setting them makes Blender evaluate nothing, and it takes them through undo, files and copies.
+Checksums void the note if the mesh's faces or its own selection change.
+"""
+
+import base64
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from bpy.types import Mesh
+from numpy.typing import NDArray
+
+from .request import ELEMENTS
+from .settings import assign
+from .stored import Selection, StoredMesh
+
+
+def is_pending(mesh: Mesh) -> bool:
+    """Whether there may be picks that the mesh's own selection does not show yet."""
+    return bool(getattr(mesh, "raypick_replaces", ""))
+
+
+def recall(stored: StoredMesh) -> Selection | None:
+    note = getattr(stored.mesh, "raypick_picks", "")  # the API also works unregistered
+    if not note or not note.startswith(f"{_topology_checksum(stored)} "):
+        return None
+    _, element, active, packed = note.split()
+    bits = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8)
+    flags = np.unpackbits(bits, count=stored.count(element)).view(bool)
+    if is_pending(stored.mesh):
+        holds = stored.mesh.raypick_replaces == _selection_checksum(stored)
+    else:
+        holds = np.array_equal(flags, stored.flags(element))
+    return Selection(element, flags, int(active)) if holds else None
+
+
+def defer(stored: StoredMesh, selection: Selection) -> bool:
+    """Note the selection, and leave the mesh's own as it is."""
+    changed = _note(stored, selection)
+    if changed or recall(stored) is None:
+        stored.mesh.raypick_replaces, changed = _selection_checksum(stored), True
+    return changed
+
+
+def write(stored: StoredMesh, selection: Selection) -> bool:
+    """Make the selection the mesh's own."""
+    changed = stored.write(selection)
+    if hasattr(stored.mesh, "raypick_picks"):
+        changed |= _note(stored, selection) and is_pending(stored.mesh)
+        stored.mesh.property_unset("raypick_replaces")
+    return changed
+
+
+def write_pending(mesh: Mesh) -> None:
+    stored = StoredMesh(mesh)
+    if selection := recall(stored):
+        write(stored, selection)
+    mesh.property_unset("raypick_replaces")
+
+
+def _note(stored: StoredMesh, selection: Selection) -> bool:
+    element, flags, active = selection
+    packed = base64.b64encode(zlib.compress(np.packbits(flags).tobytes(), 1)).decode("ascii")
+    note = f"{_topology_checksum(stored)} {element} {active} {packed}"
+    return assign(stored.mesh, "raypick_picks", note)
+
+
+def _topology_checksum(stored: StoredMesh) -> str:
+    counts = np.array([stored.count(each) for each in ELEMENTS], np.int64)
+    return _checksum([counts, stored.face_starts, *stored.corners.values()])
+
+
+def _selection_checksum(stored: StoredMesh) -> str:
+    return _checksum(np.packbits(stored.flags(each)) for each in ELEMENTS)
+
+
+def _checksum(arrays: Iterable[NDArray[Any]]) -> str:
+    return "".join(f"{zlib.crc32(each.data):08x}" for each in arrays)

@@ -1,0 +1,1 @@
+"""What a click or a drag in a viewport takes."""

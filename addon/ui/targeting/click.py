@@ -1,0 +1,120 @@
+"""What a click at a pixel takes. The hover lights up the same."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from bpy.types import Context, Object
+from numpy.typing import NDArray
+
+from ...core.dispatch import without_waiting
+from ...picker import Picker
+from ...queries.elements import nearest
+from ...results.hit import Hit
+from ...selection.targets import NO_ELEMENTS, Targets, is_read_only
+from ..operators.shared import Pixel
+from . import builtin_select
+from .selectable import Selectable
+
+REACH = 75  # pixels at UI scale 1, as for Blender's own click
+
+
+@dataclass(frozen=True)
+class Aim:
+    picker: Picker  # that found the hit
+    hit: Hit | None
+    skip: int = 0
+    layers: int = 0  # under the pixel, when picking through
+    is_final: bool = True  # or else the base face is not known yet
+    object: Object | None = None
+    index: int | None = None  # of the object's element
+    lines: NDArray[np.float64] | None = None  # (N, 2, 3): an edge, or a vertex twice
+
+    def numbered(self, element: str) -> tuple[str, int] | None:
+        return None if self.index is None else (element, self.index)
+
+    def targets(self) -> Targets:
+        if self.object is None:
+            return {}
+        if self.index is None or is_read_only(self.object.data):
+            return {self.object: NO_ELEMENTS}
+        return {self.object: np.array([self.index], np.intp)}
+
+
+@without_waiting()
+def aim_at(
+    context: Context, pixel: Pixel, element: str, skip: int | None = None, waits: bool = True
+) -> Aim:
+    """`skip` counts faces to pick through, and wraps around.
+
+    Unless it `waits`, this does not run a modifier stack to find the base face.
+    """
+    for selectable in Selectable.in_order(context):
+        aim = _along_ray(selectable, pixel, skip, waits)
+        on_screen = element != "FACE" or selectable.is_xray
+        if selectable.is_editing and on_screen and not aim.skip:
+            aim = _with_nearest(context, selectable, aim, pixel, element)
+        if aim.hit and aim.object is None:
+            aim = _with_element_of_hit(selectable, aim, aim.hit, element)
+        if aim.object is not None:
+            break
+    return aim
+
+
+def _along_ray(selectable: Selectable, pixel: Pixel, skip: int | None, waits: bool) -> Aim:
+    picker = selectable.picker
+    if skip is not None and (hits := picker.pick_all(pixel)):
+        return Aim(picker, hits[skip % len(hits)], skip % len(hits), len(hits))
+    hit, is_final = (picker.pick(pixel), True) if waits else picker._pick_unmapped(pixel)
+    if hit and selectable.is_buried(np.array([hit.location], np.float64))[0]:
+        return Aim(picker, None)
+    return Aim(picker, hit, is_final=is_final)
+
+
+def _with_nearest(
+    context: Context, selectable: Selectable, aim: Aim, pixel: Pixel, element: str
+) -> Aim:
+    """Edit Mode draws vertices, edges and, in X-ray, face dots, and a click takes the nearest."""
+    shown = selectable.elements(context.objects_in_mode, element)
+    reach = REACH * (context.preferences.system.ui_scale or 1)  # it is 0 without a window
+    found = nearest(shown, selectable.query.view, np.array(pixel), reach, selectable.is_seen)
+    if found is None or (
+        element == "FACE" and aim.hit and found[:2] == (aim.hit.object, aim.hit.face)
+    ):
+        return aim
+    if element == "FACE":  # the ray may go through that face as well
+        for skip, hit in enumerate(aim.picker.pick_all(pixel)):
+            if found[:2] == (hit.object, hit.face):
+                return Aim(aim.picker, hit, skip)
+        aim = Aim(aim.picker, None)
+    return replace(aim, object=found.object, index=found.element, lines=found.segments)
+
+
+def _with_element_of_hit(selectable: Selectable, aim: Aim, hit: Hit, element: str) -> Aim:
+    aim = replace(aim, object=hit.instancer or hit.object)
+    if hit.instancer is not None or element == "OBJECT" or hit.face is None:
+        return aim
+    if element == "FACE":
+        return replace(aim, index=hit.face)
+    index = getattr(hit, {"VERT": "vertex", "EDGE": "edge"}[element])
+    shown = selectable.elements([hit.object], element)[hit.object]
+    return replace(aim, index=index, lines=shown.segments(shown.indices == index))
+
+
+def surfaceless_at(context: Context, aim: Aim, pixel: Pixel) -> Object | None:
+    """The object that Blender's click takes, if rays cannot meet what it drew."""
+    if context.mode != "OBJECT" or aim.skip or not builtin_select.is_available(context):
+        return None
+    # Blender's click takes cut-outs for solid.
+    solid = Picker.from_viewport(context, selectable=True, alpha_threshold=0)
+    met = {hit.instancer or hit.object for hit in solid.pick_all(pixel)}
+    theirs = builtin_select.object_at(context, pixel, cycles=not met)
+    # Blender's click reaches a few pixels, which is a help only where there is nothing else.
+    if theirs is None or theirs in met or (aim.hit and _is_solid_mesh(context, theirs)):
+        return None
+    return theirs
+
+
+def _is_solid_mesh(context: Context, candidate: Object) -> bool:
+    shown = candidate.evaluated_get(context.evaluated_depsgraph_get())
+    is_solid = shown.type == "MESH" and shown.display_type not in ("WIRE", "BOUNDS")
+    return is_solid and bool(shown.data.polygons)
