@@ -16,6 +16,7 @@ from .numpy_search import lbvh, raster, single_ray
 from .pipeline import Ray
 from .query import CLOSEST, Query
 from .rays import HitRecord, HitRecords, Rays, WorldRays
+from .swept_spheres.merge import in_order, merge_closest
 from .world import World
 
 FEW_RAYS = 8  # so many never wait for an import, a compilation or a tree
@@ -77,7 +78,16 @@ def closest_hits(
     world: World, rays: Rays, host: Callable[[], Host], query: Query = CLOSEST
 ) -> HitRecords:
     """The first hit of each ray that the query accepts."""
-    backend = _ready_backend(rays, query)
+    found = _closest_of_one_kind(world, rays, host, query)
+    if world.swept is None:
+        return found
+    return merge_closest(world, rays, found, _closest_of_one_kind(world.swept, rays, host, query))
+
+
+def _closest_of_one_kind(
+    world: World, rays: Rays, host: Callable[[], Host], query: Query
+) -> HitRecords:
+    backend = _ready_backend(world, rays, query)
     if backend and world.accel.bvh:
         return backend.closest_hits(world, rays, host().threads, query)
     if len(rays) <= FEW_RAYS:
@@ -87,7 +97,7 @@ def closest_hits(
     # get there too, and neither choice can lose more than a factor of two.
     single_seconds = _single_seconds(world, len(rays))
     paid_for = STATE.batch_seconds + single_seconds > _setup_seconds(world, backend)
-    if paid_for and (backend := backend or _load_backend(host, rays, query)):
+    if paid_for and (backend := backend or _load_backend(host, world, rays, query)):
         STATE.batch_seconds = 0.0
         return backend.closest_hits(world, rays, host().threads, query)
     seconds, search = min(_numpy_searches(world, rays), key=itemgetter(0))
@@ -107,9 +117,22 @@ def hits_along(
     """One ray's hits, in order. Only given a host, and in a long run of rays, does this ever
     import, compile or build.
     """
-    bvh = world.accel.bvh
-    if first_only and bvh and STATE.backend and STATE.backend.single.trace_ray.ready:
-        return STATE.backend.first_hit(bvh.scene, ray, query)
+    bvh, backend = world.accel.bvh, STATE.backend
+    if first_only and bvh and backend and world.is_swept:
+        found = backend.first_swept_hit(world, ray, query)
+    elif first_only and bvh and backend and backend.single.trace_ray.ready:
+        found = backend.first_hit(bvh.scene, ray, query)
+    else:
+        found = _hits_in_numpy(world, ray, first_only, query, host)
+    if world.swept is None:
+        return found
+    found = in_order(world, ray, found + hits_along(world.swept, ray, first_only, query, host))
+    return found[:1] if first_only else found
+
+
+def _hits_in_numpy(
+    world: World, ray: Ray, first_only: bool, query: Query, host: Callable[[], Host] | None
+) -> list[HitRecord]:
     began = time.perf_counter()
     found = single_ray.hits_along(world, ray, first_only, query)
     if first_only and host:
@@ -122,56 +145,59 @@ def hits_along(
 
 
 def _build_if_paid_for(world: World, host: Callable[[], Host]) -> None:
-    backend = _ready_backend(None, CLOSEST)
+    backend = _ready_backend(world, None, CLOSEST)
     if STATE.run_seconds > _setup_seconds(world, backend):
-        if backend := backend or _load_backend(host, None, CLOSEST):
-            backend.tlas.ensure_tlas(world, host().threads)
+        if backend := backend or _load_backend(host, world, None, CLOSEST):
+            backend.ensure_bvh(world, host().threads)
         STATE.run_seconds = 0.0
 
 
 def _single_seconds(world: World, ray_count: int) -> float:
-    largest = max((len(each.triangles) for each in world.geometries), default=0)
+    largest = max((each.primitive_count for each in world.geometries), default=0)
     return ray_count * (SINGLE_RAY + SINGLE_TRIANGLE * largest)
 
 
 def _numpy_searches(world: World, rays: Rays) -> Iterator[tuple[float, ModuleType]]:
     """Those that can serve these rays, each after its cost."""
     yield _single_seconds(world, len(rays)), single_ray
-    sizes = np.array([*(len(each.triangles) for each in world.geometries), 0], np.int64)
+    sizes = np.array([*(each.primitive_count for each in world.geometries), 0], np.int64)
     soup = world.accel.soup
     start = BATCH_START + (0.0 if soup else SOUP_TRIANGLE * sizes.sum())
     boxes = len(world) + (0 if soup and soup.trees else sizes.sum())
     yield start + LBVH_BOX * boxes + LBVH_RAY * len(rays), lbvh
-    if not isinstance(rays, WorldRays) and isinstance(rays.camera, LinearCamera):
+    linear = not isinstance(rays, WorldRays) and isinstance(rays.camera, LinearCamera)
+    if linear and not world.is_swept:
         placed = sizes[world.geometry_index].sum()
         yield start + RASTER_TRIANGLE * placed + RASTER_RAY * len(rays), raster
 
 
 def _setup_seconds(world: World, ready_backend: ModuleType | None) -> float:
-    bare = [len(each.triangles) for each in world.geometries if each.accel.blas is None]
+    bare = [each.primitive_count for each in world.geometries if each.accel.blas is None]
     meshes = BUILD_MESH * len(bare) + BUILD_TRIANGLE * sum(bare)
     load = 0.0 if ready_backend else LOAD_KERNELS
     return load + meshes + BUILD_WORLD + BUILD_INSTANCE * len(world)
 
 
-def _ready_backend(rays: Rays | None, query: Query) -> ModuleType | None:
+def _ready_backend(world: World, rays: Rays | None, query: Query) -> ModuleType | None:
     """The backend, if it has the kernels for these rays, or with None for single rays."""
     backend = STATE.backend
     return (
         backend
-        if backend and all(each.ready for each in backend.kernels_for(rays, query))
+        if backend and all(each.ready for each in backend.kernels_for(world, rays, query))
         else None
     )
 
 
-def _load_backend(host: Callable[[], Host], rays: Rays | None, query: Query) -> ModuleType | None:
+def _load_backend(
+    host: Callable[[], Host], world: World, rays: Rays | None, query: Query
+) -> ModuleType | None:
     if STATE.failure or not STATE.may_wait:
         return None
     _, cache_folder, report = host()
     try:
         from .bvh import backend
 
-        backend.prepare(cache_folder, report, backend.kernels_for(rays, query))
+        backend.prepare(cache_folder, report, backend.kernels_for(world, rays, query))
     except Exception as error:  # a missing, mismatched or broken Numba raises all kinds
         STATE.failure = f"{type(error).__name__}: {error}".splitlines()[0]
         return None

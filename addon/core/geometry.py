@@ -33,6 +33,7 @@ class Geometry:
     def __init__(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> None:
         self.positions = positions  # (V, 3), C order; may hold NaN and infinity
         self.triangles = triangles  # (T, 3), C order
+        self.primitive_count = len(triangles)
         self.accel = GeometryAccel()
 
     def updated(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> "Geometry":

@@ -23,11 +23,19 @@ INDEX_MASK = (1 << INDEX_BITS) - 1
 BACK = 1 << 2 * INDEX_BITS
 
 
+class LineWidth(NamedTuple):
+    """Hair is no thicker than a radius of `base + spread * t`, for views that draw it as lines."""
+
+    base: float = inf
+    spread: float = 0.0
+
+
 class Query(NamedTuple):
     any_hit: bool = False  # any accepted hit will do, so only whether there is one is defined
     mask: NDArray[np.bool_] | None = None  # for each instance: may it be hit?
     after: HitRecords | HitRecord | None = None  # each ray's last hit; nothing follows a miss
     leave_surface: bool = False  # pass through the triangles whose plane the origin lies on
+    line_width: LineWidth = LineWidth()
 
 
 class RankedHit(NamedTuple):

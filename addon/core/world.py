@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from .elementwise import cross, dot
 from .error_bounds import COINCIDENT
 from .geometry import Geometry, bounds_of
+from .swept_spheres.geometry import SweptSpheres
 
 if TYPE_CHECKING:
     from .bvh.build.tlas import SceneBvh
@@ -40,16 +42,18 @@ class World:
     - `local_to_world` and `world_to_local` (3, 4) lead from the geometry's space and into it;
     - `boxes` (2, 3) holds the geometry in world space;
     - `back_face_margins` is how much farther a back face counts in the order of hits.
+
+    The instances of points and hair can be hit only in `swept`, a World with the same numbers.
     """
 
     def __init__(
         self,
-        geometries: Sequence[Geometry],
+        geometries: Sequence[Geometry | SweptSpheres],
         geometry_index: NDArray[np.int32],
         matrices: NDArray[np.floating],
         cull_backfaces: NDArray[np.bool_],
     ) -> None:
-        self.geometries = list(geometries)
+        self.geometries: list[Any] = list(geometries)  # all of one kind, in the end
         self.geometry_index = geometry_index.astype(np.int32)
         self.cull_backfaces = cull_backfaces
         self.accel = WorldAccel()
@@ -60,9 +64,17 @@ class World:
         affine[broken] = np.eye(3, 4)
         self._flatten_singular(affine)
         self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
+        self._bounds_index = self.geometry_index
         self.local_to_world, self.world_to_local = affine, _invert(affine)
         self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
         self.back_face_margins = _back_face_margins(affine, self.boxes)
+
+        self.is_swept = False
+        self.swept: World | None = None
+        swept = [isinstance(each, SweptSpheres) for each in self.geometries]
+        if any(swept):
+            self.swept = self._swept_copy(*self._among(np.array(swept)))
+            self.geometries, self.geometry_index = self._among(~np.array(swept))
 
     def __len__(self) -> int:
         return len(self.geometry_index)
@@ -72,16 +84,29 @@ class World:
         affine = matrices[:, :3].astype(np.float64, order="C")
         if self._has_singular or not np.isfinite(affine).all() or _is_singular(affine).any():
             return None
-        if (self.geometry_index[rows] < 0).any():
+        if (self._bounds_index[rows] < 0).any():
             return None
         world = copy(self)
         world.accel = WorldAccel(soup=self.accel.soup)
         world.world_to_local, world.boxes = self.world_to_local.copy(), self.boxes.copy()
         world.local_to_world = self.local_to_world.copy()
         world.local_to_world[rows], world.world_to_local[rows] = affine, _invert(affine)
-        world.boxes[rows] = _transform_boxes(affine, self._bounds[self.geometry_index[rows]])
+        world.boxes[rows] = _transform_boxes(affine, self._bounds[self._bounds_index[rows]])
         world.back_face_margins = self.back_face_margins.copy()
         world.back_face_margins[rows] = _back_face_margins(affine, world.boxes[rows])
+        if self.swept is not None:
+            world.swept = world._swept_copy(self.swept.geometries, self.swept.geometry_index)
+        return world
+
+    def _among(self, kept: NDArray[np.bool_]) -> tuple[list[Any], NDArray[np.int32]]:
+        """Some of the geometries, and the `geometry_index` for them."""
+        numbers = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)
+        return list(compress(self.geometries, kept)), numbers[self.geometry_index]
+
+    def _swept_copy(self, geometries: list[Any], geometry_index: NDArray[np.int32]) -> "World":
+        world = copy(self)
+        world.geometries, world.geometry_index = geometries, geometry_index
+        world.accel, world.swept, world.is_swept = WorldAccel(), None, True
         return world
 
     def _flatten_singular(self, affine: NDArray[np.float64]) -> None:

@@ -18,10 +18,10 @@ from ..pipeline import CameraParams, Ray
 from ..query import CLOSEST, Query
 from ..rays import COLUMN_TYPES, MISS, HitRecord, HitRecords, ImageRays, PixelRays, Rays, WorldRays
 from ..world import World
-from .build import instance_refs, presplit_kernel, refit, tlas, top_down
+from .build import instance_refs, presplit_kernel, refit, swept_bvh, tlas, top_down
 from .lens_images import trace_lens_image
 from .lens_kernels import kernel_of
-from .traverse import packet, packet_state, single, stream
+from .traverse import packet, packet_state, single, stream, swept
 from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
 from .traverse.scene_data import BatchQuery, Scene
 from .traverse.stream_state import CAST, FINISHED, PIXELS, RaySource, Vectors
@@ -55,8 +55,10 @@ NO_RAYS = RaySource(
 )
 
 
-def kernels_for(rays: Rays | None, query: Query) -> tuple[Kernel, ...]:
+def kernels_for(world: World, rays: Rays | None, query: Query) -> tuple[Kernel, ...]:
     """What a search needs: for a batch, or with None for single rays."""
+    if world.is_swept:
+        return *BUILD_KERNELS, swept.trace_swept
     if rays is None:
         return *BUILD_KERNELS, single.trace_ray
     if camera := _lens_camera(rays):
@@ -94,6 +96,10 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
     batch_query = BatchQuery(
         query.any_hit, _mask_of(world, query), _checked(after, count), query.leave_surface
     )
+    if world.is_swept:
+        trace = _swept_kernel(world, query, threads)
+        share(partial(_trace_in_chunks, trace, rays, batch_query, found), count, 1024, threads)
+        return found
     if _in_packets(rays, query):
         scene, image = tlas.ensure_tlas(world, threads).scene, _image(rays)
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
@@ -118,16 +124,17 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
         return found
 
     scene = tlas.presplit(world, count, threads).scene
+    trace = partial(stream.trace_rays.run, scene)
     if source := _source(rays):
-        work = partial(stream.trace_rays.run, scene, source, batch_query, found)
+        work = partial(trace, source, batch_query, found)
     else:
-        work = partial(_trace_in_chunks, scene, rays, batch_query, found)
+        work = partial(_trace_in_chunks, trace, rays, batch_query, found)
     share(work, count, 1024, threads)
     return found
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:
-    any_hit, mask, after, leave_surface = query
+    any_hit, mask, after, leave_surface, _ = query
     if after and after.instance < 0:
         return []
     mask = NO_MASK if mask is None else _mask_of(scene.geometry_index, query)
@@ -136,22 +143,45 @@ def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:
     return [hit] if hit.instance >= 0 else []
 
 
+def ensure_bvh(world: World, threads: int) -> None:
+    (swept_bvh.ensure_bvh if world.is_swept else tlas.ensure_tlas)(world, threads)
+
+
+def first_swept_hit(world: World, ray: Ray, query: Query) -> list[HitRecord]:
+    """A batch of one ray."""
+    found = _empty_records(1, len(world))
+    after = _empty_records(0, 0)
+    if query.after:
+        after = HitRecords.of([[each] for each in query.after], len(world))
+    batch_query = BatchQuery(query.any_hit, _mask_of(world, query), after, query.leave_surface)
+    table = np.array([(*ray.origin, *ray.direction, ray.near, ray.far)])
+    source = _finished(table[:, :3], table[:, 3:6], table[:, 6], table[:, 7])
+    _swept_kernel(world, query, 1)(source, batch_query, found, np.empty(0, np.uint8), 0, 1)
+    return [found.at(0)] if found.instance[0] >= 0 else []
+
+
+def _swept_kernel(world: World, query: Query, threads: int) -> Callable[..., None]:
+    bvh = swept_bvh.ensure_bvh(world, threads)
+    return partial(swept.trace_swept.run, bvh.scene, bvh.shapes, query.line_width)
+
+
+def _finished(origins: Any, directions: Any, near: Any, far: Any) -> RaySource:
+    origins, directions = _vectors(origins), _vectors(directions)
+    return NO_RAYS._replace(origins=origins, directions=directions, near=near, far=far)
+
+
 def _trace_in_chunks(
-    scene: Scene, rays: Rays, query: BatchQuery, found: HitRecords,
+    trace: Callable[..., None], rays: Rays, query: BatchQuery, found: HitRecords,
     scratch: NDArray[np.uint8], start: int, end: int,
 ) -> None:  # fmt: skip
     """For a camera that the kernels do not know, NumPy makes the rays."""
     for first in range(start, end, CHUNK):
         rows = np.arange(first, min(first + CHUNK, end))
-        ray = rays.take(rows)
-        origins, directions = _vectors(np.array(ray.origin).T), _vectors(np.array(ray.direction).T)
-        source = NO_RAYS._replace(
-            origins=origins, directions=directions, near=ray.near, far=ray.far
-        )
+        if (source := _source(part := rays.subset(rows))) is None:
+            origin, direction, near, far = part.take(rows - first)
+            source = _finished(np.array(origin).T, np.array(direction).T, near, far)
         chunk_query = query._replace(after=_from_row(query.after, first))
-        stream.trace_rays.run(
-            scene, source, chunk_query, _from_row(found, first), scratch, 0, len(rows)
-        )
+        trace(source, chunk_query, _from_row(found, first), scratch, 0, len(rows))
 
 
 def _from_row(records: HitRecords, row: int) -> HitRecords:

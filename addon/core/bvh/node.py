@@ -5,7 +5,8 @@ high x, y and z, and references to them. The root is node 0, and children follow
 
 A leaf has one to eight triangles. It holds ten rows of that many words: the triangles' indices,
 then x, y and z of corners A, B and C. So a triangle takes 40 bytes however full its leaf is.
-The indices of triangles without area follow the last leaf.
+The indices of triangles without area follow the last leaf. Leaves of points and hair hold only the
+row of indices.
 
 A child reference has its kind in the low two bits. Above them is the index of a node or an
 instance, or a leaf's first triangle and its size.
@@ -98,9 +99,16 @@ def node_start(child_ref: Number) -> Number:
 
 
 @inline
+def leaf_range(child_ref: Number) -> tuple[Number, Number]:
+    """The leaf's first primitive, and how many it holds."""
+    return child_ref >> 5, (child_ref >> 2 & 7) + 1
+
+
+@inline
 def leaf_extent(child_ref: Number) -> tuple[Number, Number]:
     """The leaf's first word, and how many triangles it holds."""
-    return (child_ref >> 5) * TRIANGLE_WORDS, (child_ref >> 2 & 7) + 1
+    first, size = leaf_range(child_ref)
+    return first * TRIANGLE_WORDS, size
 
 
 @inline

@@ -211,10 +211,15 @@ def span_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
     return Span(dtype.instance_type)(types.int64, types.int64, dtype), _from_address
 
 
-@intrinsic
-def triples_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
-    kind = Span(types.UniTuple(dtype.instance_type, 3))
-    return kind(types.int64, types.int64, dtype), _from_address
+def _tuples_at(size: int) -> Any:
+    def at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
+        kind = Span(types.UniTuple(dtype.instance_type, size))
+        return kind(types.int64, types.int64, dtype), _from_address
+
+    return intrinsic(at)
+
+
+triples_at, quadruples_at = _tuples_at(3), _tuples_at(4)
 
 
 @intrinsic

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..elementwise import Rows
+from ..elementwise import Rows, Vec3
 from ..pipeline import Ray, local_to_triangle
 from ..query import (
     BEFORE_ALL,
@@ -20,6 +20,7 @@ from ..query import (
     starts_on,
 )
 from ..rays import HitRecord, HitRecords, Rays
+from ..triangle import Intersection
 from ..world import World
 
 Indices = NDArray[np.intp]
@@ -29,7 +30,7 @@ CHUNK = 8192  # few enough that a chunk's arrays stay in the processor's cache
 
 class BestHits:
     def __init__(self, world: World, rays: Rays, query: Query) -> None:
-        self._world, self._rays, self._query = world, rays, query
+        self._world, self._rays, self.query = world, rays, query
         self._best = RankedHit(*map(np.full, [len(rays)] * 5, NO_HIT, "dqddd"))
         self.ranks = self._best.rank
 
@@ -41,17 +42,29 @@ class BestHits:
         self, rows: Indices, local: Ray, instances: Indices, triangles: Indices, corners: Any
     ) -> None:
         """Test each pair. A ray may be in several, and `corners` has shape (3, 3, N)."""
-        world, (a, b, c) = self._world, corners.astype(np.float64)
+        a, b, c = corners.astype(np.float64)
         met = local_to_triangle(local, a, b, c)
+        if self.query.leave_surface:
+            hits = np.flatnonzero(met.hit)
+            origin, a, b, c = np.array([local.origin, a, b, c]).take(hits, axis=2)
+            met.hit[hits] = ~starts_on(
+                origin, self.origin_error(rows[hits], instances[hits]), a, b, c
+            )
+        self.keep(rows, local, instances, triangles, met)
+
+    def origin_error(self, rows: Indices, instances: Indices) -> Vec3:
+        matrices = rows_of(self._world.world_to_local, instances)
+        return origin_error(matrices, self._rays.take(rows).origin)
+
+    def keep(
+        self, rows: Indices, local: Ray, instances: Indices, triangles: Indices, met: Intersection
+    ) -> None:
+        """Of each ray's tested pairs, the first that the query accepts."""
+        world = self._world
         margins, two_sided = world.back_face_margins[instances], ~world.cull_backfaces[instances]
         hit = ranked(met, instances.astype(np.int64), triangles, local.near, margins)
         accepted = accepts(met, hit, two_sided, self._after(rows, local), _take(self._best, rows))
         kept = np.flatnonzero(accepted)
-        if self._query.leave_surface:
-            matrices = rows_of(world.world_to_local, instances[kept])
-            error = origin_error(matrices, self._rays.take(rows[kept]).origin)
-            origin, a, b, c = np.array([local.origin, a, b, c]).take(kept, axis=2)
-            kept = kept[~starts_on(origin, error, a, b, c)]
         self._merge(rows[kept], _take(hit, kept))
 
     def _merge(self, rows: Indices, hit: RankedHit) -> None:
@@ -69,9 +82,9 @@ class BestHits:
         return HitRecords.of(record_of(self._best), len(self._world))
 
     def _after(self, rows: Indices, ray: Ray) -> RankedHit:
-        if not isinstance(self._query.after, HitRecords):
+        if not isinstance(self.query.after, HitRecords):
             return BEFORE_ALL
-        last: Any = _take(HitRecord._make(self._query.after.columns), rows)
+        last: Any = _take(HitRecord._make(self.query.after.columns), rows)
         margins = self._world.back_face_margins[last.instance]
         return ranked(last, last.instance.astype(np.int64), last.triangle, ray.near, margins)
 
@@ -91,3 +104,8 @@ def rows_of(matrices: NDArray[np.float64], indices: Indices) -> Rows:
     if len(indices) and (indices == indices[0]).all():
         return matrices[indices[0]].tolist()
     return matrices.take(indices, axis=0).transpose(1, 2, 0)
+
+
+def subset(ray: Ray, rows: Indices) -> Ray:
+    (x, y, z), (dx, dy, dz), near, far = ray
+    return Ray((x[rows], y[rows], z[rows]), (dx[rows], dy[rows], dz[rows]), near[rows], far[rows])

@@ -14,9 +14,10 @@ from ..pipeline import Ray, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, Rays
 from ..world import World
-from .batch import CHUNK, BestHits, Indices, expand, rows_of
+from .batch import CHUNK, BestHits, Indices, expand, rows_of, subset
 from .box_index import morton_codes
-from .soup import soup_of
+from .soup import Soup, soup_of
+from .swept import SweptSoup
 
 CHILDREN = 4
 LONG = 4.0  # times the usual length of a box in its group
@@ -93,13 +94,11 @@ def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> In
 
 @np.errstate(all="ignore")  # vertices may be NaN or infinite
 def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords:
-    best, soup = BestHits(world, rays, query), soup_of(world)
+    best, soup = BestHits(world, rays, query), soup_of(world, SweptSoup if world.is_swept else Soup)
     solid = np.flatnonzero((soup.groups >= 0) & (True if query.mask is None else query.mask))
     if not len(solid):
         return best.records()
-    soup.trees = soup.trees or BoxTrees(
-        soup.corners.min(axis=0), soup.corners.max(axis=0), soup.sizes
-    )
+    soup.trees = soup.trees or BoxTrees(*soup.boxes(), soup.sizes)
     low, high = world.boxes[solid].transpose(1, 2, 0)
     world_tree = BoxTrees(low, high, np.array([len(solid)]))
     for start in range(0, len(rays), CHUNK):
@@ -107,15 +106,9 @@ def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords
         ray = rays.take(chunk)
         for entering, boxes in world_tree.pairs(best.remaining(chunk, ray), np.zeros_like(chunk)):
             rows, instances = chunk[entering], solid[boxes]
-            local = world_to_local(rows_of(world.world_to_local, instances), _subset(ray, entering))
+            local = world_to_local(rows_of(world.world_to_local, instances), subset(ray, entering))
             for pairs, slots in soup.trees.pairs(
                 best.remaining(rows, local), soup.groups[instances]
             ):
-                triangles = soup.numbers[slots], soup.corners.take(slots, axis=2)
-                best.test(rows[pairs], _subset(local, pairs), instances[pairs], *triangles)
+                soup.test(best, rows[pairs], subset(local, pairs), instances[pairs], slots)
     return best.records()
-
-
-def _subset(ray: Ray, rows: Indices) -> Ray:
-    (x, y, z), (dx, dy, dz), near, far = ray
-    return Ray((x[rows], y[rows], z[rows]), (dx[rows], dy[rows], dz[rows]), near[rows], far[rows])

@@ -31,6 +31,7 @@ from ..query import (
 from ..rays import MISS, HitRecord, HitRecords, Rays
 from ..triangle import Intersection, ShearedRay, has_area, intersect, prepare_ray, rotate_axes
 from ..world import World
+from . import swept
 from .box_index import BoxIndex
 from .clusters import FEWEST_TRIANGLES, Clusters
 
@@ -69,13 +70,19 @@ def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST)
         local = world_to_local(matrix, ray)
         geometry = world.geometries[world.geometry_index.item(instance)]
         two_sided = not world.cull_backfaces[instance]
-        for triangle, met in _triangles_hit(geometry, local):
+        error = origin_error(matrix, ray.origin) if query.leave_surface else None
+        if world.is_swept:
+            planes = _side_planes(geometry, local, *_side_normals(prepare_ray(*local[:2])))
+            candidates = swept.primitives_hit(geometry, planes, local, query.line_width, error)
+        else:
+            candidates = _triangles_hit(geometry, local)
+        for triangle, met in candidates:
             hit = ranked(met, instance, triangle, ray.near, margins.item(instance))
             if not accepts(met, hit, two_sided, after, best):
                 continue
-            if query.leave_surface:
+            if error and not world.is_swept:
                 corners = geometry.positions.take(geometry.triangles[triangle], 0).tolist()
-                if starts_on(local.origin, origin_error(matrix, ray.origin), *corners):
+                if starts_on(local.origin, error, *corners):
                     continue
             found.append(hit)
             best = hit if first_only else best
@@ -161,8 +168,8 @@ def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[int, Intersec
     return hits
 
 
-def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[Any]:
-    """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
+def _side_planes(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[np.float32]:
+    """Four planes around the ray, as rows of (normal, offset)."""
     origin = ray.origin
     margin = FLOAT32_MARGIN * geometry.max_abs_coordinate
     margin += FLOAT64_MARGIN * l1_norm(origin)
@@ -171,7 +178,12 @@ def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> N
         x, y, z = normal
         offset = dot(normal, origin)
         sides += (x, y, z, margin + offset, -x, -y, -z, margin - offset)
-    planes = np.array(sides, np.float32).reshape(4, 4)
+    return np.array(sides, np.float32).reshape(4, 4)
+
+
+def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[Any]:
+    """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
+    planes = _side_planes(geometry, ray, across, up)
     rows = _clustered_around(geometry, ray) if len(geometry.triangles) >= FEWEST_TRIANGLES else None
     if rows is None:
         return _rows_around(_side_codes(planes, geometry.positions), geometry.triangles)

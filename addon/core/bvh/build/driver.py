@@ -111,6 +111,11 @@ def bvh_over(
 ) -> Bvh:
     """A tree over items whose labels are links: to instances, or into a copy of these leaves."""
     result = grow(prim_refs, np.array([len(prim_refs) // WIDTH], np.int64), 0, kind, threads)
+    return finish(result, leaves)
+
+
+def finish(result: BuildResult, leaves: NDArray[np.float32]) -> Bvh:
+    """The one tree that was grown, with a copy of these leaves."""
     records = np.zeros(1, BVH)
     records["node_count"], records["leaf_words"] = result.node_counts, len(leaves)
     records["prim_count"] = result.plots["prim_count"]

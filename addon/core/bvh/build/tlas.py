@@ -38,7 +38,7 @@ def ensure_tlas(world: World, threads: int) -> SceneBvh:
     if world.accel.bvh is None:
         trees = ensure_blas(world.geometries, threads)
         trees.append(_instance_tree(world, records_of(trees), threads))
-        scene = _scene(world, trees)
+        scene = scene_of(world, trees)
         sizes = scene.bvhs["prim_count"]
         promising = scene.bvhs["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
         promising[-1] = True
@@ -68,12 +68,12 @@ def presplit(world: World, ray_count: int, threads: int) -> SceneBvh:
                     trees[index], threads
                 )
     world.accel.bvh = SceneBvh(
-        trees, _scene(world, trees), scene_bvh.unsplit, scene_bvh.rays_traced
+        trees, scene_of(world, trees), scene_bvh.unsplit, scene_bvh.rays_traced
     )
     return world.accel.bvh
 
 
-def _scene(world: World, trees: list[Bvh]) -> Scene:
+def scene_of(world: World, trees: list[Bvh]) -> Scene:
     records = records_of(trees)
     bounds = np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
     cull_backfaces = np.ascontiguousarray(world.cull_backfaces, np.bool_)

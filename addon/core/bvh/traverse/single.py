@@ -11,7 +11,6 @@ from ...pipeline import Ray, world_to_local
 from ...query import (
     BEFORE_ALL,
     NO_HIT,
-    Query,
     RankedHit,
     origin_error,
     ranked,
@@ -40,7 +39,7 @@ from ..node import (
     triangle_at,
 )
 from .ray_box import BoxTestRay, TScale, make_box_ray, meet_children, scaled_tmax
-from .scene_data import FLAGS, SCENE, Scene, keep_nearer
+from .scene_data import FLAGS, SCENE, BatchQuery, Scene, keep_nearer
 
 _VECTOR = types.UniTuple(float64, 3)
 RAY = types.NamedTuple((_VECTOR, _VECTOR, float64, float64), Ray)
@@ -57,7 +56,7 @@ class Traversal(NamedTuple):
 
 
 @inline
-def _enter(scene: Scene, index: int, ray: Ray, stack: Span) -> tuple[Traversal, int]:
+def enter(scene: Scene, index: int, ray: Ray, stack: Span) -> tuple[Traversal, int]:
     """Start at the root of a BVH. Also gives the stack's height, which is 0 if the ray misses."""
     box_ray, scale, meets = make_box_ray(ray, corners_of(scene.bounds)[index])
     stack[0] = (BLAS_NODE, float32(0.0))
@@ -65,7 +64,7 @@ def _enter(scene: Scene, index: int, ray: Ray, stack: Span) -> tuple[Traversal, 
 
 
 @inline
-def _next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int]:
+def next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int]:
     """The next leaf or instance before `tmax`, or NO_CHILD; and the stack's new height."""
     nodes, box_ray, scale, stack = traversal
     limit = float32(scaled_tmax(scale, tmax))
@@ -89,16 +88,21 @@ def _next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int
 
 @inline
 def _trace_instance(
-    scene: Scene, instance: int, world_ray: Ray, query: Query, after: RankedHit, best: RankedHit
+    scene: Scene,
+    instance: int,
+    world_ray: Ray,
+    query: BatchQuery,
+    after: RankedHit,
+    best: RankedHit,
 ) -> RankedHit:
     # Take the ray into the instance's space.
     matrix, geometry = matrices_of(scene.world_to_local)[instance], scene.geometry_index[instance]
     ray = world_to_local(matrix, world_ray)
     sheared = prepare_ray(ray.origin, ray.direction)
     stack, leaves = stack_alloc((0, float32(0.0)), STACK_SIZE), leaves_of(scene.bvhs[geometry])
-    blas, height = _enter(scene, int64(geometry), remaining(ray, after, best), stack)
+    blas, height = enter(scene, int64(geometry), remaining(ray, after, best), stack)
     while not (query.any_hit and best.tiebreak >= 0):
-        leaf, height = _next_leaf(blas, height, remaining(ray, after, best).far)
+        leaf, height = next_leaf(blas, height, remaining(ray, after, best).far)
         if leaf == NO_CHILD:
             break
         # Test the leaf's triangles together.
@@ -116,7 +120,7 @@ def _trace_instance(
     return best
 
 
-@kernel(SCENE, RAY, types.NamedTuple((boolean, FLAGS, HIT_RECORD, boolean), Query))
+@kernel(SCENE, RAY, types.NamedTuple((boolean, FLAGS, HIT_RECORD, boolean), BatchQuery))
 def trace_ray(scene: Scene, ray: Ray, query: Any) -> tuple[float, int, int, float, float, bool]:
     """The query has an empty mask and MISS in place of None. Gives a HitRecord's fields."""
     last, after, best = query.after, BEFORE_ALL, NO_HIT
@@ -124,9 +128,9 @@ def trace_ray(scene: Scene, ray: Ray, query: Any) -> tuple[float, int, int, floa
         margin = scene.back_face_margins[last.instance]
         after = ranked(last, last.instance, last.triangle, ray.near, margin)
     stack = stack_alloc((0, float32(0.0)), STACK_SIZE)
-    tlas, height = _enter(scene, len(scene.bvhs) - 1, remaining(ray, after, best), stack)
+    tlas, height = enter(scene, len(scene.bvhs) - 1, remaining(ray, after, best), stack)
     while not (query.any_hit and best.tiebreak >= 0):
-        child_ref, height = _next_leaf(tlas, height, remaining(ray, after, best).far)
+        child_ref, height = next_leaf(tlas, height, remaining(ray, after, best).far)
         if child_ref == NO_CHILD:
             break
         if not len(query.mask) or query.mask[target_of(child_ref)]:

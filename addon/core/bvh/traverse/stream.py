@@ -146,7 +146,7 @@ def trace_rays(
         while waiting:
             slot, waiting = take_first(waiting)
             if active >> slot & 1:
-                store_hit(stream, slot, found)
+                store_hit(found, stream.rows[slot], stream.best[slot])
             if row < end:
                 load_ray(stream, slot, source, row)
                 loaded, row = loaded | 1 << slot, row + 1

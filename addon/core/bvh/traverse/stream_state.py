@@ -15,7 +15,7 @@ from ...jit.kernel_cache import array_of, inline
 from ...jit.simd import WIDTH, convert, first_bit, lane, lane_numbers, splat
 from ...jit.span import Span, arena_alloc, prefetch, span_at, span_of
 from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
-from ...query import BEFORE_ALL, NO_HIT, origin_error, record_of, remaining
+from ...query import BEFORE_ALL, NO_HIT, RankedHit, origin_error, record_of, remaining
 from ...rays import HitRecords, cast_ray
 from ...triangle import ShearedRay, prepare_ray, rotate_axes
 from ..node import (
@@ -165,14 +165,28 @@ def _vector_at(vectors: Vectors, row: int) -> Vec3:
 
 
 @inline
-def load_ray(stream: RayStream, slot: int, source: RaySource, row: int) -> None:
-    """Give a slot its row of the source. A pixel waits in the ray's origin."""
+def read_ray(source: RaySource, row: int) -> Ray:
+    """A row of the source as it is. A pixel waits in the ray's origin."""
     if source.kind == PIXELS:
         pixel = (source.pixels[row, 0], source.pixels[row, 1], 0.0)
-        stream.rays[slot] = Ray(pixel, pixel, 0.0, 0.0)
-    else:
-        origin, direction = _vector_at(source.origins, row), _vector_at(source.directions, row)
-        stream.rays[slot] = Ray(origin, direction, source.near[row], source.far[row])
+        return Ray(pixel, pixel, 0.0, 0.0)
+    origin, direction = _vector_at(source.origins, row), _vector_at(source.directions, row)
+    return Ray(origin, direction, source.near[row], source.far[row])
+
+
+@inline
+def finish_ray(source: RaySource, rays: Ray) -> Ray:
+    """What `read_ray` gave, in world space. For one ray or eight."""
+    if source.kind == PIXELS:
+        rays = pixel_to_world(source.camera, rays.origin[0], rays.origin[1])
+    elif source.kind == CAST:
+        rays = cast_ray(rays.origin, rays.direction, rays.near, rays.far)
+    return clip_to_planes(rays, source.planes)
+
+
+@inline
+def load_ray(stream: RayStream, slot: int, source: RaySource, row: int) -> None:
+    stream.rays[slot] = read_ray(source, row)
     stream.rows[slot], stream.best[slot] = row, NO_HIT
     empty_stack(stream, slot)
 
@@ -181,13 +195,7 @@ def load_ray(stream: RayStream, slot: int, source: RaySource, row: int) -> None:
 def init_traversal(
     stream: RayStream, group: Number, source: RaySource, query: BatchQuery, scene: Scene
 ) -> None:
-    rays = stream.rays[group]
-    if source.kind == PIXELS:
-        rays = pixel_to_world(source.camera, rays.origin[0], rays.origin[1])
-    elif source.kind == CAST:
-        rays = cast_ray(rays.origin, rays.direction, rays.near, rays.far)
-    rays = clip_to_planes(rays, source.planes)
-    stream.rays[group] = rays
+    stream.rays[group] = rays = finish_ray(source, stream.rays[group])
     if len(query.after.t) and len(scene.back_face_margins):
         stream.after[group] = load_after(scene, query.after, stream.rows[group], rays.near)
 
@@ -228,8 +236,8 @@ def enter_instances(stream: RayStream, group: Number, query: BatchQuery, scene: 
 
 
 @inline
-def store_hit(stream: RayStream, slot: int, found: HitRecords) -> None:
-    row, hit = stream.rows[slot], record_of(stream.best[slot])
+def store_hit(found: HitRecords, row: int, best: RankedHit) -> None:
+    hit = record_of(best)
     span_of(found.t)[row], span_of(found.front)[row] = hit.t, hit.front
     span_of(found.instance)[row], span_of(found.triangle)[row] = hit.instance, hit.triangle
     span_of(found.u)[row], span_of(found.v)[row] = hit.u, hit.v

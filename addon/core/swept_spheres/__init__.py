@@ -1,0 +1,1 @@
+"""Points and hair: spheres, and spheres swept along straight segments."""
