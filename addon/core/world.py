@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .elementwise import cross, dot
 from .error_bounds import COINCIDENT
 from .geometry import Geometry, bounds_of
+from .micromaps import Micromaps
 from .swept_spheres.geometry import SweptSpheres
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class World:
         self.geometry_index = geometry_index.astype(np.int32)
         self.cull_backfaces = cull_backfaces
         self.accel = WorldAccel()
+        self.micromaps: Micromaps | None = None
 
         affine = matrices[:, :3].astype(np.float64, order="C")
         broken = ~np.isfinite(affine).all(axis=(1, 2))
@@ -96,6 +98,12 @@ class World:
         world.back_face_margins[rows] = _back_face_margins(affine, world.boxes[rows])
         if self.swept is not None:
             world.swept = world._swept_copy(self.swept.geometries, self.swept.geometry_index)
+        return world
+
+    def with_micromaps(self, micromaps: Micromaps) -> "World":
+        """A copy that shares all that the searches build."""
+        world = copy(self)
+        world.micromaps = micromaps
         return world
 
     def _among(self, kept: NDArray[np.bool_]) -> tuple[list[Any], NDArray[np.int32]]:

@@ -101,7 +101,7 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
         share(partial(_trace_in_chunks, trace, rays, batch_query, found), count, 1024, threads)
         return found
     if _in_packets(rays, query):
-        scene, image = tlas.ensure_tlas(world, threads).scene, _image(rays)
+        scene, image = _scene(world, tlas.ensure_tlas(world, threads)), _image(rays)
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
         share(
             partial(packet.trace_tiles.run, scene, image, batch_query, found),
@@ -112,7 +112,8 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
         return found
     camera = _lens_camera(rays)
     if isinstance(rays, ImageRays) and camera and camera.has_eye and not query.leave_surface:
-        scene, unused = tlas.ensure_tlas(world, threads).scene, (_NO_CAMERA.inverse_view, 0.0, 0.0)
+        scene = _scene(world, tlas.ensure_tlas(world, threads))
+        unused = _NO_CAMERA.inverse_view, 0.0, 0.0
         image = packet_state.Image(camera.params, _planes(rays), rays.corner, rays.size, *unused)
         rows = trace_lens_image(scene, image, camera, batch_query, found, threads)
         if len(rows):
@@ -123,7 +124,7 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
             found.instance_was_hit[rest.instance_was_hit] = True
         return found
 
-    scene = tlas.presplit(world, count, threads).scene
+    scene = _scene(world, tlas.presplit(world, count, threads))
     trace = partial(stream.trace_rays.run, scene)
     if source := _source(rays):
         work = partial(trace, source, batch_query, found)
@@ -131,6 +132,14 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
         work = partial(_trace_in_chunks, trace, rays, batch_query, found)
     share(work, count, 1024, threads)
     return found
+
+
+def _scene(world: World, bvh: tlas.SceneBvh) -> Scene:
+    if world.micromaps is None:
+        return bvh.scene
+    first_rows, grids, cells, resolution = world.micromaps
+    addresses = (each.ctypes.data for each in (first_rows, grids, cells))
+    return bvh.scene._replace(micromaps=(*addresses, resolution))
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:

@@ -1,7 +1,7 @@
 """Values at the hits of a batch, in NumPy. Every array has a row for each ray."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -24,6 +24,14 @@ class Tables(NamedTuple):
 
     by_key: Mapping[int, Any]
     keys: NDArray[np.int32]
+
+
+def in_threads(work: Callable[[Any], Any], chunks: Sequence[Any], threads: int) -> list[Any]:
+    """NumPy's work on each chunk, shared out if there are enough."""
+    if (threads := min(threads, len(chunks) // 4, MOST_THREADS)) < 2:
+        return list(map(work, chunks))
+    with ThreadPoolExecutor(threads, "raypick") as pool:
+        return list(pool.map(work, chunks))
 
 
 class Gather:
@@ -91,12 +99,7 @@ class Gather:
                 for column, component in zip(values.T, compute(rows), strict=True):
                     column[rows] = component
 
-        starts = range(0, len(values), CHUNK)
-        if (threads := min(self.host.threads, len(starts) // 4, MOST_THREADS)) < 2:
-            list(map(fill, starts))
-        else:
-            with ThreadPoolExecutor(threads, "raypick") as pool:
-                list(pool.map(fill, starts))
+        in_threads(fill, range(0, len(values), CHUNK), self.host.threads)
         return values
 
     def _interpolate(self, corners: Any, rows: RayRows) -> Any:

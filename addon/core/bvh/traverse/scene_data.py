@@ -6,10 +6,11 @@ import numpy as np
 from numba import boolean, float32, float64, int32, int64, types, uint8
 from numpy.typing import NDArray
 
-from ...elementwise import Number, any_of, select
+from ...elementwise import Mask, Number, any_of, select
 from ...jit.kernel_cache import array_of, inline
-from ...jit.simd import convert, maximum
+from ...jit.simd import convert, maximum, minimum
 from ...jit.span import span_at, span_of, tuple_reader
+from ...micromaps import CLEAR
 from ...pipeline import CameraParams, Ray, clip
 from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked
 from ...rays import HitRecord, HitRecords
@@ -26,6 +27,7 @@ class Scene(NamedTuple):
     world_to_local: NDArray[np.float64]
     cull_backfaces: NDArray[np.bool_]
     back_face_margins: NDArray[np.float64]
+    micromaps: tuple[int, ...] = (0, 0, 0, 0)  # Micromaps, with addresses for arrays
 
 
 class BatchQuery(NamedTuple):
@@ -42,7 +44,10 @@ FLAGS = array_of(uint8)
 MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
 PLANES = array_of(float64, 2)
 _STACK, _FROM_NDC = array_of(float64, 3), types.UniTuple(types.UniTuple(float64, 3), 2)
-SCENE = types.NamedTuple((BVHS, _STACK, array_of(int32), _STACK, FLAGS, array_of(float64)), Scene)
+_MICROMAPS = types.UniTuple(int64, 4)
+SCENE = types.NamedTuple(
+    (BVHS, _STACK, array_of(int32), _STACK, FLAGS, array_of(float64), _MICROMAPS), Scene
+)
 CAMERA = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, MATRIX), CameraParams)
 _COLUMNS = (float64, int32, int32, float32, float32, uint8, uint8)
 HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)
@@ -80,6 +85,20 @@ def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
 
 
 @inline
+def _unless_clear(
+    scene: Scene, wanted: Mask, met: Intersection, instance: int, triangle: int
+) -> Mask:
+    first_rows, grids, cells, size = scene.micromaps
+    first = span_at(first_rows, INDEX_MASK, int32)[instance]
+    if first < 0:
+        return wanted
+    column = minimum(convert(select(wanted, met.u, 0.0) * float64(size), int64), size - 1)
+    row = minimum(convert(select(wanted, met.v, 0.0) * float64(size), int64), size - 1)
+    cell = row * size + column + int64(span_at(grids, INDEX_MASK, int32)[first + triangle])
+    return wanted & (span_at(cells, INDEX_MASK, uint8)[cell] != CLEAR)
+
+
+@inline
 def keep_nearer(
     scene: Scene, near: Number, met: Intersection, instance: int, triangle: int,
     after: RankedHit, best: RankedHit,
@@ -90,6 +109,11 @@ def keep_nearer(
     if blas.copy_steps:
         hit = _next_copy(hit, after, blas.copy_steps)
     better = accepts(met, hit, span_of(scene.cull_backfaces)[instance] == 0, after, best)
+    # Copies of a triangle are reached only through it, and may be opaque where it is clear.
+    if scene.micromaps[0] and not (
+        blas.copy_steps and span_at(blas.copy_steps, INDEX_MASK, int32)[triangle]
+    ):
+        better = _unless_clear(scene, better, met, instance, triangle)
     return RankedHit(
         select(better, hit.rank, best.rank),
         select(better, hit.tiebreak, best.tiebreak),
