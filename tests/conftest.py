@@ -63,7 +63,7 @@ def each_search(request, monkeypatch):
     compiled = request.param == "compiled"
     if compiled:
         pytest.importorskip("numba")
-        monkeypatch.setattr(gather, "FEWEST_COMPILED", 0)
+        monkeypatch.setattr(gather, "FEWEST_COMPILED", 64)
         monkeypatch.setattr(dispatch, "_setup_seconds", lambda *_: -1)
     state = dispatch.DispatchState(failure=None if compiled else "switched off")
     monkeypatch.setattr(dispatch, "STATE", state)

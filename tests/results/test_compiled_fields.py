@@ -20,12 +20,12 @@ def test_every_field(each_search, monkeypatch, kind):
 
     def batches():
         image = picker.pick_image()
-        return image, image[17:40], image[image.hit], picker.pick_many(np.empty((0, 2)))
+        return image, image[17:40], image[image.hit]
 
     compiled = batches()
     monkeypatch.setattr(gather, "FEWEST_COMPILED", 10**9)
     for found, expected in zip(compiled, batches(), strict=True):
         assert type(found._at.gather) is not type(expected._at.gather) is Gather
-        assert len(found) == 0 or len(found.objects) == 4
+        assert len(found.objects) == 4
         for name in Hits.ARRAYS:
             np.testing.assert_array_equal(getattr(found, name), getattr(expected, name), name)

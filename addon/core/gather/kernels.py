@@ -1,4 +1,7 @@
-"""The kernels that fill fields. Each writes the rows from `start` to `end`, misses included."""
+"""The kernels that fill fields. Each writes the rows from `start` to `end`, misses included.
+
+A batch has at least BLOCK rays.
+"""
 
 from math import inf, nan
 
@@ -10,11 +13,23 @@ from ..bvh.node import matrices_of
 from ..bvh.traverse.scene_data import CAMERA, HIT_RECORDS
 from ..elementwise import Number, Vec3, any_of, select
 from ..jit.kernel_cache import array_of, inline, kernel
-from ..jit.simd import WIDTH, convert, floor, lane, lane_numbers, maximum, minimum
-from ..jit.span import Span, span_at, span_of, stack_alloc, triples_at, tuple_reader
+from ..jit.simd import (
+    WIDTH,
+    convert,
+    floor,
+    lane_numbers,
+    maximum,
+    minimum,
+    reduce_max,
+    shuffler,
+    splat,
+)
+from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at
 from ..pipeline import CameraParams, pixel_to_world
 from ..rays import HitRecords
 from ..surface import depth_along, interpolate, point_at, triangle_normal, world_normal
+
+BLOCK = 64  # rays whose corners are fetched together, so that their waits for memory overlap
 
 # Where one mesh's values are. With no address, it has none.
 TABLE = np.dtype(
@@ -27,15 +42,13 @@ TABLE = np.dtype(
 )
 _SOURCE = (HIT_RECORDS, array_of(from_dtype(TABLE)), array_of(int32))
 
-_triples_of = tuple_reader(3)
+_RUNS = np.arange(3 * WIDTH).reshape(3, WIDTH).tolist()
+_xy_0, _xy_1, _xy_2 = (shuffler(*(i // 3 + i % 3 % 2 * WIDTH for i in run)) for run in _RUNS)
+_with_z_0, _with_z_1, _with_z_2 = (
+    shuffler(*(i // 3 + WIDTH if i % 3 == 2 else i % WIDTH for i in run)) for run in _RUNS
+)
 for _each in (depth_along, interpolate, point_at, triangle_normal, world_normal):
     inline(_each)
-
-
-@inline
-def _eight_rows(first: int, end: int) -> Number:
-    """At the end, the last row repeats."""
-    return minimum(convert(lane_numbers(), int64) + first, end - 1)
 
 
 @inline
@@ -44,6 +57,16 @@ def _corner_rows(table: np.record, triangle: int) -> tuple[int, int, int]:
         a, b, c = triples_at(table.indices, table.triangle_count, int32)[triangle]
         return int64(a), int64(b), int64(c)
     return 3 * triangle, 3 * triangle + 1, 3 * triangle + 2
+
+
+@inline
+def _store_vectors(
+    values: NDArray[np.floating], first: int, x: Number, y: Number, z: Number
+) -> None:
+    """Eight rows of three, as three runs of eight."""
+    store(span_of(values), 3 * first, _with_z_0(_xy_0(x, y), z))
+    store(span_of(values), 3 * first + WIDTH, _with_z_1(_xy_1(x, y), z))
+    store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
 
 
 @inline
@@ -66,24 +89,24 @@ def fill_along_image(
 ) -> None:  # fmt: skip
     """Points, or if `values` has one column, depths."""
     left, top, width = rectangle
-    for first in range(start, end, WIDTH):
-        rows = _eight_rows(first, end)
-        t = span_of(records.t)[rows]
+    for row in range(start, end, WIDTH):
+        first = minimum(row, len(values) - WIDTH)  # the last eight rows overlap those before
+        t = load(span_of(records.t), first)
         hit, point, depth = t < inf, (t, t, t), t
         if any_of(hit):
-            place = convert(rows, float64)
-            y = floor((place + 0.5) / width)
+            place = convert(lane_numbers(), float64) + first
+            y = floor((place + 0.5) * (1.0 / width))
             ray = pixel_to_world(camera, place - y * width + left, y + top)
             point, depth = point_at(ray, t), select(hit, depth_along(forward, ray, t), inf)
         if values.shape[1] == 1:
-            span_of(values)[rows] = depth
+            store(span_of(values), first, depth)
         else:
-            x, y, z = point
-            _triples_of(values)[rows] = (
-                select(hit, x, nan),
-                select(hit, y, nan),
-                select(hit, z, nan),
+            x, y, z = (
+                select(hit, point[0], nan),
+                select(hit, point[1], nan),
+                select(hit, point[2], nan),
             )
+            _store_vectors(values, first, x, y, z)
 
 
 @kernel(HIT_RECORDS, float32[:, ::1], int64, int64)
@@ -143,37 +166,45 @@ def fill_normals(
     values: NDArray[np.float32], start: int, end: int,
 ) -> None:  # fmt: skip
     nothing = (float32(nan), float32(nan), float32(nan))
-    corners: Span = stack_alloc((nothing, nothing, nothing), WIDTH)
-    for first in range(start, end, WIDTH):
+    corners: Span = stack_alloc((nothing, nothing, nothing), BLOCK)
+    for block in range(start, end, BLOCK):
         # Fetch the corners ray by ray, since each may be in another mesh.
-        rows, any_hit = _eight_rows(first, end), False
-        instances = span_of(records.instance)[rows]
-        for index in range(WIDTH):
-            instance = lane(instances, index)
+        base = minimum(block, len(values) - BLOCK)
+        for index in range(BLOCK):
+            instance = span_of(records.instance)[base + index]
             if instance >= 0 and tables[span_of(keys)[instance]].values:
-                table, any_hit = tables[span_of(keys)[instance]], True
+                table = tables[span_of(keys)[instance]]
                 vectors = triples_at(table.values, table.length // 3, float32)
-                i, j, k = _corner_rows(table, int64(span_of(records.triangle)[lane(rows, index)]))
+                i, j, k = _corner_rows(table, int64(span_of(records.triangle)[base + index]))
                 corners[index] = vectors[i], vectors[j], vectors[k]
             else:
                 corners[index] = nothing, nothing, nothing
-        if not any_hit:
-            for row in range(first, minimum(first + WIDTH, end)):
-                _triples_of(values)[row] = nothing
-            continue
 
         # Then work out eight normals at once. A miss's NaN carries through.
-        fetched = corners[lane_numbers()]
-        a, b, c = _widened(fetched[0]), _widened(fetched[1]), _widened(fetched[2])
-        if smooth:
-            u = convert(span_of(records.u)[rows], float64)
-            v = convert(span_of(records.v)[rows], float64)
-            local = (
-                interpolate(a[0], b[0], c[0], u, v),
-                interpolate(a[1], b[1], c[1], u, v),
-                interpolate(a[2], b[2], c[2], u, v),
+        for first in range(base, base + BLOCK, WIDTH):
+            instances = load(span_of(records.instance), first)
+            last = reduce_max(instances)
+            if last < 0:
+                _store_vectors(
+                    values, first, splat(nothing[0]), splat(nothing[1]), splat(nothing[2])
+                )
+                continue
+            fetched = corners[lane_numbers() + (first - base)]
+            a, b, c = _widened(fetched[0]), _widened(fetched[1]), _widened(fetched[2])
+            if smooth:
+                u = convert(load(span_of(records.u), first), float64)
+                v = convert(load(span_of(records.v), first), float64)
+                local = (
+                    interpolate(a[0], b[0], c[0], u, v),
+                    interpolate(a[1], b[1], c[1], u, v),
+                    interpolate(a[2], b[2], c[2], u, v),
+                )
+            else:
+                local = triangle_normal(a, b, c)
+            if any_of((instances >= 0) & (instances != last)):
+                x, y, z = world_normal(matrices_of(world_to_local)[maximum(instances, 0)], local)
+            else:
+                x, y, z = world_normal(matrices_of(world_to_local)[last], local)
+            _store_vectors(
+                values, first, convert(x, float32), convert(y, float32), convert(z, float32)
             )
-        else:
-            local = triangle_normal(a, b, c)
-        x, y, z = world_normal(matrices_of(world_to_local)[maximum(instances, 0)], local)
-        _triples_of(values)[rows] = convert(x, float32), convert(y, float32), convert(z, float32)
