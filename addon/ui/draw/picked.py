@@ -53,18 +53,25 @@ class PickedShapes:
             draw_points(self._batch[1], (*theme.vertex_select, 1.0), 7.0)
 
 
-def shapes_of_selected(context: Context, known: dict[int, PickedShapes]) -> dict[int, PickedShapes]:
+def shapes_of_selected(
+    context: Context, known: dict[int, PickedShapes], waits: bool
+) -> tuple[dict[int, PickedShapes], bool]:
+    """Unless it `waits`, this leaves out unmapped meshes. It also says whether that is all."""
     noted = (each for each in [context.object, *context.selected_objects] if _has_picks(each))
     wanted = set(islice(noted, MAX_OBJECTS + 1))
     if not wanted:
-        return {}
-    shapes = {}
+        return {}, True
+    shapes, is_final = {}, True
     filtered = viewport_picker(context)._resolve(needs_view=False).filtered
     for prototype in own_prototypes(filtered, wanted):
         uid = prototype.object.session_uid
-        holds = uid in known and known[uid].source == _source_of(prototype)
-        shapes[uid] = known[uid] if holds else PickedShapes(prototype)
-    return shapes
+        if uid in known and known[uid].source == _source_of(prototype):
+            shapes[uid] = known[uid]
+        elif waits or not prototype.needs_face_map:
+            shapes[uid] = PickedShapes(prototype)
+        else:
+            is_final = False
+    return shapes, is_final
 
 
 def draw_shapes(context: Context, shapes: dict[int, PickedShapes]) -> None:

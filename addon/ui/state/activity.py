@@ -7,6 +7,8 @@ from typing import ClassVar, Self
 
 import bpy
 
+REST = 0.15  # seconds without a mouse move or a change
+
 
 def redraw_viewports() -> None:
     for window in bpy.context.window_manager.windows:
@@ -84,22 +86,30 @@ class Refreshing(Activity):
 
     def __init__(self) -> None:
         super().__init__()
-        self._timer = self.refresh  # timers go by identity, and each bound method is new
+        self._awaits_rest = False
+        self._timer = self._on_timer  # timers go by identity, and each bound method is new
         handlers = bpy.app.handlers
         for changes in (handlers.depsgraph_update_post, handlers.frame_change_post):
             self.add_handler(changes, self._on_scene_change)
         self.on_stop.callback(self.cancel_refresh)
 
-    def refresh(self) -> None:
+    def refresh(self, waits: bool) -> None:
+        """Only if it `waits` may this run a modifier stack to find base faces."""
         raise NotImplementedError
 
-    def refresh_soon(self, seconds: float = 0.0) -> None:
+    def refresh_soon(self, at_rest: bool = False) -> None:
         self.cancel_refresh()
-        bpy.app.timers.register(self._timer, first_interval=seconds)
+        self._awaits_rest = at_rest
+        bpy.app.timers.register(self._timer, first_interval=REST * at_rest)
 
     def cancel_refresh(self) -> None:
         if bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.unregister(self._timer)
+
+    def _on_timer(self) -> None:
+        windows = bpy.context.window_manager.windows
+        is_playing = any(window.screen.is_animation_playing for window in windows)
+        self.refresh(waits=self._awaits_rest and not is_playing)
 
     def _on_scene_change(self, *_: object) -> None:
         if threading.current_thread() is threading.main_thread():  # not a render's or a bake's

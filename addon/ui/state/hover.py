@@ -1,7 +1,6 @@
 """Keeps the highlight on what is under the cursor while the scene and the view change."""
 
 import math
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 # A hand may shake this many pixels between picking through and clicking.
 STEADY_RADIUS = 6
-REST = 0.15  # seconds without a move or a change, after which a modifier stack may be run
 
 
 class Hover(Refreshing):
@@ -35,7 +33,6 @@ class Hover(Refreshing):
         self.highlight: Highlight | None = None
         self.settings = tool.settings(context)
         self._picked_in: tuple[Any, ...] = ()
-        self._rests_from = math.inf
         self._has_left = False
         self._other_cursors: dict[bpy.types.Window, Pixel] = {}
 
@@ -75,19 +72,15 @@ class Hover(Refreshing):
         if was_shown or self.highlight or self.settings.shape == "CIRCLE":
             self.region.tag_redraw()
         self.cancel_refresh()  # picking may have flushed edits, which are now accounted for
-        self._rests_from = math.inf
         if self.highlight and not self.highlight.is_final:
-            self._rests_from = time.monotonic()
-            self.refresh_soon(REST)
+            self.refresh_soon(at_rest=True)
 
-    def refresh(self) -> None:
+    def refresh(self, waits: bool) -> None:
         if self._has_left or not self._region_exists():
             self.stop()
             return
         with bpy.context.temp_override(window=self.window, area=self.area, region=self.region):
             if tool.is_active(bpy.context):
-                has_rested = time.monotonic() - self._rests_from >= REST / 2
-                waits = has_rested and not self.window.screen.is_animation_playing
                 self.update(bpy.context, hide=is_busy(self.window), waits=waits)
             else:
                 self.stop()

@@ -22,22 +22,27 @@ class Tint(Refreshing):
         self.add_drawing("POST_VIEW", self._draw)
         self.refresh_soon()
 
-    def refresh(self) -> None:
-        from ..draw.picked import shapes_of_selected
-
+    def refresh(self, waits: bool) -> None:
         for window in bpy.context.window_manager.windows:
             with bpy.context.temp_override(window=window):
-                if not _is_wanted():
-                    continue
-                if not is_busy(window):
-                    before, self.shapes = self.shapes, {}
-                    with suppress(*PICK_ERRORS):
-                        self.shapes = shapes_of_selected(bpy.context, before)
-                    if self.shapes != before:
-                        redraw_viewports()
-                    self.cancel_refresh()
-                return
+                if _is_wanted():
+                    self._update(waits)
+                    return
         self.stop()
+
+    def _update(self, waits: bool) -> None:
+        from ..draw.picked import shapes_of_selected
+
+        is_final = False
+        if not is_busy(bpy.context.window):
+            before, self.shapes, is_final = self.shapes, {}, True
+            with suppress(*PICK_ERRORS):
+                self.shapes, is_final = shapes_of_selected(bpy.context, before, waits)
+            if self.shapes != before:
+                redraw_viewports()
+        self.cancel_refresh()
+        if not is_final:
+            self.refresh_soon(at_rest=True)
 
     def _draw(self) -> None:
         from ..draw.picked import draw_shapes
