@@ -6,14 +6,10 @@ Checksums void the note if the mesh's faces or its own selection change.
 
 import base64
 import zlib
-from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from bpy.types import Mesh
-from numpy.typing import NDArray
 
-from .request import ELEMENTS
 from .settings import assign
 from .stored import Selection, StoredMesh
 
@@ -25,13 +21,13 @@ def is_pending(mesh: Mesh) -> bool:
 
 def recall(stored: StoredMesh) -> Selection | None:
     note = getattr(stored.mesh, "raypick_picks", "")  # the API also works unregistered
-    if not note or not note.startswith(f"{_topology_checksum(stored)} "):
+    if not note or not note.startswith(f"{stored.topology_checksum} "):
         return None
     _, element, active, packed = note.split()
     bits = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8)
     flags = np.unpackbits(bits, count=stored.count(element)).view(bool)
     if is_pending(stored.mesh):
-        holds = stored.mesh.raypick_replaces == _selection_checksum(stored)
+        holds = stored.mesh.raypick_replaces == stored.selection_checksum()
     else:
         holds = np.array_equal(flags, stored.flags(element))
     return Selection(element, flags, int(active)) if holds else None
@@ -41,7 +37,7 @@ def defer(stored: StoredMesh, selection: Selection) -> bool:
     """Note the selection, and leave the mesh's own as it is."""
     changed = _note(stored, selection)
     if changed or recall(stored) is None:
-        stored.mesh.raypick_replaces, changed = _selection_checksum(stored), True
+        stored.mesh.raypick_replaces, changed = stored.selection_checksum(), True
     return changed
 
 
@@ -64,18 +60,5 @@ def write_pending(mesh: Mesh) -> None:
 def _note(stored: StoredMesh, selection: Selection) -> bool:
     element, flags, active = selection
     packed = base64.b64encode(zlib.compress(np.packbits(flags).tobytes(), 1)).decode("ascii")
-    note = f"{_topology_checksum(stored)} {element} {active} {packed}"
+    note = f"{stored.topology_checksum} {element} {active} {packed}"
     return assign(stored.mesh, "raypick_picks", note)
-
-
-def _topology_checksum(stored: StoredMesh) -> str:
-    counts = np.array([stored.count(each) for each in ELEMENTS], np.int64)
-    return _checksum([counts, stored.face_starts, *stored.corners.values()])
-
-
-def _selection_checksum(stored: StoredMesh) -> str:
-    return _checksum(np.packbits(stored.flags(each)) for each in ELEMENTS)
-
-
-def _checksum(arrays: Iterable[NDArray[Any]]) -> str:
-    return "".join(f"{zlib.crc32(each.data):08x}" for each in arrays)

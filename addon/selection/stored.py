@@ -1,7 +1,8 @@
 """The selection that a mesh keeps in its attributes outside Edit Mode."""
 
+import zlib
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import bpy
 import numpy as np
@@ -59,6 +60,14 @@ class StoredMesh:
         if not self.mesh.edges:
             return np.empty((0, 2), np.int32)
         return read(self.mesh.attributes[".edge_verts"].data, "value", np.int32, 2)
+
+    @cached_property
+    def topology_checksum(self) -> str:
+        counts = np.array([self.count(each) for each in ELEMENTS], np.int64)
+        return _checksum([counts, self.face_starts, *self.corners.values()])
+
+    def selection_checksum(self) -> str:
+        return _checksum([np.packbits(self.flags(each)) for each in ELEMENTS])
 
     def count(self, element: str) -> int:
         return len(getattr(self.mesh, STORAGE[element][2]))
@@ -123,3 +132,7 @@ class StoredMesh:
         attribute = attributes.get(name) or attributes.new(name, "BOOLEAN", domain)
         attribute.data.foreach_set("value", flags)
         return True
+
+
+def _checksum(arrays: list[NDArray[Any]]) -> str:
+    return "".join(f"{zlib.crc32(each.data):08x}" for each in arrays)

@@ -110,7 +110,12 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
             Marquee.stop()
             for pixel in marquee.path:
                 self.path.add().loc = pixel
-            return self._select(context, by_mouse=True)
+            # In a very large scene, the first area may have to wait for the kernels to compile.
+            context.window.cursor_modal_set("WAIT")
+            try:
+                return self._select(context, by_mouse=True)
+            finally:
+                context.window.cursor_modal_restore()
         return {"RUNNING_MODAL"}
 
     def cancel(self, _context: Context) -> None:

@@ -1,13 +1,17 @@
 """Hooks into Blender that last only while something is going on."""
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import ClassVar, Self
 
 import bpy
 
+from ..operators.shared import PICK_ERRORS
+
 REST = 0.15  # seconds without a mouse move or a change
+LONGEST_HOLD = 0.05  # seconds
 
 
 def redraw_viewports() -> None:
@@ -86,7 +90,7 @@ class Refreshing(Activity):
 
     def __init__(self) -> None:
         super().__init__()
-        self._awaits_rest = False
+        self._awaits_rest = self._is_outdated = self._reads_slowly = False
         self._timer = self._on_timer  # timers go by identity, and each bound method is new
         handlers = bpy.app.handlers
         for changes in (handlers.depsgraph_update_post, handlers.frame_change_post):
@@ -94,8 +98,22 @@ class Refreshing(Activity):
         self.on_stop.callback(self.cancel_refresh)
 
     def refresh(self, waits: bool) -> None:
-        """Only if it `waits` may this run a modifier stack to find base faces."""
+        """Only if it `waits` may this stall, or run a modifier stack to find base faces."""
         raise NotImplementedError
+
+    def would_stall(self) -> bool:
+        """Whether the scene has changed, and took long to read after its last change."""
+        return self._is_outdated and self._reads_slowly
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around a pick. Where none can be made, a click says why; every mouse move should not."""
+        began = time.thread_time()
+        with suppress(*PICK_ERRORS):
+            yield
+        if self._is_outdated:
+            self._reads_slowly = time.thread_time() - began > LONGEST_HOLD
+        self._is_outdated = False
 
     def refresh_soon(self, at_rest: bool = False) -> None:
         self.cancel_refresh()
@@ -113,4 +131,5 @@ class Refreshing(Activity):
 
     def _on_scene_change(self, *_: object) -> None:
         if threading.current_thread() is threading.main_thread():  # not a render's or a bake's
+            self._is_outdated = True
             self.refresh_soon()

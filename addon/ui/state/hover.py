@@ -1,14 +1,13 @@
 """Keeps the highlight on what is under the cursor while the scene and the view change."""
 
 import math
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 import bpy
 from bpy.types import Context, Event
 
 from .. import keymap, tool
-from ..operators.shared import PICK_ERRORS, Pixel, pixel_of
+from ..operators.shared import Pixel, pixel_of
 from .activity import Refreshing, is_busy
 from .tint import Tint
 
@@ -65,14 +64,15 @@ class Hover(Refreshing):
         keymap.follow_user(context, context.mode, self.settings.shape)
         if context.mode == "OBJECT":
             Tint.watch()
-        if not hide and context.space_data.overlay.show_overlays:
-            with suppress(*PICK_ERRORS):  # a click says why; every mouse move should not
+        is_put_off = self.would_stall() and not waits
+        if not (hide or is_put_off) and context.space_data.overlay.show_overlays:
+            with self.reading():
                 element = self.settings.element
                 self.highlight = highlight_at(context, self.pixel, self.skip, element, waits)
         if was_shown or self.highlight or self.settings.shape == "CIRCLE":
             self.region.tag_redraw()
         self.cancel_refresh()  # picking may have flushed edits, which are now accounted for
-        if self.highlight and not self.highlight.is_final:
+        if is_put_off or (self.highlight and not self.highlight.is_final):
             self.refresh_soon(at_rest=True)
 
     def refresh(self, waits: bool) -> None:

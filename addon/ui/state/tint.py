@@ -1,12 +1,10 @@
 """Shows what was picked in Object Mode, where Blender shows no selected elements."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import bpy
 
 from .. import tool
-from ..operators.shared import PICK_ERRORS
 from .activity import Refreshing, is_busy, redraw_viewports
 
 if TYPE_CHECKING:
@@ -33,13 +31,15 @@ class Tint(Refreshing):
     def _update(self, waits: bool) -> None:
         from ..draw.picked import shapes_of_selected
 
-        is_final = False
-        if not is_busy(bpy.context.window):
-            before, self.shapes, is_final = self.shapes, {}, True
-            with suppress(*PICK_ERRORS):
-                self.shapes, is_final = shapes_of_selected(bpy.context, before, waits)
-            if self.shapes != before:
-                redraw_viewports()
+        before, is_final = self.shapes, False
+        if not is_busy(bpy.context.window):  # while an object is moved, its shapes hold
+            self.shapes = {}
+            if waits or not self.would_stall():
+                is_final = True
+                with self.reading():
+                    self.shapes, is_final = shapes_of_selected(bpy.context, before, waits)
+        if self.shapes != before:
+            redraw_viewports()
         self.cancel_refresh()
         if not is_final:
             self.refresh_soon(at_rest=True)

@@ -1,6 +1,7 @@
 """What a box, a lasso or a circle's stroke takes."""
 
 import math
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
@@ -18,8 +19,10 @@ from ..operators.shared import Pixel, polygon_of
 from . import builtin_select
 from .selectable import Selectable
 
+MOST_OBJECTS = 200  # meshes at an area, past which a drag in a window takes only objects
+MANY_TRIANGLES = 1_000_000  # past which NumPy would take longer than loading the kernels
 
-@without_waiting()
+
 def targets_in(
     context: Context, shape: str, path: list[Pixel], radius: int, element: str
 ) -> Targets:
@@ -33,21 +36,31 @@ def targets_in(
     area = as_area(
         _stroke_mask(path, radius, size) if shape == "CIRCLE" else polygon_of(shape, path), size
     )
+    query = selectables[0].query
     asks_blender = context.mode == "OBJECT" and builtin_select.is_available(context)
+    if asks_blender and (
+        element == "OBJECT" or not 0 < len(_objects_near(query, area)) <= MOST_OBJECTS
+    ):
+        selectables = []
 
     found: Targets = {}
-    for selectable in () if asks_blender and element == "OBJECT" else selectables:
-        found = _found_in(context, selectable, area, element, touching=shape == "CIRCLE")
-        if any(map(len, found.values())):
-            break
-    if asks_blender:
-        objects = builtin_select.objects_in(context, shape, path, radius)
-        with_elements = {each: indices for each, indices in found.items() if len(indices)}
-        found = dict.fromkeys(objects, NO_ELEMENTS) | with_elements
-    return {
-        each: NO_ELEMENTS if len(indices) and is_read_only(each.data) else indices
+    with without_waiting() if _placed_triangles(query) < MANY_TRIANGLES else nullcontext():
+        for selectable in selectables:
+            found = _found_in(context, selectable, area, element, touching=shape == "CIRCLE")
+            if any(map(len, found.values())):
+                break
+    with_elements = {
+        each: indices
         for each, indices in found.items()
+        if len(indices) and not is_read_only(each.data)
     }
+    objects = builtin_select.objects_in(context, shape, path, radius) if asks_blender else found
+    return dict.fromkeys(objects, NO_ELEMENTS) | with_elements
+
+
+def _placed_triangles(query: QueryContext) -> int:
+    sizes = np.array([len(each.mesh.faces) for each in query.filtered.prototypes], np.int64)
+    return int(sizes[query.filtered.prototype_index].sum())
 
 
 def _found_in(
@@ -76,7 +89,7 @@ def _found_in(
 def _objects_near(query: QueryContext, area: Area) -> list[Object]:
     near = query.view.camera.may_see(query.filtered.world.boxes, area.low, area.high)
     prototypes = query.filtered.prototypes_among(near).values()
-    return [each.object for each in prototypes if each.instancer is None]
+    return [each.object for each in prototypes if each.instancer is None and each.has_base_mesh]
 
 
 def _unburied(selectable: Selectable, found: Targets) -> Targets:
