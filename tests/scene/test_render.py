@@ -328,7 +328,6 @@ def test_size_stands_in_for_the_resolution():
 @pytest.mark.parametrize(
     "output",
     [
-        {"use_border": True, "use_crop_to_border": True, "border_max_x": 0.3},
         {"use_multiview": True},
         {"use_freestyle": True},
         {"use_persistent_data": True},

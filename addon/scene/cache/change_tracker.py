@@ -5,43 +5,50 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
-from bpy.types import Armature, Camera, Depsgraph, Key, Light, Mesh, Object, Scene
+from bpy.app import handlers
+from bpy.types import ID, Collection, Depsgraph, Material, Object, Scene
 
 from ..depsgraph.handlers import handlers_set_aside, is_ours, update_quietly
 
-# Past this many objects, reading the scene afresh is as quick as following each.
-MOST_EDITED_OBJECTS = 500
-
-# A change to one of these is reported for each object that uses it as well.
-_OBJECT_DATA = (Mesh, Key, Armature, Camera, Light)
+# With this many updates and no pick, as in playback, following them stops until the next pick.
+MOST_UPDATES = 200_000
 
 # What a surface can depend on, as `Depsgraph.id_type_updated` names it.
 _SHAPING_TYPES = (
     *("OBJECT", "MESH", "CURVE", "CURVES", "META", "KEY", "LATTICE", "ARMATURE", "ACTION"),
-    *("NODETREE", "PARTICLE", "TEXTURE", "COLLECTION"),
+    *("NODETREE", "PARTICLE", "TEXTURE", "COLLECTION", "MATERIAL"),
 )
 
 
 @dataclass
 class Edits:
-    """Changes that are confined to known objects."""
+    """Blender reports an edit for the edited data and for each object that depends on it."""
 
     objects: set[Object] = field(default_factory=set)
     reshaped: set[Object] = field(default_factory=set)  # those of them whose geometry changed
-    scene: bool = False  # selection, visibility or settings
+    materials: set[int] = field(default_factory=set)  # by session_uid
+    others: set[ID] = field(default_factory=set)
+    scene: bool = False  # selection, visibility, settings, or which data refers to which
+    collections: bool = False
+
+    def add(self, later: "Edits") -> None:
+        for name, value in vars(later).items():
+            vars(self)[name] |= value
 
 
-class ChangeWatcher:
+class ChangeTracker:
     """The handlers are not persistent, so loading a file removes them; `flush` notices that."""
 
     def __init__(self, on_data_replaced: Callable[[], None]) -> None:
         self.changed = True
+        # Edited since the last frame change, so perhaps unlike their animation. None: any may be.
+        self.edited_by_hand: set[Object] | None = None
         self._edits: Edits | None = None  # None: anything may have changed
+        self._updates_left = 0
         self._depsgraph: Depsgraph | None = None
         self._unexplained_updates = 0
         self._flushing = False
         self._on_data_replaced = on_data_replaced
-        handlers = bpy.app.handlers
         self._hooks = [
             (handlers.depsgraph_update_pre, self._before_update),
             (handlers.frame_change_pre, self._before_frame),
@@ -62,108 +69,123 @@ class ChangeWatcher:
                 depsgraph = bpy.context.evaluated_depsgraph_get()
             finally:
                 self._flushing = False
-        for handlers, hook in self._hooks:
-            if hook not in handlers:
-                handlers.append(hook)
+        for listed, hook in self._hooks:
+            if hook not in listed:
+                listed.append(hook)
                 self._before_data_is_replaced()
-        if depsgraph.scene_eval.frame_current_final != depsgraph.scene.frame_current_final:
-            # A view layer that was not in use, or any during a render, is left at an old frame.
-            self._catch_up(depsgraph)
         if depsgraph != self._depsgraph:
             self._depsgraph = depsgraph
+            self._anything_changed()
+        if self.changed and (
+            depsgraph.scene_eval.frame_current_final != depsgraph.scene.frame_current_final
+        ):  # a view layer that was not in use, or any during a render, is left at an old frame
+            update_quietly(depsgraph)
             self._anything_changed()
         return depsgraph
 
     def look_outside_depsgraph(self, depsgraph: Depsgraph) -> None:
         """Edits to objects that viewports do not evaluate fire no handler, but do leave a flag."""
         if any(map(depsgraph.id_type_updated, _SHAPING_TYPES)) and not self._in_handlers():
-            self._catch_up(depsgraph)
+            update_quietly(depsgraph)
+            self.changed = True
+
+    def may_have_edited(self, ob: Object) -> bool:
+        return self._edits is None or ob in self._edits.objects
 
     def take_edits(self) -> Edits | None:
-        """All that changed since the last call, or None if that is more than `Edits` can say."""
-        edits = None if self._unexplained_updates else self._edits
-        self.changed, self._edits, self._unexplained_updates = False, Edits(), 0
+        """All that changed since the last call, or None if that is not known."""
+        if self._unexplained_updates:
+            self._anything_changed()
+        edits, self._edits = self._edits, Edits()
+        self.changed, self._unexplained_updates, self._updates_left = False, 0, MOST_UPDATES
         return edits
 
     def close(self) -> None:
-        handlers = bpy.app.handlers
         posts = [handlers.depsgraph_update_post, handlers.frame_change_post]
         for each in posts + [each for each, _ in self._hooks]:
             each[:] = [hook for hook in each if getattr(hook, "__self__", None) is not self]
 
-    def _catch_up(self, depsgraph: Depsgraph) -> None:
-        update_quietly(depsgraph)
-        self._anything_changed()
-
     def _anything_changed(self) -> None:
-        self.changed, self._edits = True, None
+        self.changed, self._edits, self.edited_by_hand = True, None, None
 
     def _before_data_is_replaced(self, *_: Any) -> None:
         self._anything_changed()
         self._on_data_replaced()
 
     def _before_update(self, *_: Any) -> None:
-        self.changed = True
-        self._unexplained_updates += 1
-        _put_first(bpy.app.handlers.depsgraph_update_post, self._after_update)
+        self._expect(handlers.depsgraph_update_post, self._after_update)
 
     def _before_frame(self, *_: Any) -> None:
-        self._anything_changed()
-        _put_first(bpy.app.handlers.frame_change_post, self._after_frame)
+        self._expect(handlers.frame_change_post, self._after_frame)
+
+    def _expect(self, posts: list[Any], hook: Callable[..., None]) -> None:
+        """Ours goes first, so that a user's handler which picks never runs before we know."""
+        self.changed = True
+        self._unexplained_updates += 1
+        if posts[:1] != [hook]:
+            posts[:] = [hook, *(each for each in posts if each != hook)]
 
     def _after_update(self, _scene: Scene, depsgraph: Depsgraph) -> None:
-        self.changed = True
+        self._note(depsgraph, by_hand=True)
+        self._follow_users_handlers(handlers.depsgraph_update_post, self._update_ends)
+
+    def _after_frame(self, _scene: Scene, depsgraph: Depsgraph) -> None:
+        if depsgraph == self._depsgraph:
+            self.edited_by_hand = set()
+        self._note(depsgraph, by_hand=False)
+        self._follow_users_handlers(handlers.frame_change_post, self._frame_ends)
+
+    def _follow_users_handlers(self, posts: list[Any], last: Callable[..., None]) -> None:
         self._unexplained_updates = max(self._unexplained_updates - 1, 0)
-        if depsgraph != self._depsgraph or not _add_updates(self._edits, depsgraph):
-            self._edits = None
-        self._follow_users_handlers(bpy.app.handlers.depsgraph_update_post, self._update_ends)
+        if not all(map(is_ours, posts)):
+            posts.append(last)
 
-    def _after_frame(self, *_: Any) -> None:
-        self._anything_changed()
-        self._follow_users_handlers(bpy.app.handlers.frame_change_post, self._frame_ends)
+    def _update_ends(self, _scene: Scene, depsgraph: Depsgraph) -> None:
+        handlers.depsgraph_update_post.remove(self._update_ends)
+        self._note_handlers_edits(depsgraph, by_hand=True)
 
-    def _follow_users_handlers(self, handlers: list[Any], last: Callable[..., None]) -> None:
-        """Blender evaluates what handlers edit without a word, so assume that they edit."""
-        if not all(map(is_ours, handlers)):
+    def _frame_ends(self, _scene: Scene, depsgraph: Depsgraph) -> None:
+        handlers.frame_change_post.remove(self._frame_ends)
+        self._note_handlers_edits(depsgraph, by_hand=False)
+
+    def _note_handlers_edits(self, depsgraph: Depsgraph, by_hand: bool) -> None:
+        """Blender is about to evaluate what handlers have edited without a word, so do it here."""
+        if depsgraph != self._depsgraph or self._edits is None:
+            self._note(depsgraph, by_hand)
+            return
+        with handlers_set_aside():
+            handlers.depsgraph_update_post.append(lambda *_: self._note(depsgraph, by_hand))
+            depsgraph.update()
+
+    def _note(self, depsgraph: Depsgraph, by_hand: bool) -> None:
+        self.changed = True
+        if depsgraph != self._depsgraph:  # ours hears of the same edits when it is evaluated
+            return
+        edits = self._edits
+        if edits is None or self._updates_left < 0:
             self._anything_changed()
-            handlers.append(last)
-
-    def _update_ends(self, *_: Any) -> None:
-        self._anything_changed()
-        bpy.app.handlers.depsgraph_update_post.remove(self._update_ends)
-
-    def _frame_ends(self, *_: Any) -> None:
-        self._anything_changed()
-        bpy.app.handlers.frame_change_post.remove(self._frame_ends)
+            return
+        edited = self.edited_by_hand if by_hand else None
+        for update in depsgraph.updates:
+            self._updates_left -= 1
+            data = update.id.original
+            if isinstance(data, Object):
+                edits.objects.add(data)
+                if update.is_updated_geometry:
+                    edits.reshaped.add(data)
+                if edited is not None:
+                    edited.add(data)
+            elif isinstance(data, Scene):
+                edits.scene = True
+            elif isinstance(data, Collection):
+                edits.scene = edits.collections = True
+            elif isinstance(data, Material):
+                edits.materials.add(data.session_uid)
+            else:
+                edits.others.add(data)
 
     def _in_handlers(self) -> bool:
-        handlers = bpy.app.handlers
         return (
             self._update_ends in handlers.depsgraph_update_post
             or self._frame_ends in handlers.frame_change_post
         )
-
-
-def _put_first(handlers: list[Any], hook: Callable[..., None]) -> None:
-    """So that a user's handler which picks never runs before we know of the change."""
-    if handlers[:1] != [hook]:
-        handlers[:] = [hook, *(each for each in handlers if each != hook)]
-
-
-def _add_updates(edits: Edits | None, depsgraph: Depsgraph) -> bool:
-    """False if there is an update that `Edits` cannot hold."""
-    if edits is None:
-        return False
-    for update in depsgraph.updates:
-        data = update.id
-        if isinstance(data, Object):
-            if update.is_updated_geometry:
-                edits.reshaped.add(data.original)
-            edits.objects.add(data.original)
-            if len(edits.objects) > MOST_EDITED_OBJECTS:
-                return False
-        elif isinstance(data, Scene):
-            edits.scene = True
-        elif not isinstance(data, _OBJECT_DATA):
-            return False
-    return True

@@ -6,12 +6,14 @@ from typing import Any
 import bpy
 from bpy.types import ID, Collection, Object
 
+from ..names import name_of
+
 
 class References:
     """Undo and loading replace datablocks, so each is found again by its id or else its name."""
 
     def __init__(self, datablocks: Iterable[ID], kind: str = "objects") -> None:
-        self._known = [(each.session_uid, each.name_full) for each in datablocks]
+        self._known = [(each.session_uid, name_of(each, "name_full")) for each in datablocks]
         self._kind = kind
         self._generation = -1
         self._objects: frozenset[Object] = frozenset()
@@ -43,11 +45,11 @@ class References:
         by_uid = {each.session_uid: each for each in everything}
         by_name: dict[str, ID] = {}
         if any(uid not in by_uid for uid, _ in self._known):
-            by_name = {each.name_full: each for each in everything}
+            by_name = {name_of(each, "name_full"): each for each in everything}
         found = []
         for index, (uid, name) in enumerate(self._known):
             if (datablock := by_uid.get(uid) or by_name.get(name)) is not None:
-                self._known[index] = datablock.session_uid, datablock.name_full
+                self._known[index] = datablock.session_uid, name_of(datablock, "name_full")
                 found.append(datablock)
         return found
 

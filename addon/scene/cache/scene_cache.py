@@ -2,123 +2,203 @@
 
 import atexit
 import weakref
-from typing import Any
+from collections.abc import Collection
+from functools import partial
+from typing import Any, NamedTuple
 
 from bpy.types import Depsgraph, Object
 
+from ..cameras.camera import CameraCopy, read_camera
 from ..depsgraph.preconditions import require_main_thread, require_no_driver
+from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
+from ..depsgraph.proxies import Proxies
 from ..depsgraph.render_depsgraph import unregister_engine
-from ..snapshot.read import read_scene
+from ..depsgraph.sculpt import flush_strokes, sculpted_multires, sculpted_object
+from ..depsgraph.view_layer import can_show_surfaces
+from ..names import name_of
+from ..snapshot.prototypes import Prototype
+from ..snapshot.read import read_privately, read_viewport
+from ..snapshot.render import read_render
+from ..snapshot.revisit import changed_since
 from ..snapshot.snapshot import Snapshot
 from ..visibility.filtered_scene import FilteredScene
 from ..visibility.rules import Rule
-from .change_tracker import ChangeWatcher
-from .render_settings import UnannouncedSettings, are_plain, renders_as_shown
+from .change_tracker import ChangeTracker, Edits
+from .render_differences import RenderDifferences
 
 MOST_KEPT = 8
 
-Source = tuple[bool, frozenset[Object]]  # for a render?, and the hidden objects to add
-_VIEWPORT: Source = (False, frozenset())
+
+class SnapshotKey(NamedTuple):
+    render: bool
+    unhidden: frozenset[Object] = frozenset()
 
 
 class SceneCache:
-    """What the last change outdated is kept until the next one, to lend its unchanged meshes."""
+    """Reads nothing until it is asked for, and then only what has changed since it last was."""
 
     def __init__(self) -> None:
         self.generation = 0
-        # Results that read the scene lazily. Each copies what it needs once that is outdated.
+        # Whatever holds on to the present scene, and is told to `_let_go()` when that is outdated.
         self.readers: set[weakref.ref[Any]] = set()
-        self._watcher = ChangeWatcher(self._forget)
-        self._snapshots: dict[Source, Snapshot] = {}
-        self._stages: dict[Rule, FilteredScene] = {}
-        self._outdated_snapshots: dict[Source, Snapshot] = {}
-        self._outdated_stages: dict[Rule, FilteredScene] = {}
-        self._renders_as_shown: bool | None = None
-        self._unannounced: UnannouncedSettings | None = None
+        self._tracker = ChangeTracker(self._forget)
+        self._forget()
 
-    def refresh(self) -> Depsgraph:
+    def _forget(self) -> None:
+        self._let_readers_go()
+        self._snapshots: dict[SnapshotKey, Snapshot] = {}  # of the present scene
+        self._outdated_snapshots: dict[SnapshotKey, Snapshot] = {}  # to lend what still holds
+        self._edits: dict[bool, Edits | None] = {}  # since those with nothing unhidden, by `render`
+        self._filtered: dict[Rule, FilteredScene] = {}
+        self._outdated_filtered: dict[Rule, FilteredScene] = {}
+        self._cameras: dict[tuple[bool, Object], CameraCopy] = {}
+        self._differences: RenderDifferences | None = None
+        self._has_unreported = False
+
+    def refresh(self, render: bool = False) -> Depsgraph:
         """Evaluate the user's edits, and drop what they outdate."""
         require_main_thread()
-        watcher = self._watcher
-        if watcher.changed:  # as it always is during an evaluation
+        tracker = self._tracker
+        if tracker.changed:  # as it always is during an evaluation
             require_no_driver()
-        depsgraph = watcher.flush()
-        if self._unannounced is not None:
-            watcher.look_outside_depsgraph(depsgraph)
-        if watcher.changed or (self._unannounced is not None and self._unannounced.changed()):
-            self._next_generation(depsgraph)
+        depsgraph = tracker.flush()
+        if self._has_unreported:
+            tracker.look_outside_depsgraph(depsgraph)
+        if tracker.changed:
+            self._next_generation(self._take_edits(depsgraph))
+        if render and self._differences and self._differences.settings_changed():
+            self._next_generation(Edits())
+            self._differences = self._edits[True] = None
         return depsgraph
 
-    def snapshot(
-        self,
-        depsgraph: Depsgraph,
-        render: bool,
-        wanted: frozenset[Object] | None,
-        camera: Object | None,
-    ) -> Snapshot:
-        """The scene, with the wanted objects and the camera in it even if they are hidden."""
-        if render and self._renders_as_shown is None:
-            self._renders_as_shown = renders_as_shown(depsgraph)
-        render = render and not self._renders_as_shown
-        snapshot = self._read(depsgraph, (render, frozenset()))
-        hidden = wanted - snapshot.objects if wanted else frozenset()
-        if camera is not None and camera not in snapshot.cameras:
-            hidden |= {camera}
-        return self._read(depsgraph, (render, hidden)) if hidden else snapshot
+    def camera(self, depsgraph: Depsgraph, render: bool, camera: Object) -> CameraCopy:
+        def read(passing: Depsgraph, proxies: Proxies | None = None) -> CameraCopy:
+            return read_camera(camera.evaluated_get(passing), name_of(camera))
 
-    def filtered(self, snapshot: Snapshot, rule: Rule) -> FilteredScene:
-        filtered = self._stages.get(rule)
-        if filtered is None or filtered.snapshot is not snapshot:
-            filtered = FilteredScene(
-                snapshot, rule, filtered or self._outdated_stages.pop(rule, None)
+        if (render, camera) not in self._cameras:
+            active = depsgraph.scene_eval.camera  # which is evaluated even when hidden
+            as_shown = camera.visible_get() or (active and active.original == camera)
+            if render and self._render_differences(depsgraph).of(
+                camera, self._tracker.edited_by_hand
+            ):
+                as_shown = False
+            self._cameras[render, camera] = (
+                read(depsgraph)
+                if as_shown
+                else evaluate_privately(depsgraph, [camera], self._unhidden(render), read)
             )
-            self._stages[rule] = filtered
-            if len(self._stages) > MOST_KEPT:
-                del self._stages[next(iter(self._stages))]
+        return self._cameras[render, camera]
+
+    def filtered(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> FilteredScene:
+        filtered = self._filtered.get(rule)
+        if filtered is None:
+            snapshot = self._snapshot(depsgraph, render, rule.objects)
+            filtered = self._outdated_filtered.pop(rule, None)
+            if filtered is None or filtered.snapshot is not snapshot:
+                filtered = FilteredScene(snapshot, rule, filtered)
+            if len(self._filtered) >= MOST_KEPT:
+                del self._filtered[next(iter(self._filtered))]
+            self._filtered[rule] = filtered
         return filtered
 
     def close(self) -> None:
-        self._watcher.close()
+        self._tracker.close()
         self._forget()
         unregister_engine()
 
-    def _forget(self) -> None:
+    def _let_readers_go(self) -> None:
         self.generation += 1
         while self.readers:
             if (reader := self.readers.pop()()) is not None:
                 reader._let_go()
-        self._snapshots, self._outdated_snapshots = {}, {}
-        self._stages, self._outdated_stages = {}, {}
-        self._renders_as_shown = self._unannounced = None
 
-    def _next_generation(self, depsgraph: Depsgraph) -> None:
-        edits = self._watcher.take_edits()
-        snapshots, stages, as_shown = self._snapshots, self._stages, self._renders_as_shown
-        self._forget()
-        self._outdated_snapshots, self._outdated_stages = snapshots, stages
-        if edits is None or _VIEWPORT not in snapshots:
-            return
-        if edited := snapshots[_VIEWPORT].after(edits, depsgraph):
-            self._snapshots[_VIEWPORT] = edited
-            if as_shown and not edits.scene and are_plain(edits.objects):
-                self._renders_as_shown = True
+    def _take_edits(self, depsgraph: Depsgraph) -> Edits | None:
+        sculpted = sculpted_object(depsgraph)
+        if sculpted and self._tracker.may_have_edited(sculpted):
+            flush_strokes(sculpted, depsgraph)
+        return self._tracker.take_edits()
 
-    def _read(self, depsgraph: Depsgraph, source: Source) -> Snapshot:
-        snapshot = self._snapshots.get(source)
-        if snapshot is not None:
+    def _next_generation(self, edits: Edits | None) -> None:
+        self._let_readers_go()
+        for render, earlier in self._edits.items():
+            if earlier is None or edits is None:
+                self._edits[render] = None
+            else:
+                earlier.add(edits)
+        if self._differences and not self._differences.holds_after(edits):
+            self._differences = None
+        if self._snapshots:
+            shown = {
+                key: each for key, each in self._outdated_snapshots.items() if not key.unhidden
+            }
+            self._outdated_snapshots = shown | self._snapshots
+            kept = self._outdated_snapshots.values()
+            recent = [*(self._outdated_filtered | self._filtered).items()][-MOST_KEPT:]
+            self._outdated_filtered = {rule: each for rule, each in recent if each.snapshot in kept}
+        self._snapshots, self._filtered, self._cameras = {}, {}, {}
+        self._has_unreported = False
+
+    def _snapshot(
+        self, depsgraph: Depsgraph, render: bool, wanted: frozenset[Object] | None
+    ) -> Snapshot:
+        """The scene, with the wanted objects in it even if they are hidden."""
+        snapshot = self._shown(depsgraph, render)
+        hidden = set() if render else sculpted_multires(depsgraph)
+        hidden.update(filter(can_show_surfaces, snapshot.not_shown(wanted or ())))
+        if not hidden:
             return snapshot
-        render, hidden = source
-        previous = self._outdated_snapshots.pop(source, None)
-        snapshot = read_scene(depsgraph, render, hidden, previous or self._snapshots.get(_VIEWPORT))
-        if len(self._snapshots) >= MOST_KEPT:
-            del self._snapshots[next(reversed(self._snapshots))]
-        self._snapshots[source] = snapshot
-        if source != _VIEWPORT and self._unannounced is None:
-            self._unannounced = UnannouncedSettings()
-        if previous is not None and len(snapshot.objects) < len(previous.objects):
-            # Free what was deleted now, not a change later.
-            self._outdated_snapshots, self._outdated_stages = {}, {}
-        return snapshot
+        key = SnapshotKey(render, frozenset(hidden))
+        if key not in self._snapshots:
+            previous = self._outdated_snapshots.pop(key, snapshot)
+            added = sorted(hidden, key=name_of)
+            copies = read_privately(depsgraph, added, self._unhidden(render), previous.copies)
+            owners = list(dict.fromkeys([*snapshot.copies, *added]))
+            if len(self._snapshots) >= MOST_KEPT:
+                del self._snapshots[next(each for each in self._snapshots if each.unhidden)]
+            self._snapshots[key] = Snapshot(
+                owners, snapshot.copies | copies, partial(self._require_current, key)
+            )
+        return self._snapshots[key]
+
+    def _shown(self, depsgraph: Depsgraph, render: bool) -> Snapshot:
+        key = SnapshotKey(render)
+        if key not in self._snapshots:
+            previous = self._outdated_snapshots.get(key) or Snapshot(
+                (), {}, partial(self._require_current, key)
+            )
+            edits = self._edits.get(render)
+            if render:
+                viewport, differences = (
+                    self._shown(depsgraph, False),
+                    self._render_differences(depsgraph),
+                )
+                by_hand = self._tracker.edited_by_hand
+                snapshot = read_render(depsgraph, previous, edits, viewport, differences, by_hand)
+                self._has_unreported |= bool(differences.unreported)
+            else:
+                snapshot = read_viewport(depsgraph, previous, edits)
+            self._snapshots[key], self._edits[render] = snapshot, Edits()
+            self._outdated_snapshots.pop(key, None)
+        return self._snapshots[key]
+
+    def _render_differences(self, depsgraph: Depsgraph) -> RenderDifferences:
+        self._differences = self._differences or RenderDifferences(depsgraph)
+        return self._differences
+
+    def _unhidden(self, render: bool) -> Evaluation:
+        """Edits to hidden objects may go unreported."""
+        self._has_unreported = True
+        return Evaluation.UNHIDDEN | (Evaluation.RENDER if render else Evaluation.VIEWPORT)
+
+    def _require_current(self, key: SnapshotKey, prototypes: Collection[Prototype]) -> Depsgraph:
+        depsgraph = self.refresh(key.render)
+        copies = (self._snapshots.get(key) or self._shown(depsgraph, key.render)).copies
+        owners = {each.view_layer_object for each in prototypes}
+        meshes = {p.mesh for ob in owners if ob in copies for p in copies[ob].prototypes}
+        for each in prototypes:
+            if each.mesh not in meshes:
+                raise changed_since(each)
+        return depsgraph
 
 
 SCENE_CACHE = SceneCache()

@@ -8,9 +8,9 @@ import bpy
 from bpy.types import Depsgraph
 
 from .. import ADDON
-from .preconditions import require_writable_data
 
-_EVENTS = ("depsgraph_update_", "frame_change_", "render_", "composite_")
+_EVENTS = ("depsgraph_update_", "frame_change_", "render_", "object_bake_")
+_LISTS = [getattr(bpy.app.handlers, n) for n in dir(bpy.app.handlers) if n.startswith(_EVENTS)]
 
 
 def is_ours(handler: Any) -> bool:
@@ -19,15 +19,13 @@ def is_ours(handler: Any) -> bool:
 
 @contextmanager
 def handlers_set_aside(*, keep_ours: bool = False) -> Iterator[None]:
-    names = [name for name in dir(bpy.app.handlers) if name.startswith(_EVENTS)]
-    lists = [getattr(bpy.app.handlers, name) for name in names]
-    saved = [handlers[:] for handlers in lists]
+    saved = [(handlers, handlers[:]) for handlers in _LISTS]
     try:
-        for handlers in lists:
+        for handlers in _LISTS:
             handlers[:] = filter(is_ours, handlers) if keep_ours else ()
         yield
     finally:
-        for handlers, before in zip(lists, saved, strict=True):
+        for handlers, before in saved:
             handlers[:] = before
 
 
@@ -37,19 +35,12 @@ def update_quietly(depsgraph: Depsgraph) -> None:
 
 
 @contextmanager
-def scratch_data() -> Iterator[list[Any]]:
-    """Removes the datablocks put in the list afterwards. No handler learns that they existed."""
-    require_writable_data()
-    scratch: list[Any] = []
+def unnoticed(depsgraph: Depsgraph) -> Iterator[None]:
+    """For work that leaves flags in the user's depsgraph, which handlers would take for edits."""
+    in_a_handler = bool(depsgraph.updates)  # then Blender is about to clear them
     with handlers_set_aside():
         try:
-            yield scratch
+            yield
         finally:
-            linked = bpy.context.scene.collection.objects
-            if in_scene := set(scratch).intersection(linked):
-                for each in in_scene:
-                    linked.unlink(each)
-                # Removing an object that the depsgraph still holds outdates a rigid-body cache.
-                bpy.context.evaluated_depsgraph_get()
-            bpy.data.batch_remove(scratch)
-            bpy.context.evaluated_depsgraph_get().update()
+            if not in_a_handler:
+                depsgraph.update()

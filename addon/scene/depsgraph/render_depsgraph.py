@@ -1,6 +1,6 @@
 """Reaches a depsgraph in render mode, which Blender gives only to a render engine at work.
 
-A plain render call would fire the user's handlers, wipe a render slot and reset unkeyed values.
+The work is a bake, because a render would add a Render Result to `bpy.data` or wipe the user's.
 """
 
 from collections.abc import Callable
@@ -8,76 +8,63 @@ from concurrent.futures import Future
 from typing import Any, ClassVar, TypeVar
 
 import bpy
-from bpy.types import Depsgraph, RenderEngine, Scene
+from bpy.types import BlendData, Depsgraph, Object, RenderEngine, Scene, ViewLayer
+
+from .scratch import editing
 
 Result = TypeVar("Result")
-
-_SWITCHED_OFF = (
-    *("use_compositing", "use_sequencer", "use_border", "use_multiview", "use_freestyle"),
-    *("use_persistent_data", "use_stamp", "use_single_layer"),
-)
 
 
 class DepsgraphEngine(RenderEngine):
     bl_idname = "RAYPICK_DEPSGRAPH"
     bl_label = "Ray Pick (internal)"
-    bl_use_postprocess = True
 
-    visit: ClassVar[Callable[[Depsgraph], None] | None] = None
+    # Blender makes the instance, so this is the only way to hand it anything.
+    visit: ClassVar[Callable[[RenderEngine, Depsgraph], None] | None] = None
 
-    def render(self, depsgraph: Depsgraph) -> None:
+    def bake(
+        self, depsgraph: Depsgraph, _ob: Any, _type: Any, _filter: Any, _x: Any, _y: Any
+    ) -> None:
         if DepsgraphEngine.visit is not None:
-            DepsgraphEngine.visit(depsgraph)
-
-
-def render_copy_of(depsgraph: Depsgraph, scratch: list[Any]) -> Scene:
-    """A scene with the same objects whose render does nothing but evaluate them."""
-    _register_engine()
-    copy = depsgraph.scene.copy()
-    scratch.append(copy)
-    copy.render.engine = DepsgraphEngine.bl_idname
-    for setting in _SWITCHED_OFF:
-        setattr(copy.render, setting, False)
-    for layer in copy.view_layers:
-        layer.use, layer.use_grease_pencil = layer.name == depsgraph.view_layer.name, False
-    if copy.camera is None:
-        data = bpy.data.cameras.new("Ray Pick")
-        copy.camera = bpy.data.objects.new("Ray Pick", data)
-        scratch += (copy.camera, data)
-    if copy.rigidbody_world is not None:
-        _replay_rigid_bodies(copy)
-    return copy
+            DepsgraphEngine.visit(self, depsgraph)
 
 
 def with_render_depsgraph(
-    copy: Scene, scratch: list[Any], read: Callable[[Depsgraph], Result]
+    scene: Scene,
+    layer: ViewLayer,
+    scratch: BlendData,
+    use: Callable[[Depsgraph, Callable[[], None]], Result],
 ) -> Result:
+    """Calls `use` with a depsgraph of a scratch scene, and a function that evaluates it."""
     outcome: Future[Result] = Future()
 
-    def visit(depsgraph: Depsgraph) -> None:
+    def visit(engine: RenderEngine, depsgraph: Depsgraph) -> None:
         try:
-            outcome.set_result(read(depsgraph))
+            outcome.set_result(
+                use(depsgraph, lambda: engine.frame_set(scene.frame_current, scene.frame_subframe))
+            )
         except BaseException as error:  # Blender would swallow it
             outcome.set_exception(error)
 
-    # After a render, Blender sets the frame of the context's scene again, which resets unkeyed
-    # values. An empty scene takes that instead.
-    decoy = bpy.data.scenes.new("Ray Pick")
-    scratch.append(decoy)
-    decoy.render.engine = DepsgraphEngine.bl_idname
-    decoy.frame_set(copy.frame_current, subframe=copy.frame_subframe)
-
-    # A render writes to the first Render Result by name.
-    users_results = _render_results()
-    if users_results:
-        users_results[0].copy().name = "\x01"
+    _register_engine()
+    with editing(scratch):
+        target = _bake_target(scratch)
+        scene.collection.objects.link(target)
+        scene.render.engine = DepsgraphEngine.bl_idname
     DepsgraphEngine.visit = visit
     try:
-        with bpy.context.temp_override(scene=decoy, view_layer=decoy.view_layers[0]):
-            bpy.ops.render.render(scene=copy.name)
+        with bpy.context.temp_override(
+            scene=scene,
+            view_layer=layer,
+            object=target,
+            active_object=target,
+            selected_objects=[target],
+        ):
+            bpy.ops.object.bake(
+                type="EMIT", target="VERTEX_COLORS", use_clear=False, use_selected_to_active=False
+            )
     finally:
         DepsgraphEngine.visit = None
-        scratch += [image for image in _render_results() if image not in users_results]
     if not outcome.done():
         raise RuntimeError("Blender would not evaluate the scene for a render; pass render=False")
     return outcome.result()
@@ -90,14 +77,12 @@ def unregister_engine() -> None:
         bpy.utils.unregister_class(DepsgraphEngine)
 
 
-def _replay_rigid_bodies(copy: Scene) -> None:
-    cache = copy.rigidbody_world.point_cache
-    with bpy.context.temp_override(point_cache=cache):
-        bpy.ops.ptcache.bake_from_cache()  # or unbaked bodies would stay where they start
-    # On its second frame, a simulation rebuilds the bodies. The user's own still holds them, and
-    # would crash at its next step.
-    if copy.frame_current_final == cache.frame_start + 1:
-        cache.frame_start -= 1
+def _bake_target(scratch: BlendData) -> Object:
+    mesh = scratch.meshes.new("Target")
+    mesh.from_pydata([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [], [(0, 1, 2)])
+    colours = mesh.color_attributes
+    colours.active_color = colours.new("Colour", "BYTE_COLOR", "POINT")
+    return scratch.objects.new("Target", mesh)
 
 
 def _register_engine() -> None:
@@ -114,7 +99,3 @@ def _unregister_when_idle() -> float | None:
         return 1.0
     bpy.utils.unregister_class(DepsgraphEngine)
     return None
-
-
-def _render_results() -> list[Any]:
-    return [image for image in bpy.data.images if image.type == "RENDER_RESULT"]

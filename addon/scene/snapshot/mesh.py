@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import bpy
@@ -13,16 +13,22 @@ from numpy.typing import DTypeLike, NDArray
 from ...core.geometry import Geometry
 from ...core.surface import CornerValues
 
+Indices = NDArray[np.int32]
+
 
 class MeshCopy:
     """An evaluated mesh. Its arrays have a row for each triangle unless they say otherwise."""
 
-    def __init__(self, mesh: Mesh, predecessor: "MeshCopy | None") -> None:
+    def __init__(
+        self, mesh: Mesh, predecessor: "MeshCopy | None", signature: Hashable | None = None
+    ) -> None:
+        """The `predecessor` lends what still fits. `signature` is a `modifier_signature`."""
         positions = read_positions(mesh)
         triangulation = Triangulation(mesh)
         make_geometry = predecessor.geometry.updated if predecessor else Geometry
         self.geometry: Geometry = make_geometry(positions, triangulation.vertices)
-        self.faces = triangulation.faces
+        self.faces, self.corners = triangulation.faces, triangulation.corners
+        self.sizes = _sizes(mesh)
 
         # These two have a row for each face.
         self.face_materials = read_face_attribute(mesh, "material_index", "INT")
@@ -30,25 +36,41 @@ class MeshCopy:
 
         uv_map = next((each for each in mesh.uv_layers if each.active_render), None)
         self.uvs: CornerValues | None = uv_map and CornerValues(
-            read(uv_map.uv, "vector", np.float32, 2), triangulation.corners
+            read(uv_map.uv, "vector", np.float32, 2), self.corners
         )
 
-        # Traced on the first hit, for a mesh that modifiers made; -1 where there is none.
-        self.base_faces: NDArray[np.int32] | None = None
-        self._recipe: Hashable | None = None
-        self._inherited: dict[Hashable, NDArray[np.int32] | None] = {}
-        if predecessor and predecessor._recipe is not None and self._has_faces_of(predecessor):
-            self._inherited[predecessor._recipe] = predecessor.base_faces
+        self.later_reads: dict[Hashable, Any] = {}  # what `read_meshes` gave, by what was asked
 
-    def set_recipe(self, recipe: Hashable | None) -> None:
-        """Say how modifiers made this mesh. If its predecessor was made alike, tracing is done."""
-        self._recipe = recipe
-        if self.base_faces is None:
-            self.base_faces = self._inherited.get(recipe)
+        # For a mesh that modifiers made, by domain, as far as mapped; -1 where there is none.
+        self.base_indices: dict[str, Indices] = {}
+        self._signature = signature
+        if signature is not None and predecessor and self._is_made_like(predecessor):
+            self.base_indices = {k: v for k, v in predecessor.base_indices.items() if k == "FACE"}
 
-    def _has_faces_of(self, other: "MeshCopy") -> bool:
-        same_triangles = other.geometry.triangles is self.geometry.triangles
-        return same_triangles and np.array_equal(other.faces, self.faces)
+    @property
+    def base_faces(self) -> Indices | None:
+        return self.base_indices.get("FACE")
+
+    def set_base_indices(self, domain: str, by_element: Indices) -> None:
+        """Those of faces are kept for each triangle."""
+        self.base_indices[domain] = by_element[self.faces] if domain == "FACE" else by_element
+
+    def has_faces_of(self, mesh: Mesh) -> bool:
+        return _sizes(mesh) == self.sizes and np.array_equal(
+            _triangle_vertices(mesh, self.corners), self.geometry.triangles
+        )
+
+    def is_copy_of(self, mesh: Mesh) -> bool:
+        return self.has_faces_of(mesh) and np.array_equal(
+            read_positions(mesh), self.geometry.positions, equal_nan=True
+        )
+
+    def _is_made_like(self, other: "MeshCopy") -> bool:
+        return (
+            other._signature == self._signature
+            and other.geometry.triangles is self.geometry.triangles
+            and np.array_equal(other.faces, self.faces)
+        )
 
     @cached_property
     def unhidden_geometry(self) -> Geometry:
@@ -57,11 +79,11 @@ class MeshCopy:
         return self.geometry.without(self.hidden_faces[self.faces])
 
     @cached_property
-    def no_faces(self) -> NDArray[np.int32]:
+    def no_faces(self) -> Indices:
         return np.broadcast_to(np.int32(-1), len(self.faces))
 
     @cached_property
-    def materials(self) -> NDArray[np.int32]:
+    def materials(self) -> Indices:
         if self.face_materials is None:
             return np.broadcast_to(np.int32(0), len(self.faces))
         return self.face_materials[self.faces]
@@ -82,25 +104,34 @@ class Triangulation:
     """Blender's triangles for a mesh. A mesh of triangles alone spares it computing them."""
 
     def __init__(self, mesh: Mesh) -> None:
-        self.corners: NDArray[np.int32] | None = None  # None where they simply count up
+        self.corners: Indices | None = None  # None where they simply count up
         if len(mesh.loops) == 3 * len(mesh.polygons):
             self.faces = np.arange(len(mesh.polygons), dtype=np.int32)
         else:
             self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
             self.corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
-        # Asking `loop_triangles` for its vertices is a hundred times slower.
-        corner_vertices = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
-        if self.corners is None:
-            self.vertices = corner_vertices.reshape(-1, 3)
-        else:
-            self.vertices = corner_vertices.take(self.corners, mode="wrap")
+        self.vertices = _triangle_vertices(mesh, self.corners)
 
 
-def read_face_attribute(mesh: Mesh, name: str, data_type: str) -> NDArray[Any] | None:
+def _triangle_vertices(mesh: Mesh, corners: Indices | None) -> Indices:
+    """Asking `loop_triangles` for its vertices is a hundred times slower."""
+    by_corner = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
+    return by_corner.reshape(-1, 3) if corners is None else by_corner.take(corners, mode="wrap")
+
+
+def _sizes(mesh: Mesh) -> dict[str, int]:
+    elements = mesh.vertices, mesh.edges, mesh.polygons, mesh.loops
+    return dict(zip(("POINT", "EDGE", "FACE", "CORNER"), map(len, elements), strict=True))
+
+
+def read_attribute(mesh: Mesh, name: str, data_type: str, domain: str) -> NDArray[Any] | None:
     attribute = mesh.attributes.get(name)
-    if attribute is None or attribute.domain != "FACE" or attribute.data_type != data_type:
+    if attribute is None or attribute.domain != domain or attribute.data_type != data_type:
         return None
     return read(attribute.data, "value", np.int32 if data_type == "INT" else np.bool_)
+
+
+read_face_attribute = partial(read_attribute, domain="FACE")
 
 
 def union_of(face_lists: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:

@@ -1,20 +1,20 @@
 """A mesh as one object shows it. All instances of that pair share one Prototype."""
 
+from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
-import bpy
-import numpy as np
-from bpy.types import Depsgraph, Material, Object
-from numpy.typing import NDArray
+from bpy.types import Depsgraph, Object
 
-from ..base_faces import recipe_of, renumbering_modifiers
-from .mesh import MeshCopy
+from ..depsgraph.private_depsgraph import Evaluation
+from ..depsgraph.view_layer import NO_SURFACE as NO_SURFACE
+from ..materials.material import Slots, read_material
+from ..modifiers import modifier_signature, renumbering_modifiers
+from ..names import name_of
+from .instances import Occurrence
+from .mesh import Indices, MeshCopy, evaluated_mesh
 
-NO_SURFACE = {"CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER", "ARMATURE", "LATTICE"}
 _OUTLINES = ("WIRE", "BOUNDS")
-
-Slots = tuple[tuple[str | None, bool], ...]  # each material's name, and its backface culling
 
 
 class Prototype(NamedTuple):
@@ -30,6 +30,9 @@ class Prototype(NamedTuple):
     in_front: bool
     seen_by_camera: bool
     materials: Slots
+    evaluation: Evaluation
+    ordinal: int  # of its Occurrence
+    address: int  # of the evaluated mesh
 
     @property
     def view_layer_object(self) -> Object:
@@ -38,77 +41,94 @@ class Prototype(NamedTuple):
 
     @property
     def needs_face_map(self) -> bool:
-        return self.renumbered and self.mesh.base_faces is None
+        return self.renumbered and "FACE" not in self.mesh.base_indices
 
     @property
-    def base_faces(self) -> NDArray[np.int32]:
-        """For each triangle, the face that the user can edit, or -1."""
-        if not self.has_base_mesh:
-            return self.mesh.no_faces
-        traced = self.mesh.base_faces
-        return self.mesh.faces if traced is None else traced
+    def base_faces(self) -> Indices:
+        """For each triangle, the face that the user can edit, or -1. Map them first."""
+        if self.renumbered:
+            return self.mesh.base_indices["FACE"]
+        return self.mesh.faces if self.has_base_mesh else self.mesh.no_faces
 
 
 class PrototypeReader:
-    """For one state of one depsgraph."""
+    """For one state of one depsgraph, in which a mesh's address tells it from all others.
 
-    def __init__(self, depsgraph: Depsgraph) -> None:
-        self._depsgraph, self._render = depsgraph, depsgraph.mode == "RENDER"
-        self._read_slots = cache(_read_slots)  # thousands of objects share a few materials
+    Blender promises nothing that identifies a mesh from one state to the next.
+    """
 
-    def read(
-        self,
-        mesh: MeshCopy,
-        shown: Object,
-        source: Object,
-        parent: Object | None,
-        original: Object,
-        instancer: Object | None,
-    ) -> Prototype:
-        """`shown` is the depsgraph's object for one instance of `source`, made by `parent`."""
-        has_base_mesh = source.type == "MESH" and source.data == shown.data
+    def __init__(self, depsgraph: Depsgraph, evaluation: Evaluation) -> None:
+        self._depsgraph, self._evaluation = depsgraph, evaluation
+        self._render = Evaluation.RENDER in evaluation
+        self._meshes: dict[Hashable, MeshCopy | None] = {}
+        read = cache(read_material)  # thousands of objects share a few
+        self._read_slots = cache(lambda *materials: tuple(map(read, materials)))
+
+    def read(self, at: Occurrence, earlier: Prototype | None, reshaped: bool) -> Prototype | None:
+        """None if there are no faces. Unless `reshaped`, the `earlier` mesh still holds."""
+        shown, source, parent, original, instancer, ordinal = at
+        if shown.type != "MESH":
+            return None
+        data = shown.data
+        has_base_mesh = source.type == "MESH" and (source is shown or source.data == data)
         editing = has_base_mesh and original.data.is_editmode
-        materials, fog = self._read_slots(*[slot.material for slot in shown.material_slots])
+        renumbering = renumbering_modifiers(source, self._render, editing) if has_base_mesh else []
+        # Blender skips the modifiers of some particle objects.
+        renumbered = bool(renumbering) and (
+            editing or data != original.data.evaluated_get(self._depsgraph)
+        )
+
+        # Nodes can pass one mesh on to several objects, but its base faces are each object's own.
+        address = data.as_pointer()
+        key = (address, original) if renumbered else address
+        if key not in self._meshes:
+            if (
+                earlier
+                and not reshaped
+                and (earlier.object, earlier.address) == (original, address)
+            ):
+                self._meshes[key] = earlier.mesh
+            else:
+                signature = modifier_signature(original.data, renumbering) if renumbered else None
+                with evaluated_mesh(source if has_base_mesh else shown) as mesh:
+                    predecessor = earlier.mesh if earlier else None
+                    self._meshes[key] = (
+                        MeshCopy(mesh, predecessor, signature) if mesh.polygons else None
+                    )
+        if (copy := self._meshes[key]) is None:
+            return None
+
         solid, seen_by_camera = shown.display_type not in _OUTLINES, shown.visible_camera
         if parent is not None:
             solid &= parent.display_type not in _OUTLINES
             seen_by_camera &= parent.visible_camera
-        renumbered = False
-        if has_base_mesh and (renumbering := renumbering_modifiers(source, self._render, editing)):
-            # Blender skips the modifiers of some particle objects.
-            renumbered = editing or shown.data != original.data.evaluated_get(self._depsgraph)
-            mesh.set_recipe(recipe_of(original.data, renumbering) if renumbered else None)
         return Prototype(
-            mesh,
+            copy,
             original,
-            original.name,
+            name_of(original),
             instancer,
-            instancer and instancer.name,
+            instancer and name_of(instancer),
             has_base_mesh,
             renumbered,
             hides_faces=editing or (has_base_mesh and _paints_on_shown_faces(original)),
             solid=solid or editing,
             in_front=shown.show_in_front,
-            seen_by_camera=seen_by_camera and not fog,
-            materials=materials,
+            seen_by_camera=seen_by_camera,
+            materials=self._read_slots(*[slot.material for slot in shown.material_slots]),
+            evaluation=self._evaluation,
+            ordinal=ordinal,
+            address=address,
         )
 
 
-def _read_slots(*materials: Material | None) -> tuple[Slots, bool]:
-    """The slots, and whether the mesh only bounds a volume."""
-    slots = tuple((m.name, m.use_backface_culling) if m else (None, False) for m in materials)
-    return slots, bool(materials) and all(map(_is_volume_alone, materials))
-
-
-def _is_volume_alone(material: Material | None) -> bool:
-    if not (material and material.node_tree):
-        return False
-    if bpy.app.version < (5, 0) and not material.use_nodes:
-        return False
-    output = material.node_tree.get_output_node("CYCLES")  # which falls back to that for all
-    if output is None:
-        return False
-    return bool(output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
+def display_of(evaluated: Object) -> Hashable:
+    """All that an instancer's prototypes take from it, and that can change without its geometry."""
+    switches = (
+        evaluated.visible_camera,
+        evaluated.show_in_front,
+        evaluated.show_instancer_for_viewport,
+    )
+    return name_of(evaluated), evaluated.display_type, switches
 
 
 def _paints_on_shown_faces(original: Object) -> bool:

@@ -1,99 +1,67 @@
-"""Takes snapshots, with the stand-ins and the face tracing that each kind needs."""
+"""Reads objects from the user's depsgraph or a private one, and only those that edits outdate."""
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
-import bpy
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import Depsgraph, Object
 
-from ..base_faces import (
-    add_numbered_copy,
-    renumbering_modifiers,
-    trace_by_numbered_copy,
-    trace_in_object_mode,
-)
-from ..depsgraph.handlers import scratch_data, update_quietly
-from ..depsgraph.preconditions import require_free_renderer
-from ..depsgraph.proxies import StandIns
-from ..depsgraph.render_depsgraph import render_copy_of, with_render_depsgraph
-from ..depsgraph.sculpt import flush_strokes, sculpted_multires
-from .prototypes import Prototype
+from ..cache.change_tracker import Edits
+from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
+from ..depsgraph.proxies import Proxies
+from ..depsgraph.view_layer import viewport_objects
+from .base_indices import map_in_place
+from .objects import ObjectCopy, ObjectReader
+from .revisit import map_base_faces as map_base_faces
 from .snapshot import Snapshot
 
 
-def read_scene(
-    depsgraph: Depsgraph, render: bool, hidden: Collection[Object], previous: Snapshot | None
-) -> Snapshot:
-    """The context's scene as viewports or a render evaluate it, and the `hidden` objects too."""
-    if render:
-        require_free_renderer()
-    flush_strokes(depsgraph)
-    replaced = set() if render else sculpted_multires(depsgraph)
-    if not render and not hidden and not replaced:
-        return Snapshot(depsgraph, previous)
+def read_viewport(depsgraph: Depsgraph, previous: Snapshot, edits: Edits | None) -> Snapshot:
+    """`edits` are those since `previous`, or None if anything may have changed."""
+    earlier = previous.copies
+    if edits is None:
+        owners: Sequence[Object] = viewport_objects(depsgraph)
+        fresh = ObjectReader(depsgraph, earlier).read(owners)
+        return previous.updated(owners, {each: fresh.get(each) for each in owners})
 
-    with scratch_data() as scratch:
-        scene = render_copy_of(depsgraph, scratch) if render else depsgraph.scene
-        stand_ins = StandIns()
-        for original in sorted({*hidden, *replaced}, key=lambda each: each.name_full):
-            stand_ins.reveal(original, scene.collection, scratch)
-        edited = [each for each in bpy.data.objects if each.type == "MESH" and _is_edited(each)]
-        numbered = _add_numbered_copies(edited, scene, scratch)
-        stand_ins.ignored.update(numbered.values())
-
-        def read(passing: Depsgraph) -> Snapshot:
-            snapshot = Snapshot(passing, previous, stand_ins)
-            # This depsgraph is about to go, so tracing cannot wait for a hit.
-            shown_as = {original: copy for copy, original in stand_ins.copies.items()}
-            _trace(snapshot.prototypes, passing, numbered, shown_as)
-            return snapshot
-
-        if render:
-            return with_render_depsgraph(scene, scratch, read)
-        return read(bpy.context.evaluated_depsgraph_get())
+    # Membership first: after a change to the scene, an edited object may be gone.
+    relist = edits.scene or any(_was_switched(each, each in earlier) for each in edits.objects)
+    owners = viewport_objects(depsgraph) if relist else previous.owners
+    through_sources = previous.with_edited_sources(edits)
+    outdated = through_sources.union(each for each in edits.objects if each in earlier)
+    reader = ObjectReader(depsgraph, earlier, edits.reshaped)
+    stale = [each for each in owners if each in outdated] if relist else list(outdated)
+    changes = {ob: None if ob in through_sources else reader.moved(ob) for ob in stale}
+    if relist:  # new objects come last, so that they find the meshes that they share
+        changes.update((each, None) for each in owners if each not in earlier)
+    changes |= reader.read([owner for owner, moved in changes.items() if moved is None])
+    return previous.updated(owners, changes)
 
 
-def map_base_faces(prototypes: Collection[Prototype]) -> None:
-    """For prototypes of the current viewport snapshot that need it."""
-    edited = {prototype.object for prototype in prototypes if _is_edited(prototype.object)}
-    if not edited:
-        depsgraph = bpy.context.view_layer.depsgraph
-        in_a_handler = bool(depsgraph.updates)
-        _trace(prototypes, depsgraph, {}, {})
-        if not in_a_handler:  # tracing leaves a flag that handlers would take for an edit
-            update_quietly(depsgraph)
-        return
-    with scratch_data() as scratch:
-        numbered = _add_numbered_copies(edited, bpy.context.scene, scratch)
-        _trace(prototypes, bpy.context.evaluated_depsgraph_get(), numbered, {})
-
-
-def _is_edited(mesh_object: Object) -> bool:
-    return bool(mesh_object.data.is_editmode)
-
-
-def _add_numbered_copies(
-    edited: Iterable[Object], scene: Scene, scratch: list[Any]
-) -> dict[Object, Object]:
-    return {
-        original: add_numbered_copy(original, scene.collection, scratch)
-        for original in edited
-        if renumbering_modifiers(original, render=False, editing=True)
-    }
-
-
-def _trace(
-    prototypes: Iterable[Prototype],
+def read_privately(
     depsgraph: Depsgraph,
-    numbered: dict[Object, Object],
-    shown_as: dict[Object, Object],
-) -> None:
-    for prototype in prototypes:
-        if not prototype.needs_face_map:
-            continue
-        if _is_edited(prototype.object):
-            trace_by_numbered_copy(numbered[prototype.object], depsgraph, prototype.mesh)
-        else:
-            trace_in_object_mode(
-                shown_as.get(prototype.object, prototype.object), depsgraph, prototype.mesh
-            )
+    owners: Collection[Object],
+    evaluation: Evaluation,
+    earlier: Mapping[Object, ObjectCopy],
+) -> dict[Object, ObjectCopy]:
+    """Leaves out an object that a render hides, unless the evaluation unhides it."""
+
+    def read(private: Depsgraph, proxies: Proxies) -> dict[Object, ObjectCopy]:
+        shown = owners
+        if Evaluation.UNHIDDEN not in evaluation:
+            listed = {each.original for each in private.objects}
+            shown = [
+                each
+                for each in owners
+                if each in listed or each.is_instancer or each.particle_systems
+            ]
+        copies = ObjectReader(private, earlier, None, evaluation, proxies).read(shown)
+        # This depsgraph is about to go, so mapping cannot wait for a hit.
+        unmapped = {p.mesh: p for c in copies.values() for p in c.prototypes if p.needs_face_map}
+        map_in_place(unmapped.values(), ["FACE"], private, proxies)
+        return copies
+
+    return evaluate_privately(depsgraph, owners, evaluation, read) if owners else {}
+
+
+def _was_switched(edited: Object, was_shown: bool) -> bool:
+    """Animation and drivers show and hide objects without a change to the scene."""
+    return bool(edited.hide_viewport if was_shown else edited.visible_get())

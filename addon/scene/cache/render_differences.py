@@ -1,0 +1,221 @@
+"""Which objects a render can show otherwise than viewports do. In doubt, an object differs."""
+
+from collections.abc import Iterable, Iterator, Set
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.types import (
+    ID,
+    Camera,
+    Collection,
+    Curve,
+    Depsgraph,
+    GeometryNodeTree,
+    Modifier,
+    Object,
+    RenderSettings,
+    Scene,
+)
+
+from ..depsgraph.view_layer import can_show_surfaces, enabled_objects, instances_children
+from ..modifiers import COPY_OR_DIVIDE, KEEP_FACES
+from .change_tracker import Edits
+
+
+class Difference(IntEnum):
+    NONE = 0
+    RESOLUTION = 1  # of its own mesh, and nothing else
+    ANY = 2
+    UNREPORTED = 3  # and it can change without Blender reporting an edit to it
+
+
+_NO_RENDER_SETTINGS = (KEEP_FACES | COPY_OR_DIVIDE) - {"PARTICLE_SYSTEM", "SUBSURF", "MULTIRES"} | {
+    "BEVEL", "BOOLEAN", "BUILD", "DECIMATE", "MASK", "NODES", "NORMAL_EDIT", "REMESH", "SKIN",
+    "WELD", "WIREFRAME",
+}  # fmt: skip
+_NODES_THAT_DIFFER = {"GeometryNodeIsViewport", "GeometryNodeInputActiveCamera"}
+_FOLLOW_TRANSFORMS = {
+    "CHILD_OF", "COPY_LOCATION", "COPY_ROTATION", "COPY_TRANSFORMS", "DAMPED_TRACK", "LOCKED_TRACK",
+    "TRACK_TO",
+}  # fmt: skip
+_SIMPLIFY = ("use_simplify", "simplify_subdivision_render", "simplify_child_particles_render")
+
+
+class _State(NamedTuple):
+    """Of one datablock by itself."""
+
+    difference: Difference = Difference.NONE
+    animated: bool = False
+    hidden: tuple[bool, bool] = (False, False)
+
+
+class RenderDifferences:
+    """Holds until the scene's structure changes, or `holds_after` says otherwise."""
+
+    def __init__(self, depsgraph: Depsgraph) -> None:
+        self._simplify = depsgraph.scene.render
+        self._users = bpy.data.user_map()
+        self._states = {each: self._state(each) for each in self._users}
+        self._reported = {each.original for each in depsgraph.ids}
+        self._settings = [(of, name, getattr(of, name)) for of, name in _silent_settings(depsgraph)]
+        self._unreported_inputs = [
+            each
+            for each in bpy.data.objects
+            if each.modifiers
+            and each not in self._reported
+            and each.evaluated_get(depsgraph).is_evaluated
+        ]
+
+        states = self._states.items()
+        self._differences = {each: state.difference for each, state in states if state.difference}
+        unreported = [
+            each for each, own in self._differences.items() if own == Difference.UNREPORTED
+        ]
+        reading = [
+            user
+            for each, own in self._differences.items()
+            for user in self._users[each]
+            if not isinstance(user, Scene)
+            and (own > Difference.RESOLUTION or not _follows_only_transforms(user))
+        ]
+        for each in [*reading, *self._dependents(reading)]:
+            self._differences[each] = Difference.ANY
+        for each in [*unreported, *self._dependents(unreported)]:
+            self._differences[each] = Difference.UNREPORTED
+        animated = [each for each, state in states if state.animated]
+        self._animated = self._dependents(animated).union(animated)
+
+        # The view layer objects that a render may show, and those to evaluate after any change.
+        self.rendered = [
+            each
+            for each in enabled_objects(depsgraph, render=True)
+            if can_show_surfaces(each) and (not each.hide_render or each in self._animated)
+        ]
+        self.is_rendered = set(self.rendered).__contains__
+        self.unreported = {ob for ob in self.rendered if self.of(ob, None) == Difference.UNREPORTED}
+        del self._users
+
+    def of(
+        self, ob: Object, edited_by_hand: Set[Object] | None, sources: Iterable[Object] = ()
+    ) -> Difference:
+        """A render ignores unkeyed values, which an edit to `ob` or its `sources` may have left."""
+        if ob.hide_viewport or ob not in self._reported:
+            return Difference.UNREPORTED
+        difference = self._differences.get(ob, Difference.NONE)
+        if ob in self._animated and (
+            edited_by_hand is None or not edited_by_hand.isdisjoint((ob, *sources))
+        ):
+            return max(difference, Difference.ANY)
+        return difference
+
+    def holds_after(self, edits: Edits | None) -> bool:
+        if edits is None or edits.scene:
+            return False
+        edited = (*edits.objects, *edits.others, *self._unreported_inputs)
+        return all(
+            self._state(each) == self._states[each] for each in edited if each in self._states
+        )
+
+    def settings_changed(self) -> bool:
+        """Call only while it holds, which vouches for the references."""
+        return any(getattr(of, name) != value for of, name, value in self._settings)
+
+    def _dependents(self, data: Iterable[ID]) -> set[ID]:
+        """A scene uses everything, but passes nothing on."""
+        found: set[ID] = set()
+        pending = list(data)
+        while pending:
+            for user in self._users.get(pending.pop(), ()):
+                if user not in found and not isinstance(user, Scene):
+                    found.add(user)
+                    pending.append(user)
+        return found
+
+    def _state(self, data: ID) -> _State:
+        difference, hidden = Difference.NONE, (False, False)
+        if isinstance(data, Object):
+            difference = _object_difference(data, self._simplify)
+            hidden = data.hide_viewport, data.hide_render
+        elif isinstance(data, Collection):
+            if any(each.hide_viewport != each.hide_render for each in (data, *data.objects)):
+                difference = Difference.UNREPORTED
+        elif isinstance(data, Curve):
+            for axis in "uv":
+                if getattr(data, f"render_resolution_{axis}"):
+                    difference = Difference.ANY
+        elif isinstance(data, GeometryNodeTree) and any(
+            node.bl_idname in _NODES_THAT_DIFFER for node in data.nodes
+        ):
+            difference = Difference.ANY
+        owners = data, getattr(data, "node_tree", None)
+        animations = [found for each in owners if (found := getattr(each, "animation_data", None))]
+        # Python in a driver can read anything, the depsgraph's mode included.
+        drivers = (curve.driver for each in animations for curve in each.drivers)
+        if animations and any(d.type == "SCRIPTED" and not d.is_simple_expression for d in drivers):
+            difference = Difference.UNREPORTED
+        return _State(difference, bool(animations), hidden)
+
+
+def _object_difference(ob: Object, render: RenderSettings) -> Difference:
+    if ob.type == "META" or instances_children(ob):  # these gather objects that they do not name
+        return Difference.UNREPORTED
+    found = Difference.NONE
+    if (
+        ob.type == "VOLUME"
+        or ob.mode not in ("OBJECT", "POSE")
+        or ob.show_instancer_for_viewport != ob.show_instancer_for_render
+    ):
+        found = Difference.ANY
+    for modifier in ob.modifiers:
+        found = max(found, _modifier_difference(modifier, render))
+    return found
+
+
+def _modifier_difference(modifier: Modifier, render: RenderSettings) -> Difference:
+    if modifier.show_viewport != modifier.show_render:
+        return Difference.UNREPORTED if modifier.show_render else Difference.ANY
+    if not modifier.show_render or modifier.type in _NO_RENDER_SETTINGS:
+        return Difference.NONE
+    if modifier.type in ("SUBSURF", "MULTIRES"):
+        shown, rendered = modifier.levels, modifier.render_levels
+        if render.use_simplify:
+            shown = min(shown, render.simplify_subdivision)
+            rendered = min(rendered, render.simplify_subdivision_render)
+    elif modifier.type == "SCREW":
+        shown, rendered = modifier.steps, modifier.render_steps
+    else:
+        return Difference.ANY
+    return Difference.NONE if shown == rendered else Difference.RESOLUTION
+
+
+def _follows_only_transforms(user: ID) -> bool:
+    """Of the objects that it uses, as a child, a tracking camera or a camera's focus does."""
+    if not isinstance(user, Camera | Object) or (
+        user.animation_data and user.animation_data.drivers
+    ):
+        return False
+    return isinstance(user, Camera) or (
+        user.type in ("MESH", "CAMERA", "EMPTY")
+        and user.parent_type == "OBJECT"
+        and not user.is_instancer
+        and all(each.type == "SUBSURF" for each in user.modifiers)
+        and all(each.type in _FOLLOW_TRANSFORMS and not each.subtarget for each in user.constraints)
+    )
+
+
+def _silent_settings(depsgraph: Depsgraph) -> Iterator[tuple[Any, str]]:
+    """Render settings whose change Blender reports for no object."""
+    for name in _SIMPLIFY:
+        yield depsgraph.scene.render, name
+    for each in bpy.data.objects:
+        for modifier in each.modifiers:
+            if modifier.type in ("SUBSURF", "MULTIRES"):
+                yield modifier, "render_levels"
+            elif modifier.type == "OCEAN":
+                yield modifier, "resolution"
+    for curve in bpy.data.curves:
+        yield curve, "render_resolution_u"
+        yield curve, "render_resolution_v"
+    for particles in bpy.data.particles:
+        yield particles, "rendered_child_count"

@@ -1,0 +1,41 @@
+"""Short-lived datablocks, kept out of `bpy.data`.
+
+Removing one from there would free the list that a script's loop over `all_objects` is reading,
+and adding one would make Blender rebuild the relations of the user's whole depsgraph.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import BlendData
+
+from .preconditions import require_writable_data
+
+_KINDS = ("scenes", "collections", "objects", "meshes", "node_groups")
+
+
+@contextmanager
+def scratch_data() -> Iterator[BlendData]:
+    require_writable_data()
+    with bpy.data.temp_data() as scratch:
+        try:
+            yield scratch
+        finally:  # removal, unlike freeing the lot, gives the user's data its users back
+            scratch.batch_remove([each for kind in _KINDS for each in getattr(scratch, kind)])
+
+
+@contextmanager
+def editing(scratch: BlendData) -> Iterator[None]:
+    """Copies land in `scratch`, and edits notify nothing else. Evaluate nothing in here."""
+    # Leaving the inner override drops the window, which `scratch` lacks; the outer restores it.
+    with bpy.context.temp_override(window=None), bpy.context.temp_override(blend_data=scratch):
+        yield
+
+
+def scratch_copy(data: Any) -> Any:
+    """Call while `editing`."""
+    copy = data.copy()
+    copy.rename(f"Ray Pick {copy.session_uid}")  # renders and metaballs go by name
+    return copy

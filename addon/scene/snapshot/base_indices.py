@@ -1,0 +1,148 @@
+"""Maps evaluated faces, edges and vertices through modifiers, to those that the user can edit.
+
+Blender does not expose its own map, so each base element gets two integer attributes and the stack
+runs again. One holds index + 1, which leaves 0 for elements that have no source. The other is not
+linear in the index, so it exposes an element whose attributes are the average of several.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import BlendData, Depsgraph, Mesh, NodeTree, Object
+
+from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
+from ..depsgraph.proxies import Proxies
+from ..depsgraph.scratch import scratch_copy
+from ..modifiers import is_on
+from .mesh import Indices, MeshCopy, converted_mesh, evaluated_mesh, read_attribute
+from .prototypes import Prototype
+
+CHECK_PERIOD, CHECK_SCALE = 4093, 100  # the largest check fits 31 bits
+
+
+def map_in_place(
+    prototypes: Collection[Prototype],
+    domains: Sequence[str],
+    depsgraph: Depsgraph,
+    proxies: Proxies,
+) -> None:
+    """Numbers the depsgraph's own copy of each mesh, which leaves the user's alone.
+
+    Skips a mesh in Edit Mode, where the numbers would land in the user's BMesh, and one that
+    another object shows as it is: as a Boolean's cutter, say, that would lend them.
+    """
+    bases = {each.object.data for each in prototypes}
+    shared = {each for each in bases if each.users > 1}
+    twins = [ob for ob in bpy.data.objects if ob.data in shared] if shared else []
+    shown = {each.evaluated_get(depsgraph).data for each in twins}
+    for prototype in prototypes:
+        base = prototype.object.data.evaluated_get(depsgraph)
+        if base.is_editmode or base in shown or not base.is_evaluated:
+            continue
+        evaluated = proxies.evaluated(prototype.object, depsgraph)
+        active = base.attributes.active_index
+        try:
+            _write_numbers(base, domains)
+            with converted_mesh(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph) as m:
+                _read_numbers(m, domains, prototype.mesh)
+        finally:
+            for name in (name for domain in domains for name in _names(domain)):
+                if name in base.attributes:
+                    base.attributes.remove(base.attributes[name])
+            if base.attributes.active_index != active:
+                base.attributes.active_index = active
+
+
+def map_by_copies(
+    prototypes: Collection[Prototype], domains: Sequence[str], depsgraph: Depsgraph
+) -> None:
+    """Evaluates a copy of each object, which nodes number first. All must be evaluated alike."""
+    evaluation = next(iter(prototypes)).evaluation | Evaluation.UNHIDDEN
+    render = Evaluation.RENDER in evaluation
+    copies: dict[Object, Object] = {}
+
+    def numbered_copies(scratch: BlendData) -> list[Object]:
+        nodes = _numbering_nodes(scratch, domains)
+        for original in {each.object for each in prototypes}:
+            copy = copies[original] = scratch_copy(original)
+            for modifier in copy.modifiers[:]:
+                # Nothing can go above Multires, and Edit Mode does not run it.
+                if modifier.type == "MULTIRES" or not is_on(
+                    modifier, render, copy.data.is_editmode
+                ):
+                    copy.modifiers.remove(modifier)
+            copy.modifiers.new("Numbers", "NODES").node_group = nodes
+            copy.modifiers.move(len(copy.modifiers) - 1, 0)
+        return list(copies.values())
+
+    def read(private: Depsgraph, proxies: Proxies) -> None:
+        for each in prototypes:
+            with evaluated_mesh(proxies.evaluated(copies[each.object], private)) as mesh:
+                _read_numbers(mesh, domains, each.mesh)
+
+    evaluate_privately(depsgraph, (), evaluation, read, numbered_copies)
+
+
+def _names(domain: str) -> tuple[str, str]:
+    return f"raypick_{domain}_number", f"raypick_{domain}_check"
+
+
+def _check_of(numbers: Indices) -> Indices:
+    return (numbers % CHECK_PERIOD) ** 2 * CHECK_SCALE
+
+
+def _write_numbers(mesh: Mesh, domains: Sequence[str]) -> None:
+    for domain in domains:
+        numbers = np.arange(1, mesh.attributes.domain_size(domain) + 1, dtype=np.int32)
+        for name, values in zip(_names(domain), (numbers, _check_of(numbers)), strict=True):
+            items = mesh.attributes.new(name, "INT", domain).data
+            items.foreach_set("value", values)
+            if len(values) and items[0].value != values[0]:  # it skips a linked mesh silently
+                for item, value in zip(items, values.tolist(), strict=True):
+                    item.value = value
+
+
+def _read_numbers(numbered: Mesh, domains: Sequence[str], target: MeshCopy) -> None:
+    # Blender does not promise that a second run of the stack repeats the first.
+    repeats = target.has_faces_of(numbered)
+    for domain in domains:
+        numbers, checks = (read_attribute(numbered, name, "INT", domain) for name in _names(domain))
+        if numbers is None or checks is None or not repeats:
+            target.set_base_indices(domain, np.full(target.sizes[domain], -1, np.int32))
+        else:
+            target.set_base_indices(domain, np.where(checks == _check_of(numbers), numbers - 1, -1))
+
+
+def _numbering_nodes(scratch: BlendData, domains: Sequence[str]) -> NodeTree:
+    tree = scratch.node_groups.new("Numbers", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+
+    def add(kind: str, inputs: dict[Any, Any], **settings: str) -> Any:
+        node = tree.nodes.new(kind)
+        for name, setting in settings.items():
+            setattr(node, name, setting)
+        for socket, value in inputs.items():
+            if isinstance(value, int | str):
+                node.inputs[socket].default_value = value
+            else:
+                tree.links.new(value, node.inputs[socket])
+        return next(iter(node.outputs), None)
+
+    def compute(left: Any, operation: str, right: Any) -> Any:
+        return add("FunctionNodeIntegerMath", {0: left, 1: right}, operation=operation)
+
+    number = compute(add("GeometryNodeInputIndex", {}), "ADD", 1)
+    remainder = compute(number, "MODULO", CHECK_PERIOD)
+    check = compute(compute(remainder, "MULTIPLY", remainder), "MULTIPLY", CHECK_SCALE)
+    geometry = add("NodeGroupInput", {})
+    for domain in domains:
+        for name, value in zip(_names(domain), (number, check), strict=True):
+            inputs = {"Geometry": geometry, "Name": name, "Value": value}
+            geometry = add(
+                "GeometryNodeStoreNamedAttribute", inputs, data_type="INT", domain=domain
+            )
+    add("NodeGroupOutput", {0: geometry})
+    return tree

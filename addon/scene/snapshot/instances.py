@@ -1,0 +1,122 @@
+"""Lists a depsgraph's instances by the view layer object that shows them."""
+
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
+from numpy.typing import NDArray
+
+from ..depsgraph.proxies import Proxies
+
+ID_LEVELS = 8
+UNUSED_LEVEL = 2**31 - 1  # what fills the rest of a persistent id
+
+
+class Occurrence(NamedTuple):
+    """The first instance of one mesh, source and instancer. `shown` lasts only for the visit."""
+
+    shown: Object  # the depsgraph's object for the instance
+    source: Object  # evaluated
+    parent: Object | None  # the evaluated instancer
+    original: Object  # of `source`
+    instancer: Object | None  # None for an object's own surface
+    ordinal: int  # among the occurrences of one view layer object
+
+    @classmethod
+    def of(cls, evaluated: Object, original: Object) -> "Occurrence":
+        return cls(evaluated, evaluated, None, original, None, 0)
+
+
+class Instances(NamedTuple):
+    """A row for each instance."""
+
+    ordinals: NDArray[np.int32]
+    matrices: NDArray[np.float32]
+    ids: NDArray[np.int32]  # -1 for an object's own surface
+
+
+def list_instances(
+    depsgraph: Depsgraph,
+    proxies: Proxies,
+    owners: Container[Object],
+    visit: Callable[[Object, Occurrence], None],
+) -> dict[Object, Instances]:
+    """Calls `visit` with the view layer object and each of its occurrences."""
+    walk = _Walk(proxies, owners, visit)
+    unhiding = proxies.instancer and proxies.instancer.evaluated_get(depsgraph)
+    known: dict[Any, int] = {}
+    numbers: list[int] = []
+    listed = depsgraph.object_instances
+    for instance in listed:
+        if not instance.is_instance:
+            numbers.append(walk.add(instance, None))
+            continue
+        parent = instance.parent
+        member = _outermost_id(instance) if unhiding and parent == unhiding else None
+        key = instance.object.data, instance.instance_object, parent, member
+        number = known.get(key)
+        if number is None:
+            number = known[key] = walk.add(instance, member)
+        numbers.append(number)
+
+    # Blender lists the instances anew for each of these, and is still far quicker than a loop.
+    matrices = np.empty((len(numbers), 4, 4), np.float32)
+    listed.foreach_get("matrix_world", matrices.ravel())
+    ids = np.empty((len(numbers), ID_LEVELS), np.int32)
+    listed.foreach_get("persistent_id", ids.ravel())
+
+    owner, ordinal, own, unhidden = np.array([*walk.table, (-1,) * 4], np.int32)[numbers].T
+    rows = np.flatnonzero(unhidden > 0)  # the outermost level of these is our own instancer's
+    ids[rows, (ids[rows] != UNUSED_LEVEL).sum(axis=1) - 1] = UNUSED_LEVEL
+    ids[own > 0] = -1
+    order = np.argsort(owner, kind="stable")
+    starts = np.searchsorted(owner[order], np.arange(len(walk.owners) + 1)).tolist()
+    ordinal, matrices, ids = ordinal[order], matrices[order].transpose(0, 2, 1), ids[order]
+    return {
+        each: Instances(ordinal[start:end], matrices[start:end], ids[start:end])
+        for each, start, end in zip(walk.owners, starts, starts[1:], strict=False)
+    }
+
+
+class _Walk:
+    def __init__(
+        self,
+        proxies: Proxies,
+        wanted: Container[Object],
+        visit: Callable[[Object, Occurrence], None],
+    ) -> None:
+        self._proxies, self._wanted, self._visit = proxies, wanted, visit
+        self.owners: dict[Object, int] = {}
+        self._counts: dict[Object, int] = {}
+        # For each occurrence: owner, ordinal, whether it is the owner's own surface, and unhidden.
+        self.table: list[tuple[int, int, bool, bool]] = []
+
+    def add(self, instance: DepsgraphObjectInstance, member: int | None) -> int:
+        """Returns the new row of `table`, or -1. `member` numbers the unhidden object, if any."""
+        proxies, shown = self._proxies, instance.object
+        parent = instance.parent if instance.is_instance else None
+        owner = (
+            proxies.original_of(parent or shown) if member is None else proxies.instanced[member]
+        )
+        if owner not in self._wanted:
+            return -1
+        number = self.owners.setdefault(owner, len(self.owners))
+        if not instance.show_self:
+            return -1
+        source = shown if parent is None else instance.instance_object
+        original, own = proxies.original_of(source), parent is None
+        if not own and original == owner:
+            levels = sum(each != UNUSED_LEVEL for each in instance.persistent_id)
+            # The surface of a curve, text or metaball comes as an instance of the object itself.
+            own = levels - (member is not None) <= (source.type != "MESH")
+        ordinal = self._counts[owner] = self._counts.get(owner, -1) + 1
+        self._visit(
+            owner, Occurrence(shown, source, parent, original, None if own else owner, ordinal)
+        )
+        self.table.append((number, ordinal, own, member is not None))
+        return len(self.table) - 1
+
+
+def _outermost_id(instance: DepsgraphObjectInstance) -> int:
+    return next(each for each in instance.persistent_id[:][::-1] if each != UNUSED_LEVEL)

@@ -1,0 +1,66 @@
+"""Render geometry: the viewports' wherever that is the same, and else evaluated when outdated."""
+
+from collections import ChainMap
+from collections.abc import Set
+
+from bpy.types import Depsgraph, Object
+
+from ..cache.change_tracker import Edits
+from ..cache.render_differences import Difference, RenderDifferences
+from ..depsgraph.private_depsgraph import Evaluation
+from .objects import ObjectCopy
+from .read import read_privately
+from .snapshot import Snapshot
+
+
+def read_render(
+    depsgraph: Depsgraph,
+    previous: Snapshot,
+    edits: Edits | None,
+    viewport: Snapshot,
+    differences: RenderDifferences,
+    edited_by_hand: Set[Object] | None,
+) -> Snapshot:
+    """`edits` are those since `previous`, or None if anything may have changed."""
+    owners = differences.rendered
+    outdated = reshaped = set(owners) if edits is None else edits.reshaped
+    if edits is not None:
+        outdated = edits.objects | previous.with_edited_sources(edits) | differences.unreported
+
+    changes: dict[Object, ObjectCopy | None] = {}
+    to_evaluate = []
+    for owner in filter(differences.is_rendered, outdated) if owners is previous.owners else owners:
+        shown, kept = viewport.copies.get(owner), previous.copies.get(owner)
+        kept = kept if kept and kept.evaluation else None
+        difference = differences.of(owner, edited_by_hand, (shown and shown.sources) or ())
+        if difference <= Difference.RESOLUTION and owner.hide_render:
+            changes[owner] = None
+        elif difference == Difference.NONE and shown:
+            changes[owner] = shown
+        elif kept and owner not in outdated:
+            changes[owner] = kept
+        elif (
+            difference == Difference.RESOLUTION
+            and owner not in reshaped
+            and (found := _with_mesh_of(kept, shown))
+        ):
+            changes[owner] = found
+        else:
+            changes[owner] = None
+            to_evaluate.append(owner)
+    earlier = ChainMap(previous.copies, viewport.copies)
+    changes |= read_privately(depsgraph, to_evaluate, Evaluation.RENDER, earlier)
+    return previous.updated(owners, changes)
+
+
+def _with_mesh_of(rendered: ObjectCopy | None, shown: ObjectCopy | None) -> ObjectCopy | None:
+    """The object as it is now, with the mesh that it has for renders."""
+    if not (rendered and shown and rendered.prototypes and shown.prototypes):
+        return None
+    if rendered.sources is not None or shown.sources is not None:
+        return None
+    kept, evaluation = rendered.prototypes[0], rendered.evaluation
+    prototype = shown.prototypes[0]._replace(
+        mesh=kept.mesh, renumbered=kept.renumbered, evaluation=evaluation
+    )
+    return shown._replace(evaluation=evaluation, prototypes=(prototype,))

@@ -1,0 +1,125 @@
+"""Goes back to the evaluated meshes of prototypes, for what is too costly to copy beforehand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Mesh, Object
+
+from ..depsgraph.handlers import unnoticed
+from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
+from ..depsgraph.proxies import NO_PROXIES, Proxies
+from .base_indices import map_by_copies, map_in_place
+from .instances import Occurrence, list_instances
+from .mesh import Indices, evaluated_mesh
+from .prototypes import Prototype
+
+Result = TypeVar("Result")
+
+
+class BaseElements(NamedTuple):
+    """For each evaluated vertex and edge, the one that the user can edit, or -1."""
+
+    vertices: Indices
+    edges: Indices
+
+
+def changed_since(prototype: Prototype) -> ReferenceError:
+    return ReferenceError(f"the mesh of {prototype.object_name!r} has changed since it was picked")
+
+
+def map_base_faces(prototypes: Iterable[Prototype]) -> None:
+    """For prototypes of the scene as it is now. Those that are mapped already cost nothing."""
+    if unmapped := [each for each in prototypes if each.needs_face_map]:
+        depsgraph = bpy.context.view_layer.depsgraph
+        # Those of a private depsgraph were mapped in place there, if they could be.
+        _map_in_place([each for each in unmapped if not each.evaluation], ["FACE"], depsgraph)
+        _map_by_copies(unmapped, ["FACE"], depsgraph)
+
+
+def base_elements(
+    prototypes: Sequence[Prototype], require_current: Callable[[Collection[Prototype]], Depsgraph]
+) -> list[BaseElements]:
+    domains = ["POINT", "EDGE"]
+    if unmapped := [p for p in prototypes if p.renumbered and "EDGE" not in p.mesh.base_indices]:
+        depsgraph = require_current(unmapped)
+        _map_in_place(unmapped, domains, depsgraph)
+        _map_by_copies(unmapped, domains, depsgraph)
+
+    def indices(prototype: Prototype, domain: str) -> Indices:
+        if prototype.renumbered:
+            return prototype.mesh.base_indices[domain]
+        size = prototype.mesh.sizes[domain]
+        return (
+            np.arange(size, dtype=np.int32)
+            if prototype.has_base_mesh
+            else np.full(size, -1, np.int32)
+        )
+
+    return [BaseElements(*(indices(each, domain) for domain in domains)) for each in prototypes]
+
+
+def read_meshes(
+    prototypes: Sequence[Prototype],
+    read: Callable[[Prototype, Object, Mesh], Result],
+    depsgraph: Depsgraph,
+) -> list[Result]:
+    results: dict[int, Result] = {}
+
+    def read_one(prototype: Prototype, evaluated: Object) -> None:
+        with evaluated_mesh(evaluated) as mesh:
+            if prototype.mesh.is_copy_of(mesh):
+                results[id(prototype)] = read(prototype, evaluated, mesh)
+
+    def read_group(group: list[Prototype], depsgraph: Depsgraph, proxies: Proxies) -> None:
+        listed = {(p.view_layer_object, p.ordinal): p for p in group if not p.has_base_mesh}
+        for each in group:
+            if each.has_base_mesh:
+                read_one(each, proxies.evaluated(each.object, depsgraph))
+
+        def visit(owner: Object, at: Occurrence) -> None:
+            if (prototype := listed.get((owner, at.ordinal))) and at.shown.type == "MESH":
+                read_one(prototype, at.shown)
+
+        if listed:
+            list_instances(depsgraph, proxies, {owner for owner, _ in listed}, visit)
+
+    _revisit(prototypes, depsgraph, read_group)
+    for each in prototypes:
+        if id(each) not in results:
+            raise changed_since(each)
+    return [results[id(each)] for each in prototypes]
+
+
+def _revisit(
+    prototypes: Iterable[Prototype],
+    depsgraph: Depsgraph,
+    visit: Callable[[list[Prototype], Depsgraph, Proxies], None],
+) -> None:
+    for evaluation, group in _by_evaluation(prototypes).items():
+        if evaluation:
+            owners = dict.fromkeys(each.view_layer_object for each in group)
+            evaluate_privately(depsgraph, owners, evaluation, partial(visit, group))
+        else:
+            with unnoticed(depsgraph):
+                visit(group, depsgraph, NO_PROXIES)
+
+
+def _map_in_place(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
+    _revisit(prototypes, depsgraph, lambda group, *where: map_in_place(group, domains, *where))
+
+
+def _map_by_copies(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
+    left = (each for each in prototypes if domains[-1] not in each.mesh.base_indices)
+    for group in _by_evaluation(left).values():
+        map_by_copies(group, domains, depsgraph)
+
+
+def _by_evaluation(prototypes: Iterable[Prototype]) -> dict[Evaluation, list[Prototype]]:
+    groups = defaultdict(list)
+    for each in prototypes:
+        groups[each.evaluation].append(each)
+    return groups
