@@ -15,19 +15,21 @@ from numpy.typing import NDArray
 
 from ..core import dispatch
 from ..core.cameras.view import View
-from ..core.gather.numpy_gather import Gather
+from ..core.gather.numpy_gather import CHUNK, in_threads
+from ..core.micromaps import OPAQUE, Micromaps
 from ..core.pipeline import Ray
 from ..core.query import Query
 from ..core.rays import COLUMN_TYPES, HitRecord, HitRecords, Rays
-from ..scene.host import blender_host
+from ..scene.host import blender_host, thread_count
 from ..scene.materials.material import MaterialCopy
+from ..scene.materials.micromap_builder import build_micromaps
 from ..scene.materials.program import Program
 from ..scene.materials.query_data import NotLoadedError, QueryData
 from ..scene.materials.shading_points import ShadingPoints
 from ..scene.visibility.filtered_scene import FilteredScene
 
-STOPS, PASSES, UNDECIDED = range(3)
-TRIAL_HITS = 512
+MANY_RAYS = 1 << 17  # for so many, micromaps repay their making
+TRIAL_RAYS = 2048
 
 _warned: set[tuple[int, str]] = set()
 
@@ -36,9 +38,12 @@ class AlphaTest:
     """Stands in for `dispatch` in one query, and in whatever follows on from its result."""
 
     def __init__(self, filtered: FilteredScene, threshold: float, view: View | None) -> None:
-        self._filtered, self._threshold = filtered, np.float32(threshold)
+        self._filtered, self._threshold = filtered, float(np.float32(threshold))
         self._data = QueryData(filtered, view)
         self._materials = filtered.table.materials
+        clear = self._materials.clear(self._threshold)
+        self._not_clear = ~self._materials.instances_all_of(clear) if clear else None
+        self._met: set[int] = set()  # the numbers of the materials that were hit
         self._problems: dict[MaterialCopy, str] = {}
 
     @classmethod
@@ -55,10 +60,12 @@ class AlphaTest:
         return cls(filtered, threshold, view) if threshold > materials.least_alpha else None
 
     def closest_hits(self, rays: Rays, query: Query) -> HitRecords:
-        world, query = self._filtered.world, query._replace(any_hit=False)
+        world, query = self._filtered.world, self._narrowed(query)
+        if len(rays) >= MANY_RAYS and (micromaps := self._prepare_for(rays, query)):
+            world = world.with_micromaps(micromaps)
         found = last = dispatch.closest_hits(world, rays, blender_host, query)
         rows = None
-        while len(passed := self._passing(rays, last)):
+        while len(passed := self._passing(rays, last, world.micromaps)):
             rays, rows = rays.subset(passed), passed if rows is None else rows[passed]
             query = query._replace(after=last.subset(passed))
             last = dispatch.closest_hits(world, rays, blender_host, query)
@@ -68,7 +75,7 @@ class AlphaTest:
         return found if rows is None else HitRecords.of(found.columns, len(world))
 
     def hits_along(self, ray: Ray, first_only: bool, query: Query) -> list[HitRecord]:
-        query = query._replace(any_hit=False)
+        query = self._narrowed(query)
         while found := dispatch.hits_along(
             self._filtered.world, ray, first_only, query, blender_host
         ):
@@ -81,42 +88,65 @@ class AlphaTest:
         return found
 
     def _passes_along(self, ray: Ray, found: list[HitRecord]) -> list[bool]:
-        prototypes = {
-            self._filtered.prototype_index.item(hit.instance): self._filtered.prototype_of(
-                hit.instance
-            )
-            for hit in found
-            if self._materials.may_pass[hit.instance]
+        filtered, may_pass = self._filtered, self._materials.may_pass
+        indices = {
+            filtered.prototype_index.item(hit.instance) for hit in found if may_pass[hit.instance]
         }
-        if not prototypes:
+        if not indices:
             return [False] * len(found)
-        self._data.expect(prototypes)
+        self._data.expect({index: filtered.prototypes[index] for index in indices})
         hits = HitRecord._make(map(np.array, zip(*found, strict=True), COLUMN_TYPES))
         return self._passes(hits, np.arange(len(found)), lambda _: ray).tolist()
 
-    def _passing(self, rays: Rays, records: HitRecords) -> NDArray[np.intp]:
+    def _narrowed(self, query: Query) -> Query:
+        """Only the closest hit can be resumed from. What is clear all over need not be hit."""
+        mask = query.mask
+        if self._not_clear is not None:
+            mask = self._not_clear if mask is None else mask & self._not_clear
+        return query._replace(any_hit=False, mask=mask)
+
+    def _prepare_for(self, rays: Rays, query: Query) -> Micromaps | None:
+        """A few of the rays show which materials matter, and load what those need."""
+        rows = np.arange(0, len(rays), len(rays) // TRIAL_RAYS | 1)
+        after = query.after.subset(rows) if isinstance(query.after, HitRecords) else None
+        self.closest_hits(rays.subset(rows), query._replace(after=after))
+        return build_micromaps(self._data, sorted(self._met), self._threshold, len(rays) // 4)
+
+    def _passing(
+        self, rays: Rays, records: HitRecords, micromaps: Micromaps | None
+    ) -> NDArray[np.intp]:
         """The rows whose hit lets the ray through."""
         candidates = records.instance_was_hit & self._materials.may_pass
         if not candidates.any():
             return np.empty(0, np.intp)
         self._data.expect(self._filtered.prototypes_among(candidates))
-        hits = HitRecord._make(records.columns)
+        hits, threads = HitRecord._make(records.columns), thread_count()
 
-        def verdicts(rows: NDArray[np.intp]) -> list[Any]:
+        def uncertain(start: int) -> NDArray[np.intp]:
+            instance, triangle, u, v = (
+                each[start : start + CHUNK] for each in records.columns[1:5]
+            )
+            may_pass = candidates.take(instance, mode="clip") & (instance >= 0)
+            if micromaps and may_pass.any():
+                may_pass &= micromaps.states(instance, triangle, u, v) != OPAQUE
+            return start + np.flatnonzero(may_pass)
+
+        def passing(rows: NDArray[np.intp]) -> NDArray[np.intp] | None:
             try:
-                return [self._passes(hits, rows, rays.take)]
+                return rows[self._passes(hits, rows, rays.take)]
             except NotLoadedError:
-                return [UNDECIDED]
+                return None
 
-        # A trial on this thread loads what most hits need. What else the others lack waits for it.
-        if len(rays) > TRIAL_HITS**2:
-            trial = np.arange(0, len(rays), len(rays) // TRIAL_HITS | 1)
-            verdicts(trial[records.instance[trial] >= 0])
-        verdict = Gather(rays, records, blender_host()).at_hits(verdicts, np.int8, 1, STOPS).ravel()
-        undecided = np.flatnonzero(verdict == UNDECIDED)
-        for rows in np.array_split(undecided, len(undecided) // TRIAL_HITS**2 + 1):
-            (verdict[rows],) = verdicts(rows)
-        return np.flatnonzero(verdict)
+        rows = np.concatenate(in_threads(uncertain, range(0, len(rays), CHUNK), threads))
+        chunks = np.array_split(rows, len(rows) // CHUNK + 1)
+        passed: list[Any] = [None] * len(chunks)
+        # This thread goes first, and loads from Blender what a worker has found missing.
+        while waiting := [index for index, each in enumerate(passed) if each is None]:
+            first, *others = (chunks[index] for index in waiting)
+            results = [passing(first), *in_threads(passing, others, threads)]
+            for index, result in zip(waiting, results, strict=True):
+                passed[index] = result
+        return np.concatenate(passed)
 
     def _passes(
         self, hits: Any, rows: NDArray[np.intp], rays_at: Callable[[Any], Ray]
@@ -129,6 +159,7 @@ class AlphaTest:
         passes = np.zeros(len(rows), bool)
         for number in np.flatnonzero(np.bincount(numbers + 1)[1:]).tolist():
             material, alpha = self._materials.see_through[number]
+            self._met.add(number)
             group = np.flatnonzero(numbers == number)
             if not isinstance(alpha, Program):
                 passes[group] = alpha < self._threshold

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Material, Node
 
 from ..names import name_of
-from .arithmetic import average, clamp, each
+from .arithmetic import average, clamp
 from .node_tree import TooComplexError, TreeCompiler
 from .nodes import NODES
 from .program import Program, Variable
@@ -80,7 +80,7 @@ def _compile(output: Node | None) -> Surface:
             if transparency is None:
                 volume_only = compiler.linked_value(output.inputs["Volume"], ()) is not None
                 return Surface(0.0 if volume_only else 1.0, volume_only)
-            alpha = average(each(clamp, each(np.subtract, 1.0, transparency)))
+            alpha = average(tuple(clamp(1 - each) for each in transparency))
     except (TooComplexError, RecursionError):
         alpha = compiler.at_hit("give_up", "more nodes than Ray Pick evaluates")
     if isinstance(alpha, Variable):

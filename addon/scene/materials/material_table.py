@@ -36,6 +36,18 @@ class MaterialTable:
         self._slots_index = slots_index
         self.may_pass = self._by_instance != OPAQUE
 
+    def clear(self, threshold: float) -> list[int]:
+        """The numbers of the materials that let every ray through."""
+        alphas = enumerate(alpha for _, alpha in self.see_through)
+        return [n for n, alpha in alphas if not isinstance(alpha, Program) and alpha < threshold]
+
+    def instances_all_of(self, numbers: list[int]) -> NDArray[np.bool_]:
+        return np.isin(self._by_slot, numbers).all(axis=1)[self._slots_index]
+
+    def instances_with(self, numbers: list[int]) -> NDArray[np.bool_]:
+        """Those that have one of these materials in a slot."""
+        return np.isin(self._by_slot, numbers).any(axis=1)[self._slots_index]
+
     def numbers(self, instances: Indices, slots: Callable[[], Indices]) -> Indices:
         """For each hit, its material's place in `see_through`, or OPAQUE."""
         numbers = self._by_instance.take(instances)

@@ -1,13 +1,12 @@
 """Follows links back through reroutes, muted nodes and groups, converting between socket types."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
 from operator import getitem
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Node, NodeSocket, NodeTree
+from bpy.types import Node, NodeLink, NodeSocket, NodeTree
 
 from ..names import name_of
 from .arithmetic import average
@@ -80,10 +79,10 @@ class TreeCompiler:
         self.recorder = Recorder()
         self._node_table = node_table
         self._signals: dict[tuple[NodeSocket, Groups], Signal | None] = {}
-        self._links = cache(_links)
+        self._links: dict[NodeTree, dict[NodeSocket, NodeLink]] = {}
 
     def at_hit(self, name: str, *arguments: Value) -> Value:
-        return apply(_call_method, self.recorder.input, name, *arguments)
+        return apply(call_method, self.recorder.input, name, *arguments)
 
     def value_of(self, socket: NodeSocket, groups: Groups) -> Value:
         value = self.linked_value(socket, groups)
@@ -94,8 +93,13 @@ class TreeCompiler:
         return signal and _converted(signal, socket.type)
 
     def _arriving(self, socket: NodeSocket, groups: Groups) -> Signal | None:
-        source = self._links(socket.id_data).get(socket) if socket.is_linked else None
-        if source is None:
+        if not socket.is_linked:
+            return None
+        if (tree := socket.id_data) not in self._links:  # `socket.links` scans them all each time
+            self._links[tree] = {link.to_socket: link for link in tree.links}
+        link = self._links[tree][socket]
+        source = link.from_socket
+        if link.is_muted or not (link.is_valid and source.enabled):
             return None
         if (source, groups) not in self._signals:
             if len(self._signals) > MOST_SOCKETS:
@@ -140,11 +144,6 @@ class TreeCompiler:
         return None
 
 
-def _links(tree: NodeTree) -> dict[NodeSocket, NodeSocket]:
-    live = (link for link in tree.links if link.is_valid and not link.is_muted)
-    return {link.to_socket: link.from_socket for link in live if link.from_socket.enabled}
-
-
 def _default_value(socket: NodeSocket) -> Value:
     if socket.type == "SHADER":
         return OPAQUE
@@ -180,5 +179,5 @@ def _as_triple(value: Value) -> Triple:
     return value if isinstance(value, tuple) else (value,) * 3
 
 
-def _call_method(owner: Any, name: str, *arguments: Any) -> Any:
+def call_method(owner: Any, name: str, *arguments: Any) -> Any:
     return getattr(owner, name)(*arguments)

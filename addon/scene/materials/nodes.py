@@ -114,11 +114,11 @@ def _color_ramp(node: NodeReader) -> Value:
     place = clamp(node.input(0)) * RAMP_STEPS
     if ramp.interpolation == "CONSTANT":
         place = np.floor(place)
-    channels = [apply(_look_up, column.tobytes(), place) for column in table.T]
+    channels = [apply(look_up, column.tobytes(), place) for column in table.T]
     return channels[3] if node.output == "Alpha" else tuple(channels[:3])
 
 
-def _look_up(table: bytes, place: Any) -> Any:
+def look_up(table: bytes, place: Any) -> Any:
     values = np.frombuffer(table, np.float32)
     return np.float32(np.interp(place, np.arange(len(values)), values))
 

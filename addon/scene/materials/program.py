@@ -4,6 +4,7 @@ Arithmetic on constants alone just happens, so only what varies from hit to hit 
 """
 
 from collections.abc import Callable, Hashable
+from operator import call
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,12 +30,13 @@ class Program(NamedTuple):
 
     steps: tuple[tuple[int, Step], ...]  # each with the register that it fills
 
-    def run(self, given: Any) -> Any:
+    def run(self, given: Any, call: Callable[..., Any] = call) -> Any:
         registers = {0: given}
         with np.errstate(all="ignore"):  # both sides of a `where` are computed
             for number, (function, arguments) in self.steps:
-                registers[number] = function(
-                    *[registers[a.number] if type(a) is Register else a for a in arguments]
+                registers[number] = call(
+                    function,
+                    *[registers[a.number] if type(a) is Register else a for a in arguments],
                 )
         return registers[number]
 
@@ -88,10 +90,10 @@ def apply(function: Callable[..., Any], *arguments: Value) -> Value:
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
     """Like the ufuncs, this takes constants, Variables or arrays."""
     if isinstance(condition, np.ndarray):
-        return _where(condition, if_true, if_false)
+        return choose(condition, if_true, if_false)
     if not isinstance(condition, Variable):
         return if_true if condition else if_false
-    return if_true if same(if_true, if_false) else apply(_where, condition, if_true, if_false)
+    return if_true if same(if_true, if_false) else apply(choose, condition, if_true, if_false)
 
 
 def same(a: Value, b: Value) -> bool:
@@ -99,7 +101,7 @@ def same(a: Value, b: Value) -> bool:
     return a is b if isinstance(a, Variable) or isinstance(b, Variable) else bool(a == b)
 
 
-def _where(condition: Any, if_true: Any, if_false: Any) -> Any:
+def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
     return np.where(condition, np.float32(if_true), np.float32(if_false))
 
 
