@@ -1,6 +1,7 @@
 """Where a picker looks from, and what it sees of the scene as it is now."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import bpy
 from bpy.types import Context, Depsgraph, Object, Scene
@@ -13,6 +14,7 @@ from ..scene.cameras.camera import check_projects, render_view, scene_camera
 from ..scene.cameras.stereo import Eye, camera_of_eye, check_eye
 from ..scene.cameras.viewport import ViewportLocator, clipping_planes, viewport_view
 from ..scene.names import name_of
+from ..scene.visibility.cycles_culling import CyclesCulling
 from ..scene.visibility.rules import Rule, SceneRule, ViewportRule
 from .context import QueryContext
 
@@ -37,7 +39,20 @@ class ViewSource(ABC):
     def _view(self, depsgraph: Depsgraph) -> View | None: ...
 
     def _rule_and_planes(self, depsgraph: Depsgraph, objects: Objects) -> tuple[Rule, Planes]:
-        return SceneRule(self._render, objects), ()
+        culling = None
+        if self._render and objects is None:
+            culling = CyclesCulling.of(partial(self._culling_view, depsgraph))
+        return SceneRule(self._render, objects, culling), ()
+
+    def _culling_view(self, depsgraph: Depsgraph) -> View | None:
+        scene = depsgraph.scene
+        camera = self._render_camera(scene)
+        if camera is None or camera.data.type not in ("PERSP", "ORTHO"):
+            return None
+        return render_view(SCENE_CACHE.camera(depsgraph, True, camera), scene, None)
+
+    def _render_camera(self, scene: Scene) -> Object | None:
+        return scene.camera and scene_camera(scene)
 
 
 class FixedSource(ViewSource):
@@ -64,10 +79,10 @@ class CameraSource(ViewSource):
 
     def _view(self, depsgraph: Depsgraph) -> View:
         scene = depsgraph.scene
-        camera = SCENE_CACHE.camera(depsgraph, self._render, self._find_camera(scene))
+        camera = SCENE_CACHE.camera(depsgraph, self._render, self._render_camera(scene))
         return render_view(camera, scene, self._size, self._eye)
 
-    def _find_camera(self, scene: Scene) -> Object:
+    def _render_camera(self, scene: Scene) -> Object:
         if self._camera is None:
             return camera_of_eye(scene, scene_camera(scene), self._eye)
         for camera in self._camera.objects(SCENE_CACHE.generation):

@@ -1,5 +1,6 @@
 """The objects that Cycles' Simplify settings drop for being far away or out of view."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
@@ -9,29 +10,26 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ...core.cameras.view import View
-from ..cameras.camera import render_view, scene_camera
 from ..snapshot.snapshot import Snapshot
 
 Floats = NDArray[np.float64]
 
 
 class CyclesCulling(NamedTuple):
-    camera: Object
+    view: View
     by_view: frozenset[Object]
     by_distance: frozenset[Object]
     margin: float
     distance: float
 
     @classmethod
-    def of(cls, camera: Object | None) -> "CyclesCulling | None":
-        """For a render from this camera or else the scene's; None if it would cull nothing."""
+    def of(cls, render_view: Callable[[], View | None]) -> "CyclesCulling | None":
+        """None if a render would cull nothing. `render_view` is None for a panorama."""
         scene = bpy.context.scene
         render = scene.render
         if not render.use_simplify or bpy.context.engine != "CYCLES" or render.use_multiview:
             return None
-        settings, camera = scene.cycles, camera or (scene.camera and scene_camera(scene))
-        if camera is None or camera.data.type not in ("PERSP", "ORTHO"):
-            return None
+        settings = scene.cycles
 
         def switched_on(name: str) -> frozenset[Object]:
             objects = bpy.data.objects if getattr(settings, name) else ()
@@ -40,9 +38,8 @@ class CyclesCulling(NamedTuple):
         margin, distance = settings.camera_cull_margin, settings.distance_cull_margin
         by_view = switched_on("use_camera_cull")
         by_distance = switched_on("use_distance_cull") if distance else frozenset()
-        return (
-            cls(camera, by_view, by_distance, margin, distance) if by_view or by_distance else None
-        )
+        view = render_view() if by_view or by_distance else None
+        return cls(view, by_view, by_distance, margin, distance) if view else None
 
     def kept(self, snapshot: Snapshot) -> NDArray[np.bool_]:
         """For each row of the snapshot. With both tests on, passing either keeps an object."""
@@ -57,15 +54,14 @@ class CyclesCulling(NamedTuple):
         local = bounds.reshape(-1, 2, 3)[:, list(product((0, 1), repeat=3)), (0, 1, 2)][index]
         corners = np.insert(local, 3, 1.0, axis=2) @ matrices.transpose(0, 2, 1)
 
-        view = render_view(snapshot.cameras[self.camera], bpy.context.scene, None)
-        eye = np.linalg.inv(view.view_matrix)[:, 3]
+        eye = np.linalg.inv(self.view.view_matrix)[:, 3]
         gap = np.linalg.norm(eye.clip(corners.min(axis=1), corners.max(axis=1)) - eye, axis=1)
         near_enough = by_distance[index] & (gap <= self.distance)
-        kept[rows] = near_enough | (by_view[index] & self._in_view(corners, view))
+        kept[rows] = near_enough | (by_view[index] & self._in_view(corners))
         return kept
 
-    def _in_view(self, corners: Floats, view: View) -> NDArray[np.bool_]:
-        to_clip = np.array(view.projection_matrix) @ np.array(view.view_matrix)
+    def _in_view(self, corners: Floats) -> NDArray[np.bool_]:
+        to_clip = self.view.projection_matrix @ self.view.view_matrix
         x, y, z, w = np.moveaxis(corners @ to_clip.T, 2, 0)
         depth, edge = (z + w) / 2, 1 + 2 * self.margin
         with np.errstate(all="ignore"):

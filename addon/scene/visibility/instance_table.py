@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.geometry import Geometry
 from ...core.world import World
-from ..materials.material import MaterialCopy, Shading
+from ..materials.material import MaterialCopy, Shading, Slots
 from ..materials.material_table import MaterialTable
 from ..snapshot.prototypes import Prototype
 from ..snapshot.snapshot import Snapshot
@@ -45,11 +45,11 @@ class InstanceTable:
         earlier = previous._subsets if previous else {}
 
         # Thousands of prototypes share a few sets of slots, and linked duplicates a mesh too.
-        slot_numbers: dict[tuple[Any, ...], int] = {}
+        slot_numbers: dict[Slots, int] = {}
         slots_index = [
             slot_numbers.setdefault(p.materials, len(slot_numbers)) for p in self._prototypes
         ]
-        self.slots = [shading.slots(tuple(MaterialCopy(*m) for m in each)) for each in slot_numbers]
+        self.slots = list(map(shading.slots, slot_numbers))
         fates = {each: self._fates(*each) for each in set(zip(slots_index, flags, strict=True))}
         pieces: dict[Hashable, list[Piece]] = {}
         numbers: dict[Geometry, int] = {}

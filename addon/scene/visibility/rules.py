@@ -52,14 +52,6 @@ class SceneRule(NamedTuple):
     objects: frozenset[Object] | None
     cycles_culling: CyclesCulling | None = None  # its settings change without a handler
 
-    @classmethod
-    def of(
-        cls, render: bool, objects: frozenset[Object] | None, camera: Object | None = None
-    ) -> "SceneRule":
-        return cls(
-            render, objects, CyclesCulling.of(camera) if render and objects is None else None
-        )
-
     def shading(self) -> Shading:
         return Shading.current(self.render, _engine_is_eevee())
 
