@@ -19,7 +19,7 @@ FENCED = re.compile(r'^( *)```(\w*)(?: title="(.+?)")?\n(.*?)^\1```$', re.MULTIL
 CHECKOUT_ENTRIES = ("addon", "scripts", "LICENSE", "README.md", "pyproject.toml")
 
 # A page that shows scripts/check.py must not start the whole suite again.
-FEW_TESTS = "-k 'test_imports_point_one_way or test_triangle'"
+FEW_TESTS = "-k 'test_imports_point_one_way or test_triangle_test'"
 
 
 class Block(NamedTuple):
