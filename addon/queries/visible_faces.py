@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..core.rays import ImageRays, PixelRays
 from ..scene.snapshot.mesh import union_of
 from .areas import Area
+from .self_occlusion import SelfOcclusion
 from .context import QueryContext, ensure_base_faces
 
 BATCH = 1 << 20  # rays at a time, which bounds memory
@@ -111,10 +112,14 @@ class Coverage:
             geometry = prototype.mesh.geometry
             one_will_do = not (self._every_face and prototype.has_base_mesh)
             waiting = group
+            hidden = SelfOcclusion.of(self._context, geometry, group, np.flatnonzero(~seen))
             # What one batch of instances shows, the next need not ask about.
             while len(waiting) and not (seen.any() if one_will_do else seen.all()):
                 triangles = np.flatnonzero(~seen)
                 some, waiting = np.split(waiting, [max(BATCH // len(triangles), 1)])
+                if hidden:
+                    shows = hidden.may_show(some, triangles)
+                    some, triangles = some[shows.any(axis=1)], triangles[shows.any(axis=0)]
                 corners = geometry.positions.take(geometry.triangles.take(triangles, 0).T, 0)
                 matrices = filtered.snapshot.matrices[filtered.rows[some]].astype(np.float64)
                 with np.errstate(invalid="ignore"):  # vertices may be NaN or infinite
