@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ..core.rays import ImageRays, PixelRays
 from ..scene.snapshot.mesh import union_of
 from .areas import Area
-from .self_occlusion import SelfOcclusion
 from .context import QueryContext, ensure_base_faces
+from .self_occlusion import SelfOcclusion
 
 BATCH = 1 << 20  # rays at a time, which bounds memory
 

@@ -18,6 +18,7 @@ class Field(NamedTuple):
     miss: float  # in `Hits`; a `Hit` has None for an index of -1 and for a vector of NaN
     columns: tuple[str, ...]  # in CSV and JSON
     exr_pass: tuple[str, str] | None = None  # its name, and a letter for each channel
+    reads_mesh: bool = False  # it goes back to Blender, so the scene must not have changed
 
 
 def _columns(prefix: str, suffixes: Any = "xyz") -> tuple[str, ...]:
@@ -86,4 +87,21 @@ FIELDS: dict[str, Field] = {
         lambda at: at.by_instance(lambda snapshot: snapshot.matrices, nan),
         "float32", nan, _columns("matrix", (f"{i}{j}" for i in range(4) for j in range(4))),
     ),
+    "smooth_normal": Field(
+        lambda at: at.smooth_normal(),
+        "float32", nan, _columns("smooth_normal"), ("SmoothNormal", "XYZ"), reads_mesh=True,
+    ),
+    "vertex": Field(
+        lambda at: at.nearest_element(of_edges=False)[0],
+        "int32", -1, ("vertex",), ("Vertex", "X"), reads_mesh=True,
+    ),
+    "edge": Field(
+        lambda at: at.nearest_element(of_edges=True)[0],
+        "int32", -1, ("edge",), ("Edge", "X"), reads_mesh=True,
+    ),
+    "vertex_location": Field(
+        lambda at: at.nearest_element(of_edges=False)[1],
+        "float64", nan, _columns("vertex"), ("VertexPosition", "XYZ"), reads_mesh=True,
+    ),
 }  # fmt: skip
+COPIED_FIELDS = tuple(name for name, field in FIELDS.items() if not field.reads_mesh)

@@ -18,7 +18,8 @@ from ..core.rays import HitRecord
 from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
-from .fields import FIELDS, Field
+from .fields import COPIED_FIELDS, FIELDS, Field
+from .mesh_data import attribute
 from .hit_data import OneHit
 
 
@@ -48,12 +49,21 @@ class Hit:
     material_index: int
     material_name: str | None
     matrix_world: Matrix
+    smooth_normal: Vector
+    vertex: int | None  # the nearest of `face`, as displayed
+    edge: int | None
+    vertex_location: Vector | None
     local_ray: Ray
     triangle_corners: tuple[Vector, ...]  # A, B and C in world space
     _mesh: "weakref.ref[MeshCopy]"
 
     def __init__(self, at: "LazyHit") -> None:
         self._at = at
+
+    def attribute(self, name: str) -> float | Vector:
+        """An attribute, UV map, colour or vertex group here; NaN if this mesh lacks it."""
+        values = attribute(self._at.current(), name)
+        return Vector(values).freeze() if len(values) > 1 else values[0]
 
     def outline(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The whole face as displayed, in world space: its triangles and its border's edges.
@@ -74,7 +84,7 @@ class Hit:
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON can hold them: objects by name, vectors as lists, NaN as None."""
         values: dict[str, Any] = {"object": self.object_name, "instancer": self.instancer_name}
-        for name in (*FIELDS, "material_name"):
+        for name in (*COPIED_FIELDS, "material_name"):
             value = getattr(self, name)
             is_sequence = isinstance(value, Vector | Matrix | tuple)
             values[name] = np.array(value).tolist() if is_sequence else value
@@ -112,8 +122,13 @@ class LazyHit(OneHit):
         readers = SCENE_CACHE.readers
         readers.add(weakref.ref(self, readers.discard))
 
+    def current(self) -> "LazyHit":
+        if self.copies is not None:
+            raise ReferenceError(f"the scene has changed since this hit on {self.copies['object_name']!r}")
+        return self
+
     def _let_go(self) -> None:
-        self.copies = {name: read(self) for name, read in _READS.items()}
+        self.copies = {name: _READS[name](self) for name in _COPIED}
         del self.filtered, self.prototype
 
 
@@ -170,7 +185,8 @@ def _property(name: str) -> property:
 
     def get(hit: Hit) -> Any:
         at = hit._at
-        value = read(at) if at.copies is None else at.copies[name]
+        copies = at.copies
+        value = read(at) if copies is None else copies[name] if name in copies else read(at.current())
         return convert(value) if convert else value
 
     return property(get)
@@ -188,5 +204,6 @@ _READS: dict[str, Callable[[OneHit], Any]] = {
     "local_ray": _local_ray,
     "_mesh": lambda at: weakref.ref(at.prototype.mesh),
 }
+_COPIED = [name for name in _READS if name in COPIED_FIELDS or name not in FIELDS]
 for _name in _READS:
     setattr(Hit, _name, _property(_name))

@@ -18,6 +18,7 @@ from ..core.surface import CornerValues, interpolate, point_at, triangle_normal,
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
+from . import mesh_data
 from .fields import FIELDS
 
 ValuesOf = Callable[[Prototype], CornerValues | None]
@@ -49,6 +50,11 @@ class HitData(Protocol):
     def by_triangle(self, table_of: Callable[[Prototype], NDArray[np.int32]]) -> Any: ...
 
     def by_instance(self, table_of: Callable[[Snapshot], NDArray[Any]], miss: float) -> Any: ...
+
+    def smooth_normal(self) -> Any: ...
+
+    def nearest_element(self, of_edges: bool) -> tuple[Any, Any]:
+        """The base face's nearest vertex or edge, and that one's nearest world point."""
 
 
 class OneHit:
@@ -101,6 +107,12 @@ class OneHit:
         row = self.filtered.rows.item(self.records.instance)
         return table_of(self.filtered.snapshot)[row].tolist()
 
+    def nearest_element(self, of_edges: bool) -> tuple[int, list[float]]:
+        elements, places = mesh_data.nearest_element(self, of_edges)
+        return elements.item(), places[0].tolist()
+
+    smooth_normal = mesh_data.smooth_normal
+
 
 class ManyHits:
     def __init__(
@@ -109,6 +121,7 @@ class ManyHits:
         self.filtered, self.rays, self.records = filtered, rays, records
         self.gather = gather_for(rays, records, host)
         self._fields: dict[str, NDArray[Any]] = {}
+        self._nearest: dict[bool, tuple[NDArray[np.int32], NDArray[np.float64]]] = {}
 
     def with_rays(self, rays: Rays, records: HitRecords) -> "ManyHits":
         return ManyHits(self.filtered, rays, records, self.gather.host)
@@ -152,6 +165,13 @@ class ManyHits:
         values = table_of(self.filtered.snapshot)[self.filtered.rows]
         table = np.concatenate([values, np.full((1, *values.shape[1:]), miss, values.dtype)])
         return table.take(self.records.instance, 0, mode="wrap")
+
+    def nearest_element(self, of_edges: bool) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        if of_edges not in self._nearest:
+            self._nearest[of_edges] = mesh_data.nearest_element(self, of_edges)
+        return self._nearest[of_edges]
+
+    smooth_normal = mesh_data.smooth_normal
 
     def _tables(self, table_of: Callable[[Prototype], Any]) -> Tables:
         by_key = {index: table_of(each) for index, each in self.prototypes.items()}

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ..core.rays import HitRecords, ImageRays, Rays
 from ..scene.snapshot.prototypes import Prototype
-from .fields import FIELDS
+from .fields import COPIED_FIELDS, FIELDS
+from .mesh_data import attribute
 from .hit import Hit, LazyHit
 from .hit_data import ManyHits
 from .instances import Instance, InstanceNumbering
@@ -36,7 +37,7 @@ class Hits:
         "object_index",
         "instancer_index",
         "instance_index",
-        *FIELDS,
+        *COPIED_FIELDS,
     )
 
     instance_id: Indices
@@ -54,11 +55,20 @@ class Hits:
     uv: Singles
     material_index: Indices
     matrix_world: Singles
+    smooth_normal: Singles
+    vertex: Indices
+    edge: Indices
+    vertex_location: Doubles
 
     def __init__(
         self, at: ManyHits, shape: tuple[int, ...], trace: Trace, earlier: tuple[Layer, ...] = ()
     ) -> None:
         self._at, self.shape, self._trace, self._earlier = at, shape, trace, earlier
+
+    def attribute(self, name: str) -> NDArray[np.floating]:
+        """An attribute, UV map, colour or vertex group at each hit; NaN where a mesh lacks it."""
+        values = attribute(self._at, name)
+        return self._shaped(values if values.shape[1] > 1 else values.ravel())
 
     def behind(self) -> "Hits":
         """Each ray's next face, as in `pick_all`."""

@@ -27,7 +27,7 @@ def test_a_slice_is_the_slice_of_each_array(picker, where):
     part, whole = picker.pick_image()[where], picker.pick_image()
     assert part.shape == whole.hit[where].shape
     assert (part.objects, part.instancers) == (whole.objects, whole.instancers)
-    for name in (*Hits.ARRAYS,):
+    for name in (*Hits.ARRAYS, "smooth_normal", "vertex", "edge", "vertex_location"):
         np.testing.assert_array_equal(getattr(part, name), getattr(whole, name)[where], name)
     counts = np.bincount(part.instance_index[part.hit], minlength=len(whole.instances))
     assert [each.pixels for each in part.instances] == counts.tolist()

@@ -1,0 +1,143 @@
+"""The vertex or edge of a base face that is displayed nearest to a point on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .ragged import expand
+
+Indices = NDArray[np.integer]
+MOST_PAIRS = 1 << 16  # of a point and a candidate at a time, which keeps them in the cache
+
+
+class Polygons(NamedTuple):
+    """A mesh's faces as runs of corners. A corner's edge leads to the next corner."""
+
+    positions: NDArray[np.float32]
+    starts: Indices  # each face's first corner, and last the number of corners
+    corner_vertices: Indices
+    corner_edges: Indices
+
+
+class ElementMap(NamedTuple):
+    """For each face, vertex and edge that modifiers made, its index in `base`, or -1."""
+
+    base: Polygons
+    faces: Indices
+    vertices: Indices
+    edges: Indices
+
+
+class Candidates(NamedTuple):
+    """Vertices, or pieces of edges, in groups."""
+
+    group: Indices
+    element: Indices
+    start: NDArray[np.float32]
+    end: NDArray[np.float32]  # for a vertex, the same as `start`
+
+
+def nearest_elements(
+    shown: Polygons,
+    mapping: ElementMap | None,
+    of_edges: bool,
+    faces: Indices,
+    points: NDArray[np.float64],
+    linear: NDArray[np.floating],
+) -> tuple[Indices, NDArray[np.float64]]:
+    """For local points on `faces` that have a base face: the element, and its nearest point.
+
+    Distances are measured after each point's 3x3 matrix in `linear`.
+    """
+    if mapping is None:
+        distinct, groups = np.unique(faces, return_inverse=True)
+        return _nearest(_corners_of(shown, distinct, of_edges), groups, points, linear)
+
+    # The candidates are the base face's own elements on the patch that the point lies on.
+    base_faces, base_groups = np.unique(mapping.faces[faces], return_inverse=True)
+    wanted = np.flatnonzero(np.isin(mapping.faces, base_faces, kind="table"))
+    owners = np.searchsorted(base_faces, mapping.faces[wanted])
+
+    def displayed(of_edges: bool) -> tuple[Candidates, Candidates, NDArray[np.bool_], Indices]:
+        found = _corners_of(shown, wanted, of_edges)
+        own = _corners_of(mapping.base, base_faces, of_edges)
+        numbers = (mapping.edges if of_edges else mapping.vertices)[found.element]
+        is_own = np.isin(_pairs(owners[found.group], numbers), _pairs(own.group, own.element))
+        return found, own, is_own, numbers
+
+    sides, _, on_border, _ = of_sides = displayed(True)
+    patches = _patches(len(wanted), sides.group[~on_border], sides.element[~on_border], owners)
+    found, own, is_own, numbers = of_sides if of_edges else displayed(False)
+    on_patches = found._replace(group=patches[found.group], element=numbers)
+
+    # Where modifiers left a patch none of them, they are taken where the base mesh has them.
+    groups = patches[np.searchsorted(wanted, faces)]
+    groups = np.where(np.isin(groups, on_patches.group[is_own]), groups, len(wanted) + base_groups)
+    columns = zip(on_patches, own._replace(group=own.group + len(wanted)), strict=True)
+    candidates = Candidates(*(np.concatenate([a[is_own], b]) for a, b in columns))
+    return _nearest(candidates, groups, points, linear)
+
+
+def _corners_of(mesh: Polygons, faces: Indices, of_edges: bool) -> Candidates:
+    """Grouped by their face's place in `faces`."""
+    firsts = mesh.starts[faces]
+    sizes = mesh.starts[faces + 1] - firsts
+    group, rank = expand(sizes)
+    corners = firsts[group] + rank
+    start = mesh.positions[mesh.corner_vertices[corners]]
+    if not of_edges:
+        return Candidates(group, mesh.corner_vertices[corners], start, start)
+    following = mesh.corner_vertices[firsts[group] + (rank + 1) % sizes[group]]
+    return Candidates(group, mesh.corner_edges[corners], start, mesh.positions[following])
+
+
+def _pairs(first: Indices, second: Indices) -> NDArray[np.int64]:
+    return (first.astype(np.int64) << 32) + second
+
+
+def _patches(count: int, faces: Indices, edges: Indices, owners: Indices) -> Indices:
+    """Label faces alike if they have one owner and these edges connect them.
+
+    Each copy that Array or Mirror makes of a face is so a patch of its own.
+    """
+    keys = _pairs(owners[faces], edges)
+    order = np.argsort(keys)
+    shared = np.flatnonzero(np.diff(keys[order]) == 0)
+    left, right = faces[order[shared]], faces[order[shared + 1]]
+    labels = np.arange(count)
+    while (labels[left] != labels[right]).any():
+        ends = np.sort([labels[left], labels[right]], axis=0)
+        np.minimum.at(labels, ends[1], ends[0])
+        while (labels[labels] != labels).any():
+            labels = labels[labels]
+    return labels
+
+
+def _nearest(
+    candidates: Candidates, groups: Indices, points: NDArray[np.float64], linear: NDArray[np.floating]
+) -> tuple[Indices, NDArray[np.float64]]:
+    order = np.argsort(candidates.group, kind="stable")
+    sorted_groups = candidates.group[order]
+    firsts = np.searchsorted(sorted_groups, groups)
+    counts = np.searchsorted(sorted_groups, groups, "right") - firsts
+    elements, places = np.empty(len(groups), np.int32), np.empty((len(groups), 3))
+    totals = counts.cumsum(dtype=np.int64)
+    cuts = np.flatnonzero(np.diff(totals // MOST_PAIRS)) + 1
+    for rows in np.split(np.arange(len(groups)), cuts):
+        owner, rank = expand(counts[rows])
+        chosen = order[firsts[rows][owner] + rank]
+        start, matrices = candidates.start[chosen], linear[rows][owner]
+        span = candidates.end[chosen] - start
+        offset = np.einsum("nij,nj->ni", matrices, points[rows][owner] - start)
+        along = np.einsum("nij,nj->ni", matrices, span)
+        squared = np.maximum(np.einsum("ni,ni->n", along, along), np.finfo(np.float32).tiny)
+        share = np.clip(np.einsum("ni,ni->n", offset, along) / squared, 0, 1)[:, None]
+        offset -= share * along
+        distances = np.nan_to_num(np.einsum("ni,ni->n", offset, offset), nan=np.inf)
+        starts = np.flatnonzero(rank == 0)
+        ties = np.flatnonzero(distances == np.minimum.reduceat(distances, starts)[owner])
+        best = ties[np.searchsorted(ties, starts)]
+        elements[rows] = candidates.element[chosen[best]]
+        places[rows] = start[best] + share[best] * span[best]
+    return elements, places
