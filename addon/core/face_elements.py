@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .ragged import expand
+from .numpy_search.batch import expand
 
 Indices = NDArray[np.integer]
 MOST_PAIRS = 1 << 16  # of a point and a candidate at a time, which keeps them in the cache

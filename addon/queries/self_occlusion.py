@@ -53,7 +53,9 @@ class SelfOcclusion:
         if len(instances) < FEWEST_INSTANCES or context.planes or type(camera) is not LinearCamera:
             return None
         shown = [world.geometries[index] for index in np.unique(world.geometry_index[instances])]
-        lets_through = world.cull_backfaces | context.filtered.table.materials.may_pass
+        lets_through = world.cull_backfaces
+        if context.alpha:
+            lets_through = lets_through | context.filtered.table.materials.may_pass
         if shown != [geometry] or lets_through[instances].any() or not _is_closed(geometry):
             return None
         return cls(world, camera, geometry, triangles)

@@ -1,7 +1,7 @@
 """Ruling out what a closed mesh hides by itself changes no answer of `visible_faces`."""
 
+import bpy  # isort: skip
 import bmesh
-import bpy
 import numpy as np
 import pytest
 
