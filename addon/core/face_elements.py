@@ -1,13 +1,13 @@
 """The vertex or edge of a base face that is displayed nearest to a point on it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .numpy_search.batch import expand
 
-Indices = NDArray[np.integer]
+Indices = NDArray[Any]
 MOST_PAIRS = 1 << 16  # of a point and a candidate at a time, which keeps them in the cache
 
 
@@ -74,7 +74,7 @@ def nearest_elements(
     # Where modifiers left a patch none of them, they are taken where the base mesh has them.
     groups = patches[np.searchsorted(wanted, faces)]
     groups = np.where(np.isin(groups, on_patches.group[is_own]), groups, len(wanted) + base_groups)
-    columns = zip(on_patches, own._replace(group=own.group + len(wanted)), strict=True)
+    columns: Any = zip(on_patches, own._replace(group=own.group + len(wanted)), strict=True)
     candidates = Candidates(*(np.concatenate([a[is_own], b]) for a, b in columns))
     return _nearest(candidates, groups, points, linear)
 
@@ -115,7 +115,10 @@ def _patches(count: int, faces: Indices, edges: Indices, owners: Indices) -> Ind
 
 
 def _nearest(
-    candidates: Candidates, groups: Indices, points: NDArray[np.float64], linear: NDArray[np.floating]
+    candidates: Candidates,
+    groups: Indices,
+    points: NDArray[np.float64],
+    linear: NDArray[np.floating],
 ) -> tuple[Indices, NDArray[np.float64]]:
     order = np.argsort(candidates.group, kind="stable")
     sorted_groups = candidates.group[order]

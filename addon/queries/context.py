@@ -18,7 +18,7 @@ from ..results.hits import Hits
 from ..results.layers import each_face_once
 from ..scene.host import blender_host
 from ..scene.snapshot.prototypes import Prototype
-from ..scene.snapshot.read import map_base_faces
+from ..scene.snapshot.revisit import map_base_faces
 from ..scene.visibility.filtered_scene import FilteredScene
 from .alpha import AlphaTest
 
@@ -47,7 +47,7 @@ class QueryContext(NamedTuple):
         """One ray's faces, in order."""
         found = self.records_along(ray, first_only)
         hits = [LazyHit(self.filtered, ray, camera, record) for record in found]
-        ensure_base_faces(each.prototype for each in hits)
+        self.filtered.snapshot.map_base_faces([each.prototype for each in hits])
         return list(map(Hit, each_face_once(hits) if len(hits) > 1 else hits))
 
     def records_along(self, ray: Ray, first_only: bool) -> list[HitRecord]:
@@ -67,7 +67,7 @@ class QueryContext(NamedTuple):
     def trace(self, rays: Rays, after: HitRecords | None = None) -> ManyHits:
         """`closest_hits`, ready to give fields."""
         hits = ManyHits(self.filtered, rays, self.closest_hits(rays, after), blender_host())
-        ensure_base_faces(hits.prototypes.values())
+        self.filtered.snapshot.map_base_faces(hits.prototypes.values())
         return hits
 
     def closest_hits(self, rays: Rays, after: HitRecords | None = None) -> HitRecords:
@@ -103,6 +103,4 @@ class QueryContext(NamedTuple):
 
 
 def ensure_base_faces(prototypes: Iterable[Prototype]) -> None:
-    """Map the base faces of prototypes that were hit, while their depsgraph is still current."""
-    if unmapped := [each for each in prototypes if each.needs_face_map]:
-        map_base_faces(unmapped)
+    map_base_faces(prototypes)

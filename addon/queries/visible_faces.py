@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..core.rays import ImageRays, PixelRays
 from ..scene.snapshot.mesh import union_of
 from .areas import Area
-from .context import QueryContext, ensure_base_faces
+from .context import QueryContext
 from .self_occlusion import SelfOcclusion
 
 BATCH = 1 << 20  # rays at a time, which bounds memory
@@ -62,7 +62,7 @@ class Coverage:
     def _seen_faces(self) -> Iterator[tuple[Object, NDArray[np.int32], NDArray[np.intp]]]:
         """For each object, the base face and the flag's place of each seen triangle with one."""
         seen = {index: self._filtered.prototypes[index] for index in self._seen_prototypes()}
-        ensure_base_faces(seen.values())
+        self._filtered.snapshot.map_base_faces(seen.values())
         by_object: dict[Object, list[tuple[NDArray[np.int32], NDArray[np.intp]]]] = {}
         for index, prototype in sorted(seen.items(), key=lambda item: item[1].object_name):
             triangles = np.flatnonzero(self._seen_in(index) & (prototype.base_faces >= 0))

@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Callable
+from copy import copy
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -19,8 +20,8 @@ from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
 from .fields import COPIED_FIELDS, FIELDS, Field
-from .mesh_data import attribute
 from .hit_data import OneHit
+from .mesh_data import attribute
 
 
 class Hit:
@@ -123,9 +124,12 @@ class LazyHit(OneHit):
         readers.add(weakref.ref(self, readers.discard))
 
     def current(self) -> "LazyHit":
+        """For going back to Blender, which may find the scene changed and make this one let go."""
         if self.copies is not None:
-            raise ReferenceError(f"the scene has changed since this hit on {self.copies['object_name']!r}")
-        return self
+            raise ReferenceError(
+                f"the scene has changed since this hit on {self.copies['object_name']!r}"
+            )
+        return copy(self)
 
     def _let_go(self) -> None:
         self.copies = {name: _READS[name](self) for name in _COPIED}
@@ -182,11 +186,14 @@ def _converter(field: Field) -> Callable[[Any], Any] | None:
 
 def _property(name: str) -> property:
     read, convert = _READS[name], _converter(FIELDS[name]) if name in FIELDS else None
+    reads_mesh = name not in _COPIED
 
     def get(hit: Hit) -> Any:
         at = hit._at
-        copies = at.copies
-        value = read(at) if copies is None else copies[name] if name in copies else read(at.current())
+        if reads_mesh:
+            value = read(at.current())
+        else:
+            value = read(at) if at.copies is None else at.copies[name]
         return convert(value) if convert else value
 
     return property(get)

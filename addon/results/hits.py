@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from ..core.rays import HitRecords, ImageRays, Rays
 from ..scene.snapshot.prototypes import Prototype
 from .fields import COPIED_FIELDS, FIELDS
-from .mesh_data import attribute
 from .hit import Hit, LazyHit
 from .hit_data import ManyHits
 from .instances import Instance, InstanceNumbering
 from .layers import Layer, Trace, next_faces
+from .mesh_data import attribute
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]

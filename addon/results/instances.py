@@ -60,9 +60,7 @@ def _boxes(index: NDArray[np.int32], count: int) -> list[Any]:
     """Only the ends of each row's runs can bound a box."""
     changes = np.diff(index, axis=1, prepend=-1, append=-1) != 0
     y, x = np.nonzero((changes[:, :-1] | changes[:, 1:]) & (index >= 0))
-    numbers, boxes = index[y, x], np.tile([[max(index.shape)], [-1]], count).repeat(2, axis=0)
-    for bound, extreme, along in zip(
-        boxes, (np.minimum,) * 2 + (np.maximum,) * 2, (x, y) * 2, strict=True
-    ):
-        extreme.at(bound, numbers, along)
-    return list(map(tuple, boxes.T.tolist()))
+    numbers, boxes = index[y, x], np.full((4, count), max(index.shape), np.intp)
+    for bound, along in zip(boxes, (x, y, -x, -y), strict=True):
+        np.minimum.at(bound, numbers, along)
+    return list(map(tuple, abs(boxes).T.tolist()))

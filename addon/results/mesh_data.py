@@ -45,7 +45,9 @@ def smooth_normal(at: "HitData") -> Any:
 def nearest_element(at: "HitData", of_edges: bool) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
     """For each ray, its base face's nearest vertex or edge, and that one's nearest world point."""
     filtered = at.filtered
-    instances, triangles, faces = np.atleast_1d(at.records.instance, at.records.triangle, at.field("face"))
+    instances, triangles, faces = np.atleast_1d(
+        at.records.instance, at.records.triangle, at.field("face")
+    )
     points = np.reshape(at.field("local_location"), (-1, 3)).astype(np.float32)
     elements, places = np.full(len(faces), -1, np.int32), np.full((len(faces), 3), np.nan)
 
@@ -54,17 +56,26 @@ def nearest_element(at: "HitData", of_edges: bool) -> tuple[NDArray[np.int32], N
     order = np.argsort(owners, kind="stable")
     indices, firsts = np.unique(owners[order], return_index=True)
     prototypes = [filtered.prototypes[index] for index in indices.tolist()]
-    groups = zip(prototypes, polygons_of(filtered.snapshot, prototypes), np.split(rows[order], firsts[1:]), strict=False)
+    groups = zip(
+        prototypes,
+        polygons_of(filtered.snapshot, prototypes),
+        np.split(rows[order], firsts[1:]),
+        strict=False,
+    )
     for prototype, (shown, mapping), own in groups:
         matrices = filtered.snapshot.matrices[filtered.rows[instances[own]], :3]
         on_faces = prototype.mesh.faces[triangles[own]]
         linear = matrices[:, :, :3]
-        elements[own], local = nearest_elements(shown, mapping, of_edges, on_faces, points[own].astype(np.float64), linear)
+        elements[own], local = nearest_elements(
+            shown, mapping, of_edges, on_faces, points[own].astype(np.float64), linear
+        )
         places[own] = np.einsum("nij,nj->ni", linear, local) + matrices[:, :, 3]
     return elements, places
 
 
-def _widths(prototypes: Iterable[Prototype], values: dict[Any, CornerValues | None]) -> dict[int, str]:
+def _widths(
+    prototypes: Iterable[Prototype], values: dict[Any, CornerValues | None]
+) -> dict[int, str]:
     """For each number of components, an object on which the attribute has so many."""
     found = ((values[each.mesh], each.object_name) for each in prototypes)
     return {each.values.shape[1]: name for each, name in found if each}

@@ -26,7 +26,9 @@ def read_once(
 ) -> dict[MeshCopy, Result]:
     """`Snapshot.read_meshes`, but each mesh keeps its result under `key`."""
     if unread := {each.mesh: each for each in prototypes if key not in each.mesh.later_reads}:
-        for mesh, result in zip(unread, snapshot.read_meshes([*unread.values()], read), strict=True):
+        for mesh, result in zip(
+            unread, snapshot.read_meshes([*unread.values()], read), strict=True
+        ):
             mesh.later_reads[key] = result
     return {each.mesh: each.mesh.later_reads[key] for each in prototypes}
 
@@ -36,7 +38,9 @@ def attribute_names(_: Prototype, evaluated: Object, mesh: Mesh) -> set[str]:
     return set(map(name_of, (*attributes, *evaluated.vertex_groups)))
 
 
-def read_attribute(name: str, prototype: Prototype, evaluated: Object, mesh: Mesh) -> CornerValues | None:
+def read_attribute(
+    name: str, prototype: Prototype, evaluated: Object, mesh: Mesh
+) -> CornerValues | None:
     """None if the mesh has no attribute or vertex group of this name."""
     attribute = mesh.attributes.get(name)
     if attribute is not None and _is_numeric(attribute):
@@ -52,7 +56,9 @@ def read_normals(prototype: Prototype, _: Object, mesh: Mesh) -> CornerValues:
         normals = read(mesh.loop_triangles, "normal", np.float32, 3)
         return CornerValues(normals, _thrice(np.arange(len(normals), dtype=np.int32)))
     normals = mesh.vertex_normals if mesh.normals_domain == "POINT" else mesh.corner_normals
-    return _at_corners(read(normals, "vector", np.float32, 3), mesh.normals_domain, prototype.mesh, mesh)
+    return _at_corners(
+        read(normals, "vector", np.float32, 3), mesh.normals_domain, prototype.mesh, mesh
+    )
 
 
 def _is_numeric(attribute: Attribute) -> bool:
@@ -62,7 +68,9 @@ def _is_numeric(attribute: Attribute) -> bool:
 def _values_of(attribute: Attribute) -> NDArray[np.floating]:
     """Colours are scene-linear. Integers become float64, which holds them all."""
     properties = attribute.bl_rna.properties["data"].fixed_type.properties
-    described = next(properties[each] for each in ("vector", "color", "value") if each in properties)
+    described = next(
+        properties[each] for each in ("vector", "color", "value") if each in properties
+    )
     width = max(described.array_length, 1)
     values = read(attribute.data, described.identifier, _DTYPES[described.type], width)
     return values.astype(np.float64 if described.type == "INT" else np.float32, copy=False)
@@ -78,7 +86,9 @@ def _weights(mesh: Mesh, group: int) -> NDArray[np.float32]:
     return weights
 
 
-def _at_corners(values: NDArray[np.floating], domain: str, copy: MeshCopy, mesh: Mesh) -> CornerValues:
+def _at_corners(
+    values: NDArray[np.floating], domain: str, copy: MeshCopy, mesh: Mesh
+) -> CornerValues:
     if domain == "CORNER":
         return CornerValues(values, copy.corners)
     if domain == "FACE":
@@ -87,7 +97,9 @@ def _at_corners(values: NDArray[np.floating], domain: str, copy: MeshCopy, mesh:
         ends = read(mesh.attributes[".edge_verts"].data, "value", np.int32, 2).ravel()
         count = len(mesh.vertices)
         sums = [np.bincount(ends, column.repeat(2), count) for column in values.T]
-        values = (sums / np.maximum(np.bincount(ends, minlength=count), 1)).T.astype(values.dtype, "C")
+        values = (sums / np.maximum(np.bincount(ends, minlength=count), 1)).T.astype(
+            values.dtype, "C"
+        )
     return CornerValues(values, copy.geometry.triangles)
 
 

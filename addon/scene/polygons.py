@@ -20,7 +20,9 @@ def polygons_of(
     """For prototypes with mapped base faces. There is no map where nothing is renumbered."""
 
     def read_both(prototype: Prototype, _: Object, mesh: Mesh) -> tuple[Polygons, Polygons | None]:
-        return read_polygons(mesh), _read_base(prototype.object.data) if prototype.renumbered else None
+        return read_polygons(mesh), _read_base(
+            prototype.object.data
+        ) if prototype.renumbered else None
 
     polygons = read_once(snapshot, prototypes, "polygons", read_both)
     found = []
@@ -28,7 +30,9 @@ def polygons_of(
         shown, base = polygons[prototype.mesh]
         # A face with n corners has n - 2 triangles.
         first_triangles = shown.starts[:-1] - 2 * np.arange(len(shown.starts) - 1) if base else None
-        found.append((shown, base and ElementMap(base, prototype.base_faces[first_triangles], *elements)))
+        found.append(
+            (shown, base and ElementMap(base, prototype.base_faces[first_triangles], *elements))
+        )
     return found
 
 

@@ -97,7 +97,9 @@ def test_smooth_normals_are_those_of_cycles(monkey, monkeypatch, shading):
     reference = render_with(monkeypatch, "ShaderNodeNewGeometry", "Normal")
     towards_camera = np.where(image.front_facing[..., None], normals, -normals)
     assert (abs(towards_camera - reference.normal)[image.hit].max(axis=1) > 5e-3).sum() <= 2
-    assert np.allclose(normals[image.hit], image.normal[image.hit], atol=1e-3) == (shading == "flat")
+    assert np.allclose(normals[image.hit], image.normal[image.hit], atol=1e-3) == (
+        shading == "flat"
+    )
 
 
 def test_smooth_normals_of_a_stretched_ball_are_those_of_its_ellipsoid():
@@ -112,10 +114,15 @@ def test_smooth_normals_of_a_stretched_ball_are_those_of_its_ellipsoid():
 def test_vertex_groups_uv_maps_edges_and_bytes(mode):
     plane = scenes.plane()
     mesh, right = plane.data, [each.index for each in plane.data.vertices if each.co.x > 0]
-    plane.vertex_groups.new(name="Other"), plane.vertex_groups.new(name="Right").add(right, 1, "ADD")
+    (
+        plane.vertex_groups.new(name="Other"),
+        plane.vertex_groups.new(name="Right").add(right, 1, "ADD"),
+    )
     mesh.attributes.new("id", "INT", "FACE").data[0].value = 2**30 + 1
     mesh.attributes.new("flag", "BOOLEAN", "FACE").data[0].value = True
-    mesh.attributes.new("tint", "BYTE_COLOR", "CORNER").data.foreach_set("color", [1, 0, 0.5, 1] * 4)
+    mesh.attributes.new("tint", "BYTE_COLOR", "CORNER").data.foreach_set(
+        "color", [1, 0, 0.5, 1] * 4
+    )
     on_right = [set(edge.vertices) == set(right) for edge in mesh.edges]
     mesh.attributes.new("rim", "FLOAT", "EDGE").data.foreach_set("value", on_right)
     modify(plane, "TRIANGULATE"), scenes.enter(mode, plane)
@@ -184,7 +191,7 @@ def nearest_by_brute_force(target, hit, displayed):
 @pytest.mark.parametrize("state", ["viewport", "render", "EDIT"])
 @pytest.mark.parametrize("kind", ["", "SUBSURF", "TRIANGULATE", "ARRAY", "MIRROR"])
 def test_vertex_and_edge_are_the_nearest_as_displayed(kind, state):
-    scenes.camera((2.1, -6.3, 3.7))
+    scenes.camera((5.1, -9.3, 6.7))
     cube = scenes.cube(scale=(0.6, 1.7, 1.1), rotation_euler=(0.1, 0.1, 0.2))
     base = [vertex.co.copy() for vertex in cube.data.vertices]
     if kind == "MIRROR":
@@ -227,10 +234,14 @@ def test_a_subdivided_vertex_is_where_the_surface_shows_it():
     shown = cube.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     assert cube.data.vertices[hit.vertex].co[:] == (1, 1, 1)
     assert hit.vertex_location == shown.vertices[hit.vertex].co
-    assert {cube.data.vertices[each].co[1:] for each in cube.data.edges[hit.edge].vertices} == {(1, 1)}
+    assert {cube.data.vertices[each].co[1:] for each in cube.data.edges[hit.edge].vertices} == {
+        (1, 1)
+    }
 
 
-@pytest.mark.parametrize("kind", ["BEVEL", "SOLIDIFY", "WIREFRAME", "DECIMATE", "BOOLEAN", "REMESH"])
+@pytest.mark.parametrize(
+    "kind", ["BEVEL", "SOLIDIFY", "WIREFRAME", "DECIMATE", "BOOLEAN", "REMESH"]
+)
 def test_vertex_and_edge_belong_to_the_face_and_are_none_where_it_is(kind):
     scenes.camera((1, -4.5, 1))
     monkey, cutter = scenes.monkey(), scenes.cube(location=(1.2, -1, 0), hide_viewport=True)
@@ -246,3 +257,16 @@ def test_vertex_and_edge_belong_to_the_face_and_are_none_where_it_is(kind):
         assert mesh.edges[edge].key in mesh.polygons[face].edge_keys
     faceless = next(iter(image[image.hit & ~image.has_face]))
     assert (faceless.vertex, faceless.edge, faceless.vertex_location) == (None, None, None)
+
+
+def test_a_change_elsewhere_leaves_the_mesh_readable():
+    cube, other = scenes.cube(), scenes.plane(location=(5, 0, 0))
+    modify(cube, "SUBSURF", subdivision_type="SIMPLE")
+    for name in "vertex", "edge", "vertex_location", "smooth_normal":
+        hit, hits = down(Picker()), Picker().cast_many([(0.1, 0.2, 10)], (0, 0, -1))
+        other.location.z += 1
+        np.testing.assert_allclose(getattr(hit, name), getattr(hits, name)[0])
+    cube.data.update()
+    assert down(Picker()).face == hit.face
+    with pytest.raises(ReferenceError, match="changed"):
+        hit.attribute("UVMap")

@@ -3,9 +3,9 @@
 import sys
 
 import bpy
+from artist import Artist, addon
 
 import scenes
-from artist import Artist, addon
 
 
 def main(code):
