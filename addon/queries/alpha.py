@@ -1,7 +1,7 @@
 """Lets rays through surfaces whose alpha is below a threshold.
 
 The searches know nothing of materials. Alpha is evaluated at their hits, and the rays that pass
-are searched again from after that hit.
+are searched again from after that hit. In a large batch, micromaps spare most rays both.
 """
 
 import warnings
@@ -31,7 +31,7 @@ from ..scene.visibility.filtered_scene import FilteredScene
 MANY_RAYS = 1 << 17  # for so many, micromaps repay their making
 TRIAL_RAYS = 2048
 
-_warned: set[tuple[int, str]] = set()
+_warned: set[tuple[int, str]] = set()  # of which material, by its session_uid, and node
 
 
 class AlphaTest:
@@ -44,7 +44,7 @@ class AlphaTest:
         clear = self._materials.clear(self._threshold)
         self._not_clear = ~self._materials.instances_all_of(clear) if clear else None
         self._met: set[int] = set()  # the numbers of the materials that were hit
-        self._problems: dict[MaterialCopy, str] = {}
+        self._problems: dict[MaterialCopy, tuple[str, str]] = {}
 
     @classmethod
     def of(
@@ -75,10 +75,8 @@ class AlphaTest:
         return found if rows is None else HitRecords.of(found.columns, len(world))
 
     def hits_along(self, ray: Ray, first_only: bool, query: Query) -> list[HitRecord]:
-        query = self._narrowed(query)
-        while found := dispatch.hits_along(
-            self._filtered.world, ray, first_only, query, blender_host
-        ):
+        world, query = self._filtered.world, self._narrowed(query)
+        while found := dispatch.hits_along(world, ray, first_only, query, blender_host):
             passes = self._passes_along(ray, found)
             if not (first_only and passes[0]):
                 found = [hit for hit, passed in zip(found, passes, strict=True) if not passed]
@@ -168,16 +166,14 @@ class AlphaTest:
             own_hits = HitRecord._make(column[own] for column in hits)
             points = ShadingPoints(self._data, own_hits, partial(rays_at, own))
             passes[group] = (alpha.run(points) < self._threshold) & ~points.unknown
-            if points.reason:
-                self._problems.setdefault(material, points.reason)
+            if points.problem:
+                self._problems.setdefault(material, points.problem)
         return passes
 
     def _warn(self) -> None:
         while self._problems:
-            material, reason = self._problems.popitem()
-            if (material.session_uid, reason) not in _warned:
-                _warned.add((material.session_uid, reason))
-                text = (
-                    f"material {material.name!r} is taken as solid: its alpha depends on {reason}"
-                )
-                warnings.warn(text, stacklevel=1)
+            material, (node, why) = self._problems.popitem()
+            if (material.session_uid, node) not in _warned:
+                _warned.add((material.session_uid, node))
+                solid = f"material {material.name!r} is taken as solid"
+                warnings.warn(f"{solid}: its alpha depends on {node}, {why}", stacklevel=1)

@@ -103,8 +103,7 @@ class _Settings(NamedTuple):
 class _Pixels(NamedTuple):
     planes: NDArray[np.float32]  # indexed [channel, y, x]
     is_float: bool
-    linear_from: str | None  # the colour space that Blender has converted them from
-    premultiplied: bool | None  # None: as the file has them
+    linear_from: str | None  # the colour space, if Blender has made them linear and premultiplied
 
 
 def _locate(image: Image, tile: int, frame: int | None) -> tuple[Hashable, Callable[[], _Pixels]]:
@@ -158,7 +157,7 @@ def _read_file(path: Path) -> _Pixels:
     if pixels.linear_from == "sRGB":  # 16 bits: back to the file's numbers, which Cycles filters
         rgb, alpha = pixels.planes[:3], pixels.planes[3]
         rgb[:] = linear_to_srgb(rgb / np.where(alpha > 0, alpha, 1))
-        return _Pixels(pixels.planes, True, None, None)
+        return _Pixels(pixels.planes, True, None)
     return pixels
 
 
@@ -172,15 +171,13 @@ def _read_pixels(image: Image) -> _Pixels:
         pixels = np.dstack(
             [np.broadcast_to(pixels, (height, width, 3)), np.ones_like(pixels[..., 0])]
         )
-    planes = pixels.transpose(2, 0, 1)
-    if image.is_float:
-        return _Pixels(planes, True, image.colorspace_settings.name, True)
-    return _Pixels(planes, False, None, False if image.alpha_mode == "PREMUL" else None)
+    linear_from = image.colorspace_settings.name if image.is_float else None
+    return _Pixels(pixels.transpose(2, 0, 1), image.is_float, linear_from)
 
 
 def _texture(pixels: _Pixels, settings: _Settings, color: bool) -> Texture:
     """Alpha alone; or red, green, blue and, if Cycles multiplies them by it, alpha."""
-    planes, is_float, linear_from, premultiplied = pixels
+    planes, is_float, linear_from = pixels
     has_alpha = settings.alpha_mode != "NONE"
     alpha = planes[3:] if has_alpha else np.ones_like(planes[:1])
     if not color:
@@ -191,7 +188,8 @@ def _texture(pixels: _Pixels, settings: _Settings, color: bool) -> Texture:
     if not is_linear and space != "sRGB":
         raise UnreadableImageError(f"has the color space {space!r}")
     if has_alpha and not settings.is_data and settings.alpha_mode != "CHANNEL_PACKED":
-        if premultiplied is None or bpy.app.version >= (5, 0):  # whose Cycles goes by the setting
+        premultiplied = linear_from is not None
+        if bpy.app.version >= (5, 0):  # whose Cycles goes by the setting alone
             premultiplied = settings.alpha_mode == "PREMUL"
         rgb = np.concatenate([rgb if premultiplied else rgb * alpha, alpha])
     return Texture(_stored(rgb, is_float), not is_linear)

@@ -82,7 +82,7 @@ def _compile(output: Node | None) -> Surface:
                 return Surface(0.0 if volume_only else 1.0, volume_only)
             alpha = average(tuple(clamp(1 - each) for each in transparency))
     except (TooComplexError, RecursionError):
-        alpha = compiler.at_hit("give_up", "more nodes than Ray Pick evaluates")
+        alpha = compiler.at_hit("give_up", "its node tree", "which is too large to evaluate")
     if isinstance(alpha, Variable):
         return Surface(compiler.recorder.program_for(alpha))
     return Surface(float(np.float32(alpha)))

@@ -28,6 +28,10 @@ class Signal(NamedTuple):
 
     value: Value
     socket_type: str
+    from_node: bool = True  # or else a texture takes the UV map instead
+
+
+LOOSE_END = None if INLINES_NODES else Signal(0.0, "VALUE", from_node=False)
 
 
 class TooComplexError(Exception):
@@ -45,7 +49,8 @@ class NodeReader:
     @property
     def is_linked(self) -> bool:
         """Whether the first input is."""
-        return self._compiler.linked_value(self.node.inputs[0], self._groups) is not None
+        signal = self._compiler.arriving(self.node.inputs[0], self._groups)
+        return signal is not None and signal.from_node
 
     def input(self, key: int | str) -> Value:
         return self._compiler.value_of(self.node.inputs[key], self._groups)
@@ -69,7 +74,7 @@ class NodeReader:
 
     def unknown(self, why: str = "which Ray Pick cannot evaluate") -> Value:
         """A value that makes the surface solid, if its alpha turns out to depend on it."""
-        return self.at_hit("give_up", f"{self.description}, {why}")
+        return self.at_hit("give_up", self.description, why)
 
 
 class TreeCompiler:
@@ -89,10 +94,10 @@ class TreeCompiler:
         return _default_value(socket) if value is None else value
 
     def linked_value(self, socket: NodeSocket, groups: Groups) -> Value | None:
-        signal = self._arriving(socket, groups)
+        signal = self.arriving(socket, groups)
         return signal and _converted(signal, socket.type)
 
-    def _arriving(self, socket: NodeSocket, groups: Groups) -> Signal | None:
+    def arriving(self, socket: NodeSocket, groups: Groups) -> Signal | None:
         if not socket.is_linked:
             return None
         if (tree := socket.id_data) not in self._links:  # `socket.links` scans them all each time
@@ -113,11 +118,10 @@ class TreeCompiler:
         if node.mute:
             for link in node.internal_links:
                 if link.to_socket == output:
-                    nothing = None if INLINES_NODES else Signal(0.0, "VALUE")
-                    return _passed(self._arriving(link.from_socket, groups), output) or nothing
+                    return _passed(self.arriving(link.from_socket, groups), output) or LOOSE_END
             return None
         if node.type == "REROUTE":
-            return _passed(self._arriving(node.inputs[0], groups), output)
+            return _passed(self.arriving(node.inputs[0], groups), output) or LOOSE_END
         if node.type == "GROUP_INPUT":
             return self._across(groups[-1], output, groups[:-1]) if groups else None
         if hasattr(node, "node_tree"):  # a group, perhaps an add-on's own kind
@@ -137,10 +141,9 @@ class TreeCompiler:
         """The input of `node` that `output` stands for on the other side of a group's border."""
         for socket in node.inputs if node else ():
             if socket.identifier == output.identifier:
-                signal = _passed(self._arriving(socket, groups), socket)
-                if socket.type == "VECTOR" and socket.hide_value:
-                    return signal  # a texture takes the UV map if there is none
-                return signal or Signal(_default_value(socket), socket.type)
+                counts = INLINES_NODES and not socket.hide_value
+                default = Signal(_default_value(socket), socket.type, from_node=counts)
+                return _passed(self.arriving(socket, groups), socket) or default
         return None
 
 
@@ -159,11 +162,11 @@ def _passed(signal: Signal | None, socket: NodeSocket) -> Signal | None:
     varies = any(isinstance(each, Variable) for each in _as_triple(signal.value))
     if INLINES_NODES and varies and socket.type != "BOOLEAN":
         return signal
-    return Signal(_converted(signal, socket.type), socket.type)
+    return Signal(_converted(signal, socket.type), socket.type, signal.from_node)
 
 
 def _converted(signal: Signal, target: str) -> Value:
-    value, source = signal
+    value, source, _ = signal
     if source == target:
         return value
     if target in TRIPLES:

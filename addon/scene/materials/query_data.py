@@ -66,7 +66,7 @@ class QueryData:
 
     def _reader(self, wanted: MeshValues) -> CornerReader:
         prototypes = list(self._prototypes.values())
-        tables: list[CornerValues] = wanted.read(self.filtered.snapshot, prototypes)
+        tables: list[CornerValues] = wanted.of(self.filtered.snapshot, prototypes)
         distinct = {(id(each.values), id(each.indices)): each for each in tables}
         if len(distinct) == 1:  # so a click copies nothing
             return lambda _, triangles: tables[0].of(triangles)

@@ -30,11 +30,11 @@ class ShadingPoints:
         self._data, self._hits, self._rays = data, hits, rays
         self._count = len(self._hits.t)
         self.unknown = np.zeros(self._count, bool)  # where the program's result means nothing
-        self.reason: str | None = None
+        self.problem: tuple[str, str] | None = None  # the first node at fault, and why
 
-    def give_up(self, reason: str, rows: Any = slice(None)) -> Floats:
+    def give_up(self, node: str, why: str, rows: Any = slice(None)) -> Floats:
         self.unknown[rows] = True
-        self.reason = self.reason or reason
+        self.problem = self.problem or (node, why)
         return np.zeros(self._count, np.float32)
 
     def is_camera_ray(self) -> Floats:
@@ -96,7 +96,7 @@ class ShadingPoints:
         for tile, rows, x, y in _by_tile(u, v) if use.tiled else [(FIRST_TILE, slice(None), u, v)]:
             texture = self._data.texture(use, tile)
             if isinstance(texture, str):
-                self.give_up(f"{node}, {texture}", rows)
+                self.give_up(node, texture, rows)
                 continue
             texels: Any = texture.sample(x, y, *filtering)
             if len(texels) == 4:
@@ -117,7 +117,7 @@ class ShadingPoints:
         return np.array([np.broadcast_to(each, self._count) for each in components], np.float32)
 
     def _without_view(self, node: str) -> Any:
-        return [self.give_up(f"{node}, which needs a camera")] * 3
+        return [self.give_up(node, "which needs a camera")] * 3
 
     def _interpolated(self, wanted: MeshValues) -> list[Floats]:
         hits = self._hits
