@@ -1,4 +1,4 @@
-"""One ray at each filtered of the pipeline."""
+"""One ray at each stage of the pipeline."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
