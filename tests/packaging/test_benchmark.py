@@ -1,6 +1,9 @@
 """How the benchmark reports. Nothing here judges a time."""
 
+import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -9,6 +12,7 @@ from benchmarks.agreement import require
 from benchmarks.process import Case, run_apart
 from benchmarks.rows import Row
 from benchmarks.trial import Peer, Settings, Side, Trial
+from checkout import ROOT
 
 SETTINGS = Settings(rounds=1, rows="", quick=True, cpu_time=False, profile=False)
 
@@ -25,11 +29,21 @@ def test_answers_that_differ_fail_their_row_and_no_other():
     assert (right.failure, right.peer) == ("", "peer")
 
 
-@pytest.mark.parametrize(("wait", "reason"), [(240, "no.blend"), (0, "No result after")])
-def test_a_case_that_raises_or_hangs_is_a_failed_row(wait, reason, monkeypatch):
-    monkeypatch.setattr("benchmarks.process.LONGEST_WAIT", wait)
-    (row,) = run_apart(Case("clicks", "first_pick", "no.blend"), SETTINGS)
-    assert reason in row.failure
+def test_the_run_goes_on_after_a_case_fails_and_says_so(tmp_path):
+    pytest.importorskip("embreex")
+    (tmp_path / "broken.blend").write_text("not a scene")
+    options = ["clicks", "--quick", "--model", "broken.blend", "--scenes", "models", "objects"]
+    command = [sys.executable, ROOT / "scripts" / "benchmark.py", *options]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert run.returncode == 1
+    assert re.search(r"(?s)failed.*broken\.blend.*Repeated pick +400 objects +\d", run.stdout)
+    assert "first_pick" in run.stderr.partition("These rows failed:")[2]
+
+
+def test_a_case_that_takes_too_long_is_a_failed_row(monkeypatch):
+    monkeypatch.setattr("benchmarks.process.LONGEST_WAIT", 0)
+    (row,) = run_apart(Case("clicks", "first_pick", "scan"), SETTINGS)
+    assert "No result after" in row.failure
 
 
 def test_writing_a_group_keeps_the_rest_of_the_page(tmp_path, monkeypatch):

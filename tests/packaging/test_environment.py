@@ -39,6 +39,7 @@ def test_a_fresh_checkout_installs_once(fresh_checkout, tmp_path, assert_reports
     assert "no.blend" in refused.stderr
 
 
+@pytest.mark.installs
 def test_a_failed_install_says_so_and_is_not_taken_for_done(fresh_checkout):
     offline = run(sys.executable, *PICK, cwd=fresh_checkout, PIP_NO_INDEX="1")
     assert (offline.returncode, offline.stdout) == (1, "")

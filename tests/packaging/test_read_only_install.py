@@ -21,6 +21,7 @@ def forbid_writing(tmp_path):
     subprocess.run(["chmod", "-R", "u+w", tmp_path], check=True)
 
 
+@pytest.mark.installs
 def test_an_image_with_neither_install_nor_home_writable(tmp_path, forbid_writing):
     locked = tmp_path / "locked"
     shutil.copytree(ADDON, locked / "raypick", ignore=shutil.ignore_patterns("__pycache__"))

@@ -17,7 +17,7 @@ from ..agreement import Answers, answers_of_each, require
 from ..rows import BYTES, count
 from ..trial import Peer, Side, Trial
 
-CSV_SCRIPT = Path(__file__).parent.parent / "csv_script.py"
+CSV_SCRIPT = Path(__file__).parents[1] / "programs" / "csv_script.py"
 OPEN = "import bpy; bpy.ops.wm.open_mainfile(filepath='scene.blend')"
 # In kilobytes, on Linux. A child's peak starts from its parent's size, so the parent is small.
 PEAK_OF = """

@@ -14,7 +14,7 @@ from ..agreement import answers_of
 from ..rows import count
 from ..trial import Peer, Side, Trial
 
-FIRST_CALLS = Path(__file__).parent.parent / "first_calls.py"
+FIRST_CALLS = Path(__file__).parents[1] / "programs" / "first_calls.py"
 
 
 def first_calls(trial: Trial) -> None:

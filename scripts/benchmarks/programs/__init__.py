@@ -1,0 +1,1 @@
+"""Programs that a row runs in a process of their own."""
