@@ -281,7 +281,7 @@ def load(typing: Any, span: Any, index: Any) -> Any:
 @intrinsic
 def store(typing: Any, span: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _lanes_pointer(context, builder, span, *values[:2]), align=4)
+        builder.store(values[2], _lanes_pointer(context, builder, span, *values[:2]), align=1)
         return context.get_dummy_value()
 
     return types.none(span, types.int64, Lanes(span.dtype)), emit

@@ -78,8 +78,8 @@ def closest_hits(world: World, rays: ImageRays | PixelRays, query: Query = CLOSE
     errors, max_depths = _world_errors(world, camera), np.full(len(rays), np.inf)
     for instances, slots in _placed_triangles(world, to_grid, query):
         matrices, corners = rows_of(to_grid, instances), soup.corners.take(slots, axis=2)
-        points = corners.transpose(1, 0, 2).astype(np.float64)
-        projected = [dot(row, points) + row[3] for row in matrices]
+        x, y, z = corners.transpose(1, 0, 2).astype(np.float64)
+        projected = [dot(row, (x, y, z)) + row[3] for row in matrices]
         triangles = _showing(projected, errors[instances], grid, camera)
         for covered, shown in _pairs(triangles, grid):
             unhidden = np.flatnonzero(triangles.depths[shown] <= max_depths[covered])

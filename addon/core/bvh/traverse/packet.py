@@ -1,14 +1,14 @@
 """Packet traversal, for images: the rays of a tile go through the BVH together.
 
-Boxes and triangles are projected onto the tile, and only the blocks of pixels that they may cover,
-and are not hidden in, go on. What is left meets the exact triangle test, eight rays at a time.
+Boxes are projected onto the tile, and only the blocks of pixels that they may cover, and are not
+hidden in, go on.
 """
 
 import numpy as np
-from numba import float32, float64, int64, uint8
+from numba import float32, int64, uint8
 from numpy.typing import NDArray
 
-from ...elementwise import Rows, Vec3, l1_norm, select
+from ...elementwise import Rows, l1_norm, select
 from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
@@ -16,10 +16,8 @@ from ...jit.simd import (
     convert,
     count_bits,
     lane,
-    lane_numbers,
     maximum,
     movemask,
-    take_first,
 )
 from ...jit.span import Span, span_of
 from ...rays import HitRecords
@@ -30,20 +28,15 @@ from ..node import (
     NO_CHILD,
     TLAS_NODE,
     child_ref_at,
-    corner_starts,
     farthest_first,
     kind_of,
-    leaf_extent,
-    leaves_of,
     level_of,
     load_boxes,
     load_child_refs,
-    load_corners,
     matrices_of,
     node_start,
     nodes_of,
     target_of,
-    triangle_at,
 )
 from .packet_culling import (
     BLOCKS,
@@ -53,15 +46,11 @@ from .packet_culling import (
     TILE_WIDTH,
     Frustum,
     Projection,
-    blocks_under,
     box_block_masks,
-    edge_functions_of,
-    may_cover,
-    project,
     project_instance,
-    triangle_block_masks,
 )
 from .packet_fit import fit_tile
+from .packet_leaf import rasterise_leaf, test_candidates
 from .packet_state import (
     IMAGE,
     Entry,
@@ -70,15 +59,10 @@ from .packet_state import (
     Tile,
     alloc_packet,
     blocks_at_depths,
-    make_ready,
     mark_instances,
-    test_block,
-    update_max_depth,
     write_tile,
 )
 from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene
-
-FEW_BLOCKS = 3  # testing this many costs less than ruling any of them out
 
 
 @inline
@@ -123,58 +107,20 @@ def _open_node(packet: Packet, nodes: Span, entry: Entry, frustum: Frustum, top:
 
 
 @inline
-def _corner_at(leaves: Span, start: int, size: int) -> Vec3:
-    return float64(leaves[start]), float64(leaves[start + size]), float64(leaves[start + 2 * size])
-
-
-@inline
-def _test_leaf(
-    packet: Packet,
-    tile: Tile,
-    leaves: Span,
-    entry: Entry,
-    scene: Scene,
-    instance: int,
-    slack: float,
-) -> None:
-    # Project the leaf's triangles together, and keep those that may show.
-    leaf, projection = entry.child_ref, packet.projections[BLAS_NODE]
-    size, starts = leaf_extent(leaf)[1], corner_starts(leaf)
-    a, b, c = load_corners(leaves, leaf, 2)
-    a, b, c = project(projection, a), project(projection, b), project(projection, c)
-    block_masks = triangle_block_masks(a, b, c, entry.abs_error, slack) & entry.blocks
-    edges = edge_functions_of(a, b, c, entry.abs_error)
-    in_tile = may_cover(edges, 0.0, 0.0, (HALF_WIDTH + slack, HALF_HEIGHT + slack))
-    showing, tested = movemask((block_masks != 0) & in_tile & (lane_numbers() < size)), 0
-    while showing:
-        # Test one triangle against each block that it may cover.
-        column, showing = take_first(showing)
-        blocks = lane(block_masks, column)
-        if count_bits(blocks) > FEW_BLOCKS:
-            blocks &= blocks_under(lane(edges, column), slack)
-        make_ready(packet, tile, blocks, scene, instance)
-        tested |= blocks
-        corners = (
-            _corner_at(leaves, starts[0] + column, size),
-            _corner_at(leaves, starts[1] + column, size),
-            _corner_at(leaves, starts[2] + column, size),
-        )
-        triangle = triangle_at(leaves, leaf, column)
-        while blocks:
-            block, blocks = take_first(blocks)
-            test_block(packet, block, corners, scene, instance, triangle)
-    while tested:
-        block, tested = take_first(tested)
-        update_max_depth(packet, block)
-
-
-@inline
 def _traverse(
     packet: Packet, tile: Tile, frustum: Frustum, scene: Scene, mask: NDArray[np.bool_]
 ) -> None:
     tlas = blas = scene.bvhs[-1]
-    packet.stack[0], height, instance = Entry(TLAS_NODE, -1, (-np.inf, np.inf), 0.0), 1, 0
-    while height:
+    packet.stack[0], height = Entry(TLAS_NODE, -1, (-np.inf, np.inf), 0.0), 1
+    instance = waiting = due = 0
+    while height or waiting:
+        # Test a block's candidates once all its rays have one, or the packet leaves the instance.
+        if not height or level_of(packet.stack[height - 1].child_ref) == TLAS_NODE:
+            due = waiting
+        test_candidates(packet, due, scene, instance)
+        waiting, due = waiting & ~due, 0
+        if not height:
+            break
         # Pop an entry, and drop the blocks in which it is hidden by now.
         height -= 1
         child_ref, blocks, depths, abs_error = packet.stack[height]
@@ -189,10 +135,11 @@ def _traverse(
             blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
             matrix = matrices_of(scene.world_to_local)[instance]
             packet.projections[BLAS_NODE] = project_instance(packet.projections[TLAS_NODE], matrix)
-            packet.ready[BLAS_NODE] = 0
         entry = Entry(child_ref, blocks, depths, abs_error)
         if kind_of(child_ref) == LEAF:
-            _test_leaf(packet, tile, leaves_of(blas), entry, scene, instance, frustum.slack)
+            waiting, due = rasterise_leaf(
+                packet, tile, entry, frustum.slack, scene, instance, waiting
+            )
         else:
             nodes = select(level_of(child_ref) == TLAS_NODE, nodes_of(tlas), nodes_of(blas))
             height = _open_node(packet, nodes, entry, frustum, height)
@@ -206,6 +153,7 @@ def trace_tiles(
     packet = alloc_packet(span_of(scratch), _project_tile(image, int64(0), int64(0)))
     across = (image.size[0] + TILE_WIDTH - 1) // TILE_WIDTH
     for index in range(start, end):
+        # Project the world onto the tile.
         tile = Tile(image, index % across * TILE_WIDTH, index // across * TILE_HEIGHT, query.after)
         if len(image.rays.near):
             rest = image.size[0] - tile.left, image.size[1] - tile.top
@@ -214,7 +162,8 @@ def trace_tiles(
         else:
             projection = _project_tile(image, tile.left, tile.top)
             frustum = Frustum(image.camera.near, image.camera.far, image.least_w, 0.0)
-        packet.projections[TLAS_NODE], packet.ready[TLAS_NODE] = projection, 0
+        packet.projections[TLAS_NODE], packet.started[0] = projection, 0
+        # Trace its rays, and write their hits.
         for block in range(BLOCKS):
             packet.min_depths[block], packet.max_depths[block] = -np.inf, np.inf
         if frustum.slack < np.inf:

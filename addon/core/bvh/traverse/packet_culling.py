@@ -7,9 +7,21 @@ block's rays fill one set of lanes. Points are projected to `(x, y, w)`, which i
 
 from typing import NamedTuple
 
-from numba import float64, int64
+from numba import float64, int32, int64
 
-from ...elementwise import Mask, Number, Rows, Vec3, cross, dot, l1_norm, select
+from ...elementwise import (
+    Mask,
+    Number,
+    Rows,
+    Vec3,
+    any_of,
+    cross,
+    dot,
+    l1_norm,
+    scale,
+    select,
+    subtract,
+)
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
@@ -80,7 +92,7 @@ def _pixel_range(low: Number, high: Number, half: float, slack: float) -> tuple[
     """The first and last of a tile's columns or rows in an interval; all of them for NaN."""
     first = minimum(maximum(ceil(low + (half - slack)), 0.0), 2.0 * half + 1.0)
     last = maximum(minimum(floor(high + (half + slack)), 2.0 * half), -1.0)
-    return convert(first, int64), convert(last, int64)
+    return convert(first, int32), convert(last, int32)
 
 
 @inline
@@ -88,10 +100,10 @@ def _blocks_between(left: Number, right: Number, low: Number, high: Number, slac
     """The blocks that hold the rays within a rectangle."""
     first_x, last_x = _pixel_range(left, right, HALF_WIDTH, slack)
     first_y, last_y = _pixel_range(low, high, HALF_HEIGHT, slack)
-    columns = (2 << (last_x >> 2 & 7)) - (1 << (first_x >> 2 & 7))
+    columns = convert((2 << (last_x >> 2 & 7)) - (1 << (first_x >> 2 & 7)), int64)
     columns = columns | columns << 8
     columns = columns | columns << 16
-    rows = (256 << (last_y << 2 & 56)) - (1 << (first_y << 2 & 56))
+    rows = (256 << convert(last_y << 2 & 56, int64)) - (1 << convert(first_y << 2 & 56, int64))
     return select((first_x <= last_x) & (first_y <= last_y), (columns | columns << 32) & rows, 0)
 
 
@@ -151,20 +163,14 @@ def triangle_block_masks(a: Vec3, b: Vec3, c: Vec3, abs_error: float, slack: flo
 class EdgeFunctions(NamedTuple):
     """A triangle's edges as lines in the tile, which holds even if it reaches behind the eye.
 
-    Olano and Greer, "Triangle Scan Conversion using 2D Homogeneous Coordinates", 1997. Inside the
-    triangle, `dot(edge, (x, y, 1))` has one sign for all three, give or take `slack`.
+    Olano and Greer, "Triangle Scan Conversion using 2D Homogeneous Coordinates", 1997. Where a
+    pixel's ray may hit, no `dot(edge, (x, y, 1))` is negative, and they weigh the corners' depths.
     """
 
     edges: tuple[Vec3, Vec3, Vec3]
-    slack: Number
-
-
-@inline
-def edge_functions_of(a: Vec3, b: Vec3, c: Vec3, abs_error: float) -> EdgeFunctions:
-    edge_error = _edge_error(a) + _edge_error(b) + _edge_error(c)
-    return EdgeFunctions(
-        (cross(b, c), cross(c, a), cross(a, b)), (edge_error + TILE_WIDTH * abs_error) * abs_error
-    )
+    min_depth: Number
+    depths: Vec3  # of the corners, beyond that
+    excess: Number  # the most that the edges' padding adds to the weighted sum of those
 
 
 @inline
@@ -173,31 +179,66 @@ def _edge_error(point: Vec3) -> Number:
 
 
 @inline
-def _sides(
-    edge: Vec3, slack: Number, x: Number, y: Number, half: tuple[float, float]
-) -> tuple[Mask, Mask]:
-    value = edge[0] * x + edge[2] + edge[1] * y
-    radius = abs(edge[0]) * half[0] + abs(edge[1]) * half[1] + slack
-    return value >= -radius, value <= radius
+def _padded(edge: Vec3, sign: Number, error: Number, slack: float) -> tuple[Vec3, Number]:
+    pad = multiply_add(abs(edge[0]) + abs(edge[1]), slack, error)
+    return (edge[0] * sign, edge[1] * sign, multiply_add(edge[2], sign, pad)), pad
+
+
+@inline
+def edge_functions_of(
+    a: Vec3, b: Vec3, c: Vec3, depths: Vec3, errors: tuple[float, float], slack: float
+) -> EdgeFunctions:
+    """From projected corners and their depths, and the error of each."""
+    error = (_edge_error(a) + _edge_error(b) + _edge_error(c) + TILE_WIDTH * errors[0]) * errors[0]
+    # Inside, the edges have the determinant's sign. Where that is in doubt, they are all small.
+    across = cross(b, c)
+    determinant, doubt = dot(a, across), 2.0 * error * (abs(a[2]) + abs(b[2]) + abs(c[2]))
+    sign, edge_on = select(determinant < 0.0, -1.0, 1.0), abs(determinant) <= doubt
+    if any_of(edge_on):
+        least_w = maximum(minimum(minimum(a[2], b[2]), c[2]) - errors[0], 0.0)
+        error = select(edge_on, error + 2.0 * doubt / least_w, error)
+    edge_a, pad_a = _padded(across, sign, error, slack)
+    edge_b, pad_b = _padded(cross(c, a), sign, error, slack)
+    edge_c, pad_c = _padded(cross(a, b), sign, error, slack)
+    nearest = minimum(minimum(depths[0], depths[1]), depths[2])
+    beyond = scale(subtract(depths, (nearest, nearest, nearest)), select(edge_on, 0.0, 1.0))
+    excess = 2.0 * dot((pad_a, pad_b, pad_c), beyond)
+    return EdgeFunctions((edge_a, edge_b, edge_c), nearest - errors[1], beyond, excess)
+
+
+@inline
+def _most_within(edge: Vec3, x: Number, y: Number, half: tuple[float, float]) -> Number:
+    return edge[0] * x + (edge[2] + abs(edge[0]) * half[0] + abs(edge[1]) * half[1]) + edge[1] * y
 
 
 @inline
 def may_cover(triangle: EdgeFunctions, x: Number, y: Number, half: tuple[float, float]) -> Mask:
     """Whether the triangle may reach into the rectangle with this middle and half size."""
-    a = _sides(triangle.edges[0], triangle.slack, x, y, half)
-    b = _sides(triangle.edges[1], triangle.slack, x, y, half)
-    c = _sides(triangle.edges[2], triangle.slack, x, y, half)
-    return (a[0] & b[0] & c[0]) | (a[1] & b[1] & c[1])
+    a, b, c = triangle.edges
+    least = minimum(_most_within(a, x, y, half), _most_within(b, x, y, half))
+    return ~(minimum(least, _most_within(c, x, y, half)) < 0.0)
 
 
 @inline
-def blocks_under(triangle: EdgeFunctions, slack: float) -> int:
+def blocks_under(triangle: EdgeFunctions) -> int:
     half = ((BLOCK_WIDTH - 1) / 2, (BLOCK_HEIGHT - 1) / 2)
     x = convert(lane_numbers(), float64) * BLOCK_WIDTH + (half[0] - HALF_WIDTH)
     blocks = 0
     for row in range(WIDTH):
         y = row * BLOCK_HEIGHT + (half[1] - HALF_HEIGHT)
-        blocks |= (
-            movemask(may_cover(triangle, x, y, (half[0] + slack, half[1] + slack))) << row * WIDTH
-        )
+        blocks |= movemask(may_cover(triangle, x, y, half)) << row * WIDTH
     return blocks
+
+
+@inline
+def pixels_under(triangle: EdgeFunctions, x: Number, y: Number, max_depths: Number) -> Mask:
+    """The pixels in which the triangle may show before these depths."""
+    (edge_a, edge_b, edge_c), min_depth, depths, excess = triangle
+    a = multiply_add(x, edge_a[0], multiply_add(y, edge_a[1], edge_a[2]))
+    b = multiply_add(x, edge_b[0], multiply_add(y, edge_b[1], edge_b[2]))
+    c = multiply_add(x, edge_c[0], multiply_add(y, edge_c[1], edge_c[2]))
+    weighted = multiply_add(
+        a, depths[0], multiply_add(b, depths[1], multiply_add(c, depths[2], -excess))
+    )
+    hidden = weighted > (max_depths - min_depth) * (a + b + c)
+    return ~(hidden | (minimum(minimum(a, b), c) < 0.0))

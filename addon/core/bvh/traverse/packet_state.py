@@ -1,4 +1,4 @@
-"""A packet's rays, in blocks of eight: making them, testing a triangle, writing the answers."""
+"""A packet's rays, in blocks of eight: making them, and writing their hits."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 from numba import float32, float64, int32, int64, types, uint8
 from numpy.typing import NDArray
 
-from ...elementwise import Number, Rows, dot, select
+from ...elementwise import Number, Rows, Vec3, dot, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
@@ -22,12 +22,11 @@ from ...jit.simd import (
     splat,
     take_first,
 )
-from ...jit.span import Span, arena_alloc, load, span_of, store_first
-from ...pipeline import CameraParams, Ray, pixel_to_world, world_to_local
+from ...jit.span import Span, arena_alloc, load, span_of, store
+from ...pipeline import CameraParams, Ray, pixel_to_world
 from ...query import BEFORE_ALL, NO_HIT, RankedHit, record_of, remaining
 from ...rays import HitRecord, HitRecords
-from ...triangle import ShearedRay, intersect, prepare_ray, rotate_axes
-from ..node import BLAS_NODE, STACK_SIZE, TLAS_NODE, matrices_of
+from ..node import STACK_SIZE, TLAS_NODE
 from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, Projection
 from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
 from .scene_data import (
@@ -36,7 +35,6 @@ from .scene_data import (
     PLANES,
     Scene,
     clip_to_planes,
-    keep_nearer,
     load_after,
     mark_instance,
 )
@@ -78,18 +76,28 @@ class Entry(NamedTuple):
     abs_error: float
 
 
+class Candidates(NamedTuple):
+    """A triangle for each ray of a block, in float32."""
+
+    a: Vec3
+    b: Vec3
+    c: Vec3
+    triangles: Number
+
+
 class Packet(NamedTuple):
-    """The first six fields have an entry for each block."""
+    """All but the last three fields have an entry for each block."""
 
     rays: Span
-    object_rays: Span  # in the current instance, set up for the triangle test
     after: Span
     best: Span
+    candidates: Span
+    have_candidate: Span  # a bit for each ray
+    ray_depths: Span  # for each ray, the depth beyond which nothing can matter to it
     min_depths: Span  # only what lies between these two can matter to the block
     max_depths: Span
-    # Two each: for the current instance and for the world, as `level_of` says.
-    projections: Span
-    ready: Span  # the blocks whose rays have been taken there
+    projections: Span  # of the current instance and of the world, as `level_of` says
+    started: Span  # one word: the blocks whose rays have been made
     stack: Span
 
 
@@ -100,20 +108,27 @@ def _for_each_ray(hit: RankedHit) -> RankedHit:
 
 @inline
 def alloc_packet(scratch: Span, projection: Projection) -> Packet:
-    number = splat(0.0)
-    vector = (number, number, number)
+    number, word = splat(0.0), splat(float32(0.0))
+    vector, corner = (number, number, number), (word, word, word)
+    no_candidates = Candidates(corner, corner, corner, splat(int32(0)))
     rays, scratch = arena_alloc(scratch, Ray(vector, vector, number, number), BLOCKS)
-    object_rays, scratch = arena_alloc(scratch, ShearedRay(vector, vector, splat(0)), BLOCKS)
     after, scratch = arena_alloc(scratch, _for_each_ray(NO_HIT), BLOCKS)
     best, scratch = arena_alloc(scratch, _for_each_ray(NO_HIT), BLOCKS)
+    candidates, scratch = arena_alloc(scratch, no_candidates, BLOCKS)
+    have_candidate, scratch = arena_alloc(scratch, 0, BLOCKS)
+    ray_depths, scratch = arena_alloc(scratch, number, BLOCKS)
     min_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
     max_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
     projections, scratch = arena_alloc(scratch, projection, 2)
-    ready, scratch = arena_alloc(scratch, 0, 2)
+    started, scratch = arena_alloc(scratch, 0, 1)
     stack, scratch = arena_alloc(scratch, Entry(0, 0, (0.0, 0.0), 0.0), STACK_SIZE)
     for block in range(BLOCKS):
-        after[block] = _for_each_ray(BEFORE_ALL)
-    return Packet(rays, object_rays, after, best, min_depths, max_depths, projections, ready, stack)
+        after[block], candidates[block] = _for_each_ray(BEFORE_ALL), no_candidates
+        have_candidate[block] = 0
+    depths = ray_depths, min_depths, max_depths
+    return Packet(
+        rays, after, best, candidates, have_candidate, *depths, projections, started, stack
+    )
 
 
 @inline
@@ -128,7 +143,7 @@ def _depth_per_t(packet: Packet, ray: Ray) -> Number:
 
 @inline
 def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
-    image, (x, y), places = tile.image, _corner_of(tile, block), convert(lane_numbers(), int64)
+    image, (x, y), places = tile.image, _corner_of(tile, block), lane_numbers()
     x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
     if len(image.rays.near):
         ray = load_block(image.rays, tile.left, block)
@@ -137,7 +152,7 @@ def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
     ray = clip_to_planes(ray, image.planes)
     wanted = (x < image.size[0]) & (y < image.size[1])
     if len(tile.after.t):
-        after = load_after(scene, tile.after, select(wanted, y * image.size[0] + x, 0), ray.near)
+        after = load_after(scene, tile.after, select(wanted, convert(y, int64) * image.size[0] + convert(x, int64), 0), ray.near)
         wanted = wanted & (after.rank < np.inf)  # nothing follows a miss
         near = select(wanted, remaining(ray, after, NO_HIT).near, np.inf)
         packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))
@@ -147,36 +162,21 @@ def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
 
 
 @inline
-def make_ready(packet: Packet, tile: Tile, blocks: int, scene: Scene, instance: int) -> None:
-    """Rays are made, and taken into an instance, only for the blocks that come to need them."""
-    fresh = blocks & ~packet.ready[BLAS_NODE]
+def start_blocks(packet: Packet, tile: Tile, blocks: int, scene: Scene) -> None:
+    """Rays are made only for the blocks that come to need them."""
+    fresh = blocks & ~packet.started[0]
+    packet.started[0] |= blocks
     while fresh:
         block, fresh = take_first(fresh)
-        if not packet.ready[TLAS_NODE] >> block & 1:
-            _start_block(packet, tile, block, scene)
-        ray = world_to_local(matrices_of(scene.world_to_local)[instance], packet.rays[block])
-        packet.object_rays[block] = prepare_ray(ray.origin, ray.direction)
-    packet.ready[BLAS_NODE] |= blocks
-    packet.ready[TLAS_NODE] |= blocks
+        _start_block(packet, tile, block, scene)
+        update_max_depths(packet, block)
 
 
 @inline
-def test_block(
-    packet: Packet, block: int, corners: Rows, scene: Scene, instance: int, triangle: int
-) -> None:
-    ray, local = packet.rays[block], packet.object_rays[block]
-    a = rotate_axes(corners[0], local.axis)
-    b = rotate_axes(corners[1], local.axis)
-    c = rotate_axes(corners[2], local.axis)
-    met = intersect(local, ray.near, ray.far, a, b, c)
-    after, best = packet.after[block], packet.best[block]
-    packet.best[block] = keep_nearer(scene, ray.near, met, instance, triangle, after, best)
-
-
-@inline
-def update_max_depth(packet: Packet, block: int) -> None:
-    tmax = minimum(packet.best[block].rank, packet.rays[block].far)
-    packet.max_depths[block] = reduce_max(tmax * _depth_per_t(packet, packet.rays[block]))
+def update_max_depths(packet: Packet, block: int) -> None:
+    ray = packet.rays[block]
+    depths = minimum(packet.best[block].rank, ray.far) * _depth_per_t(packet, ray)
+    packet.ray_depths[block], packet.max_depths[block] = depths, reduce_max(depths)
 
 
 @inline
@@ -195,17 +195,21 @@ def _write_pair(
 ) -> None:
     """Write two blocks that lie side by side, as far as they are within the image."""
     (x, y), (width, height) = _corner_of(tile, block), tile.image.size
-    count, words = minimum(width - x, WIDTH), span_of(array)
-    if count > 0 and y < height:
-        store_first(words, y * width + x, count, _upper_rows(first, second))
-    if count > 0 and y + 1 < height:
-        store_first(words, (y + 1) * width + x, count, _lower_rows(first, second))
+    words, start = span_of(array), y * width + x
+    upper, lower = _upper_rows(first, second), _lower_rows(first, second)
+    if x + WIDTH <= width and y + 1 < height:  # masked stores are slow on some processors
+        store(words, start, upper)
+        store(words, start + width, lower)
+        return
+    for row in range(minimum(height - y, 2)):
+        for column in range(minimum(width - x, WIDTH)):
+            words[start + row * width + column] = lane(select(row == 0, upper, lower), column)
 
 
 @inline
 def _columns_of(packet: Packet, block: int) -> HitRecord:
     """A block's hits in the types of HitRecords."""
-    started = packet.ready[TLAS_NODE] >> block & 1
+    started = packet.started[0] >> block & 1
     t, instance, triangle, u, v, front = record_of(
         packet.best[block] if started else _for_each_ray(NO_HIT)
     )
@@ -229,7 +233,7 @@ def write_tile(packet: Packet, tile: Tile, found: HitRecords) -> None:
 
 @inline
 def mark_instances(packet: Packet, found: HitRecords) -> None:
-    started, marked = packet.ready[TLAS_NODE], -1
+    started, marked = packet.started[0], -1
     while started:
         block, started = take_first(started)
         instances = record_of(packet.best[block]).instance
