@@ -18,9 +18,10 @@ from . import presplit_kernel
 from .driver import Bvh, bvh_over, parts_of, records_of
 
 BYTES_PER_TRIANGLE = 56  # the most that slicing lets a mesh's tree take
-BYTES_PER_SLICE = 4 * NODE_WORDS / 4  # a node has five or six children, and is one itself
+BYTES_PER_SLICE = 4 * NODE_WORDS / 6  # a node has six or seven children, and is one itself
 SLICES_PER_INSTANCE = 4  # on average
 MOST_SLICES = 32
+LONG = 2.0  # a long leaf is cut to this many times the usual length
 THIN = 0.8  # a leaf is thin if its two halves have less than this share of its area
 WORTHWHILE = 0.2  # the share of all the area that thin leaves must have
 MOST_SKEW = 1e6  # the corners of an instance whose matrix is worse are not to be trusted
@@ -46,8 +47,10 @@ def presplit_blas(tree: Bvh, threads: int) -> Bvh:
         sliced = bvh_over(prim_refs, BLAS_NODE, leaves, threads)
         if sliced.memory.nbytes <= most_bytes:
             break
-        spare /= 2
+        spare /= 1.5
     records = records_of([sliced])
+    if not records["cost"] < records_of([tree])["cost"]:
+        return tree
     records["prim_count"] = triangle_count
     records["copy_steps"] = records_of([tree])["copy_steps"]
     return tree._replace(
@@ -128,15 +131,24 @@ def _slice_counts(
         ..., :3
     ]
     whole = np.minimum(halves[:, 0], halves[:, 1])
-    areas = _half_areas(-whole[:, 0] - whole[:, 1])
+    sides = -whole[:, 0] - whole[:, 1]
+
+    # A long leaf swells every box above it, however tight its own. It gets half of the slices.
+    _, widths, lengths = np.sort(sides, axis=1).T
+    extra = np.fmin(lengths / np.maximum(LONG * np.median(lengths), widths), MOST_SLICES) - 1
+    extra = np.floor(extra.clip(0))
+    counts += (extra * min(1, spare / 2 / max(extra.sum(), 1))).astype(np.int64)
+    spare -= counts.sum() - len(counts)
+
+    areas = _half_areas(sides)
     kept = sum(_half_areas(-halves[:, side, 0] - halves[:, side, 1]) for side in (0, 1)) / areas
     thin = kept < THIN
     rank = len(areas) * 99 // 100
     usual = np.minimum(areas, np.partition(areas, rank)[rank])  # so that a vast floor has no say
-    if not usual[thin].sum() > WORTHWHILE * usual.sum():
-        return counts
-    # A leaf in n slices has about 1 / n of its area, so the best n goes as the area's root.
-    claims = np.sqrt(areas[thin] * (1 - kept[thin]))
-    useful = 1.5 / np.maximum(kept[thin] - 0.5, 1.5 / MOST_SLICES)
-    counts[thin] = np.minimum(1.4 + spare * claims / claims.sum(), useful)
+    if usual[thin].sum() > WORTHWHILE * usual.sum():
+        # A leaf in n slices has about 1 / n of its area, so the best n goes as the area's root.
+        claims = np.sqrt(areas[thin] * (1 - kept[thin]))
+        useful = 1.5 / np.maximum(kept[thin] - 0.5, 1.5 / MOST_SLICES)
+        shares = np.minimum(1.4 + spare * claims / claims.sum(), useful)
+        counts[thin] = np.maximum(counts[thin], shares)
     return counts

@@ -60,9 +60,9 @@ from ..node import (
     node_start,
     nodes_of,
 )
-from .binned_sah import ID_LANE, with_size
+from .binned_sah import ID_LANE, SIZE_LANE, with_size
 
-LOOSE = 40  # a leaf is airy if its box is this many times as large as any of its triangles
+LOOSE = 40  # a leaf's box is loose if its area is so many times a triangle's, or it is as slender
 
 MESH = np.dtype(
     [
@@ -221,7 +221,10 @@ def _fill_node(mesh: Any, tree: Any, node: int, refit: bool) -> int:
             _fill_leaf(leaves, child_ref, triangles, corners)
             box = _box_around(*corners)
             set_child_box(nodes, start, child, box)
-            loose_leaves += half_area(box) > LOOSE * _largest_face(*corners)
+            area, length = half_area(box), lane(with_size(box), SIZE_LANE)
+            loose_leaves += (area > LOOSE * _largest_face(*corners)) | (
+                length * length > LOOSE * area
+            )
             if movemask(~_can_be_hit(*corners)):
                 mesh.area_changed = 1
     return loose_leaves

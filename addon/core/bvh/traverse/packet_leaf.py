@@ -8,7 +8,16 @@ from numba import float64, int32, int64
 
 from ...elementwise import Mask, Vec3, select
 from ...jit.kernel_cache import inline
-from ...jit.simd import convert, count_bits, lane, lane_numbers, mask_of, maximum, movemask, take_first
+from ...jit.simd import (
+    convert,
+    count_bits,
+    lane,
+    lane_numbers,
+    mask_of,
+    maximum,
+    movemask,
+    take_first,
+)
 from ...jit.span import Span, span_of
 from ...pipeline import local_to_triangle, world_to_local
 from ...query import BACK, INDEX_BITS
@@ -54,8 +63,15 @@ def test_candidates(packet: Packet, blocks: int, scene: Scene, instance: int) ->
         ray, (a, b, c, triangles) = packet.rays[block], packet.candidates[block]
         local = world_to_local(matrices_of(scene.world_to_local)[instance], ray)
         hit, t, u, v, front = local_to_triangle(local, _widen(a), _widen(b), _widen(c))
-        met = Intersection(hit & mask_of(packet.have_candidate[block]), t, u, v, front)
-        triangles, after, best = convert(triangles, int64), packet.after[block], packet.best[block]
+        used, after, best = (
+            mask_of(packet.have_candidate[block]),
+            packet.after[block],
+            packet.best[block],
+        )
+        met, triangles = (
+            Intersection(hit & used, t, u, v, front),
+            convert(select(used, triangles, 0), int64),
+        )
         packet.best[block] = keep_nearer(scene, ray.near, met, instance, triangles, after, best)
         packet.have_candidate[block] = 0
         update_max_depths(packet, block)
@@ -113,7 +129,7 @@ def rasterise_leaf(
         entry.abs_error,
         entry.abs_error * (projection.depth_error_scale / projection.error_scale),
     )
-    triangles = edge_functions_of(a, b, c, depths, errors, slack)
+    packet.leaf_edges[0] = triangles = edge_functions_of(a, b, c, depths, errors, slack)
     showing &= movemask(may_cover(triangles, 0.0, 0.0, (HALF_WIDTH, HALF_HEIGHT)))
 
     xs, ys = convert(lane_numbers() & 3, float64), convert(lane_numbers() >> 2, float64)
@@ -121,7 +137,7 @@ def rasterise_leaf(
     skips_last_hit = len(tile.after.t) > 0 and not blas.copy_steps
     while showing:
         column, showing = take_first(showing)
-        triangle, blocks = lane(triangles, column), lane(block_masks, column)
+        triangle, blocks = lane(packet.leaf_edges[0], column & 7), lane(block_masks, column)
         if count_bits(blocks) > FEW_BLOCKS:
             blocks &= blocks_under(triangle)
         start_blocks(packet, tile, blocks, scene)

@@ -27,7 +27,7 @@ from ...pipeline import CameraParams, Ray, pixel_to_world
 from ...query import BEFORE_ALL, NO_HIT, RankedHit, record_of, remaining
 from ...rays import HitRecord, HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
-from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, Projection
+from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, EdgeFunctions, Projection
 from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
 from .scene_data import (
     CAMERA,
@@ -86,7 +86,7 @@ class Candidates(NamedTuple):
 
 
 class Packet(NamedTuple):
-    """All but the last three fields have an entry for each block."""
+    """All but the last four fields have an entry for each block."""
 
     rays: Span
     after: Span
@@ -98,6 +98,7 @@ class Packet(NamedTuple):
     max_depths: Span
     projections: Span  # of the current instance and of the world, as `level_of` says
     started: Span  # one word: the blocks whose rays have been made
+    leaf_edges: Span  # one entry: the EdgeFunctions of the current leaf
     stack: Span
 
 
@@ -121,13 +122,24 @@ def alloc_packet(scratch: Span, projection: Projection) -> Packet:
     max_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
     projections, scratch = arena_alloc(scratch, projection, 2)
     started, scratch = arena_alloc(scratch, 0, 1)
+    no_edges = EdgeFunctions((vector, vector, vector), number, vector, number)
+    leaf_edges, scratch = arena_alloc(scratch, no_edges, 1)
     stack, scratch = arena_alloc(scratch, Entry(0, 0, (0.0, 0.0), 0.0), STACK_SIZE)
     for block in range(BLOCKS):
         after[block], candidates[block] = _for_each_ray(BEFORE_ALL), no_candidates
         have_candidate[block] = 0
     depths = ray_depths, min_depths, max_depths
     return Packet(
-        rays, after, best, candidates, have_candidate, *depths, projections, started, stack
+        rays,
+        after,
+        best,
+        candidates,
+        have_candidate,
+        *depths,
+        projections,
+        started,
+        leaf_edges,
+        stack,
     )
 
 
@@ -152,7 +164,12 @@ def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
     ray = clip_to_planes(ray, image.planes)
     wanted = (x < image.size[0]) & (y < image.size[1])
     if len(tile.after.t):
-        after = load_after(scene, tile.after, select(wanted, convert(y, int64) * image.size[0] + convert(x, int64), 0), ray.near)
+        after = load_after(
+            scene,
+            tile.after,
+            select(wanted, convert(y, int64) * image.size[0] + convert(x, int64), 0),
+            ray.near,
+        )
         wanted = wanted & (after.rank < np.inf)  # nothing follows a miss
         near = select(wanted, remaining(ray, after, NO_HIT).near, np.inf)
         packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))

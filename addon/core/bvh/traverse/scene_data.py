@@ -86,7 +86,7 @@ def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
 
 @inline
 def _unless_clear(
-    scene: Scene, wanted: Mask, met: Intersection, instance: int, triangle: int
+    scene: Scene, wanted: Mask, met: Intersection, instance: int, triangle: Number
 ) -> Mask:
     first_rows, grids, cells, size = scene.micromaps
     first = span_at(first_rows, INDEX_MASK, int32)[instance]
@@ -94,13 +94,13 @@ def _unless_clear(
         return wanted
     column = minimum(convert(select(wanted, met.u, 0.0) * float64(size), int64), size - 1)
     row = minimum(convert(select(wanted, met.v, 0.0) * float64(size), int64), size - 1)
-    cell = row * size + column + int64(span_at(grids, INDEX_MASK, int32)[first + triangle])
+    cell = row * size + column + convert(span_at(grids, INDEX_MASK, int32)[first + triangle], int64)
     return wanted & (span_at(cells, INDEX_MASK, uint8)[cell] != CLEAR)
 
 
 @inline
 def keep_nearer(
-    scene: Scene, near: Number, met: Intersection, instance: int, triangle: int,
+    scene: Scene, near: Number, met: Intersection, instance: int, triangle: Number,
     after: RankedHit, best: RankedHit,
 ) -> RankedHit:  # fmt: skip
     """The best hit, now that a triangle has been tested. For one ray or eight."""
@@ -109,11 +109,13 @@ def keep_nearer(
     if blas.copy_steps:
         hit = _next_copy(hit, after, blas.copy_steps)
     better = accepts(met, hit, span_of(scene.cull_backfaces)[instance] == 0, after, best)
-    # Copies of a triangle are reached only through it, and may be opaque where it is clear.
-    if scene.micromaps[0] and not (
-        blas.copy_steps and span_at(blas.copy_steps, INDEX_MASK, int32)[triangle]
-    ):
-        better = _unless_clear(scene, better, met, instance, triangle)
+    if scene.micromaps[0]:
+        opaque = _unless_clear(scene, better, met, instance, triangle)
+        if blas.copy_steps:  # copies are reached only through the first, and may not be clear
+            opaque = opaque | (
+                better & (span_at(blas.copy_steps, INDEX_MASK, int32)[triangle] != 0)
+            )
+        better = opaque
     return RankedHit(
         select(better, hit.rank, best.rank),
         select(better, hit.tiebreak, best.tiebreak),

@@ -58,6 +58,10 @@ from .stream_state import (
 )
 
 MATRIX_WORDS = 24
+# For each byte, the places of its set bits and then those of the others.
+SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable").astype(
+    np.int32
+)
 
 
 @inline
@@ -73,15 +77,18 @@ def _sort_rays(stream: RayStream) -> tuple[int, int, int]:
 
 
 @inline
-def _open_node(stream: RayStream, slot: int) -> None:
-    """Push the children that the ray meets, nearest on top."""
+def _open_node(stream: RayStream, slot: int, any_hit: bool) -> None:
+    """Push the children that the ray meets: nearest on top, unless any hit will do."""
     node = current_ref(stream, slot)
     level, start, top = 2 * slot + level_of(node), node_start(node), stream.tops[slot]
     nodes = stream.targets[4 * slot + level_of(node)]
     met, distances = meet_children(stream.box_rays[level], nodes, start, stream.limits[level])
-    keys = farthest_first(met, distances)
+    if any_hit:
+        keys = load(span_of(SET_BITS), WIDTH * movemask(met))
+    else:
+        keys = farthest_first(met, distances)
+        store(stream.stack_keys, top, keys)
     store(stream.stacks, top, permute(load_child_refs(nodes, start), keys))
-    store(stream.stack_keys, top, keys)
     stream.tops[slot] = top + count_bits(movemask(met))
 
 
@@ -113,9 +120,12 @@ def _pop(stream: RayStream, popping: int) -> None:
     while popping:
         slot, popping = take_first(popping)
         words = stream.targets[4 * slot + kind_of(current_ref(stream, slot))]
-        start = stream.starts[slot]
-        for offset in range(0, 80, 16):
-            prefetch(words, start + offset)
+        start, step = (
+            stream.starts[slot],
+            select(kind_of(current_ref(stream, slot)) == LEAF, 16, 11),
+        )
+        for line in range(6):  # a leaf's 80 words, or a node's 56
+            prefetch(words, start + line * step)
 
 
 @inline
@@ -162,7 +172,7 @@ def trace_rays(
             enter_instances(stream, group, query, scene)
         while at_node:
             slot, at_node = take_first(at_node)
-            _open_node(stream, slot)
+            _open_node(stream, slot, query.any_hit)
         have_hit = have_hit & ~done | test_leaves(stream, at_leaf, candidates, query, scene)
 
         # Drop from the stacks what the hits so far make needless, and pop the next steps.
