@@ -9,7 +9,7 @@ import bpy
 from bpy.types import ID, FCurve, Object
 
 from ...scene.names import name_of
-from ...scene.snapshot.prototypes import NO_SURFACE
+from ...scene.depsgraph.view_layer import NO_SURFACE
 
 # Data that only colours a surface. What it depends on is of no interest either.
 _APPEARANCE = {"MATERIAL", "WORLD", "LIGHT", "LIGHT_PROBE", "IMAGE", "SOUND", "SPEAKER", "PALETTE"}

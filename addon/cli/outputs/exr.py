@@ -108,6 +108,6 @@ def _channels(arrays: Arrays, is_far: bool) -> Arrays:
         for letter, plane in zip(letters, [*planes, arrays["hit"]], strict=False):
             channels[f"{EXR_LAYER}.{name}.{letter}"] = plane
     if is_far and "location" in arrays:
-        rest = arrays["location"] - arrays["location"].astype(np.float32)
+        rest = np.subtract(arrays["location"], arrays["location"].astype(np.float32))
         channels |= {f"{EXR_LAYER}.PositionRest.{at}": rest[..., i] for i, at in enumerate("XYZ")}
     return channels

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ....scene.snapshot.prototypes import NO_SURFACE
+from ....scene.depsgraph.view_layer import NO_SURFACE
 from . import gltf, obj, ply, stl
 from .formats import GLTF, USUAL_UP
 from .gltf_positions import restore_positions

@@ -1,6 +1,7 @@
 """Every triangle of an STL file, at the precision that it has there."""
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,8 @@ def count_faces(data: bytes) -> int:
 
 def import_exactly(data: bytes, name: str) -> NDArray[np.float64]:
     if count := _binary_count(data):
-        points = np.frombuffer(data, FACET, count, HEADER_BYTES)["corners"].reshape(-1, 3)
+        facets: NDArray[Any] = np.frombuffer(data, FACET, count, HEADER_BYTES)
+        points = facets["corners"].reshape(-1, 3)
     else:
         points = np.loadtxt(re.findall(rb"\n\s*vertex\s([^\n]*)", data), ndmin=2)
     as_bytes = (points + 0.0).view(f"V{3 * points.itemsize}").ravel()  # -0.0 becomes 0.0
