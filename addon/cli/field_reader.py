@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..results.hits import Hits
-from .fields import Arrays
+from .fields import ATTRIBUTE, Arrays
 from .outputs.metadata import InstanceKey
 from .outputs.object_ids import ObjectIds
 
@@ -46,8 +46,11 @@ class FieldReader:
         return {field: np.array([*each, -1], np.int32) for field, each in numbers.items()}
 
     def _read(self, hits: Hits, numbers: dict[str, NDArray[np.int32]]) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         for field in self._fields:
-            values = getattr(hits, field)
-            arrays[field] = numbers[field].take(values) if field in numbers else values
+            if field.startswith(ATTRIBUTE):
+                arrays[field] = hits.attribute(field.removeprefix(ATTRIBUTE))
+            else:
+                values = getattr(hits, field)
+                arrays[field] = numbers[field].take(values) if field in numbers else values
         return arrays

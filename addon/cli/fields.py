@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ..results.fields import FIELDS
+from ..results.fields import COPIED_FIELDS, FIELDS
 
 if TYPE_CHECKING:  # --help does not wait for NumPy
     from numpy.typing import NDArray
@@ -27,7 +27,7 @@ _PASSES = {
 _OPTIONAL = [name for name in (*FIELDS, "instance_index") if name not in ALWAYS]
 _DEFAULTS = {
     **dict.fromkeys((".csv", ".json", ".ply"), ("normal",)),
-    ".npz": _OPTIONAL,
+    ".npz": (*COPIED_FIELDS, "instance_index"),
     ".exr": ("depth", "location", "normal", "uv"),
 }
 
@@ -39,12 +39,17 @@ def choose_fields(suffix: str, asked: Sequence[str]) -> list[str]:
             raise ValueError("--fields does not apply to a .png preview")
         return [*ALWAYS, "normal"]
     offered = [name for name in _OPTIONAL if name in _PASSES or suffix != ".exr"]
-    attributes: list[str] = []
+    attributes = dict.fromkeys(name for name in asked if name.startswith(ATTRIBUTE))
     wanted = {*(asked or _DEFAULTS[suffix]), *(_IN_EVERY_ROW * (suffix not in (".npz", ".exr")))}
     if unknown := sorted(wanted - {"all", *ALWAYS, *offered, *attributes}):
         choices = ", ".join([*offered, f"{ATTRIBUTE}NAME"])
         raise ValueError(f"--fields: {suffix} has no {unknown[0]!r}; choose all or from {choices}")
     return [*ALWAYS, *(name for name in offered if name in wanted or "all" in wanted), *attributes]
+
+
+def count_columns(fields: Sequence[str]) -> int:
+    """At least."""
+    return sum(len(FIELDS[name].columns) if name in FIELDS else 1 for name in fields)
 
 
 def columns_of(arrays: Arrays) -> Arrays:

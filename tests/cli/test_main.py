@@ -1,5 +1,4 @@
 import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -69,13 +68,6 @@ def test_only_results_reach_standard_output(run_apart, save):
     verbose = run_apart("pick scene.blend --at 48,32 --verbose")
     assert verbose.stdout == quiet.stdout
     assert "scene.blend" in verbose.stderr
-
-
-def test_exr_without_openimageio(run, monkeypatch):
-    scenes.camera()
-    monkeypatch.setitem(sys.modules, "OpenImageIO", None)
-    assert "python3-openimageio" in run("image --size 2x2 -o image.exr").error
-    assert run("image --size 2x2 -o image.png").status == 0
 
 
 def test_inside_blender(blender, run_apart, tmp_path):

@@ -6,20 +6,17 @@ from pathlib import Path
 from ...core.cameras.view import View
 from ...picker import Picker
 from ...scene.names import name_of
-from ..fields import Arrays
+from ..fields import Arrays, count_columns
 from ..inputs.cameras import file_names
 from ..job import Job
-from ..outputs.exr import import_openimageio
 from ..outputs.metadata import Image
 
 CAMERA_MARK = "{camera}"
 # Both bound memory. Each search has a fixed cost, but fields take ten times the room of hits.
-SEARCHED_PIXELS, BAND_PIXELS = 1 << 22, 1 << 17
+SEARCHED_PIXELS, BAND_BYTES = 1 << 21, 1 << 25
 
 
 def run(job: Job) -> None:
-    if job.options.suffix == ".exr":
-        import_openimageio()
     work = []
     for name, picker, pattern in _cameras(job):
         files = job.plan(pattern, job.frames, size=_view_of(picker).size, camera=name)
@@ -46,12 +43,13 @@ def _cameras(job: Job) -> Iterator[tuple[str, Picker, Path]]:
 def _bands(job: Job, picker: Picker) -> Iterator[Arrays]:
     width, height = _view_of(picker).size
     step = max(SEARCHED_PIXELS // width, 1)
+    band_rows = max(BAND_BYTES // (4 * width * count_columns(job.options.fields)), 1)
     parts = [slice(top, top + step) for top in range(0, height, step)]
     if job.options.suffix == ".exr" and "instance_index" in job.options.fields and len(parts) > 1:
         for rows in parts:  # the header lists the instances
             job.reader.numbers(picker.pick_image(rows=rows))
     for rows in parts:
-        yield from job.reader.read_bands(picker.pick_image(rows=rows), max(BAND_PIXELS // width, 1))
+        yield from job.reader.read_bands(picker.pick_image(rows=rows), band_rows)
 
 
 def _view_of(picker: Picker) -> View:

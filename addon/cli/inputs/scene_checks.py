@@ -8,8 +8,8 @@ from pathlib import Path
 import bpy
 from bpy.types import ID, FCurve, Object
 
-from ...scene.names import name_of
 from ...scene.depsgraph.view_layer import NO_SURFACE
+from ...scene.names import name_of
 
 # Data that only colours a surface. What it depends on is of no interest either.
 _APPEARANCE = {"MATERIAL", "WORLD", "LIGHT", "LIGHT_PROBE", "IMAGE", "SOUND", "SPEAKER", "PALETTE"}
@@ -30,8 +30,8 @@ def find_fault(scripts_allowed: bool) -> str | None:
         blocked = _are_blocked([curve for _, curve in drivers])
         for each, curve in compress(drivers, blocked):
             return (
-                f"the driver of {curve.data_path} on {name_of(each)!r} needs the file's scripts "
-                "(--run-scripts allows them, if you trust it)"
+                f"the driver of {name_of(curve, 'data_path')} on {name_of(each)!r} needs the "
+                "file's scripts (--run-scripts allows them, if you trust it)"
             )
     return None
 
@@ -66,7 +66,8 @@ def _python_drivers(owner: ID) -> Iterator[FCurve]:
     animation = getattr(owner, "animation_data", None)
     for curve in animation.drivers if animation else ():
         needs_python = curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression
-        if needs_python and not curve.mute and not curve.data_path.startswith(_APPEARANCE_PATHS):
+        path = name_of(curve, "data_path")
+        if needs_python and not curve.mute and not path.startswith(_APPEARANCE_PATHS):
             yield curve
 
 

@@ -1,6 +1,7 @@
 """Which frames go in which file, and which files an earlier run has finished."""
 
 import json
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,7 +50,13 @@ def _check_settings(path: Path, settings: dict[str, Any]) -> None:
     read = _READERS.get(path.suffix.lower())
     try:
         earlier = read(path) if read else {}
-    except (ValueError, KeyError, EOFError, BadZipFile):  # such as a farm's placeholder
+    except (
+        ValueError,
+        KeyError,
+        EOFError,
+        BadZipFile,
+        struct.error,
+    ):  # such as a farm's placeholder
         return
     for name, value in json.loads(json.dumps(settings)).items():
         if earlier.get(name, value) != value:

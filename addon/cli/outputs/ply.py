@@ -52,7 +52,9 @@ def _records(arrays: Arrays) -> NDArray[Any]:
     attributes = (values for field, values in arrays.items() if field.startswith(ATTRIBUTE))
     if colours := [values for values in attributes if values.shape[1:] == (4,)]:
         properties.update(zip(COLOUR, _srgb_bytes(colours[0][:, :3]).T, strict=True))
-    return np.rec.fromarrays(list(properties.values()), [(it, properties[it].dtype) for it in properties])
+    return np.rec.fromarrays(
+        list(properties.values()), [(it, properties[it].dtype) for it in properties]
+    )
 
 
 def _as_word(name: str) -> str:

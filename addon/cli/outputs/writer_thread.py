@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 Block = TypeVar("Block")
 
-BLOCKS_AHEAD = 4
+BLOCKS_AHEAD = 2
 _END, _ABANDON = object(), object()
 
 

@@ -11,16 +11,16 @@ import scenes
 from raypick import Hits, Picker
 from raypick.cli.commands import image as command
 from raypick.cli.outputs import npz
-from raypick.cli.outputs.exr import import_openimageio, write_exr
+from raypick.cli.outputs.exr import write_exr
 from raypick.cli.outputs.metadata import Image as Picture
 from raypick.cli.outputs.metadata import Metadata
 
 
 @pytest.fixture
 def hits(monkeypatch):
-    """Searched in three parts, read in eight bands, and mostly kept on the disk."""
+    """Searched in three parts, read in more bands, and mostly kept on the disk."""
     monkeypatch.setattr(command, "SEARCHED_PIXELS", 60 * 15)
-    monkeypatch.setattr(command, "BAND_PIXELS", 60 * 6)
+    monkeypatch.setattr(command, "BAND_BYTES", 20_000)
     monkeypatch.setattr(npz, "HELD_BYTES", 100_000)
     scenes.camera()
     scenes.monkey()
@@ -32,6 +32,15 @@ def assert_names_match(hits, names, ids):
     np.testing.assert_array_equal(
         np.append(names, "")[ids], np.append(hits.object_names, "")[hits.object_index]
     )
+
+
+def read_exr(name):
+    bpy.utils.expose_bundled_modules()
+    from OpenImageIO import ImageBuf
+
+    image = ImageBuf(name)
+    planes = image.get_pixels().transpose(2, 0, 1)
+    return image.spec(), dict(zip(image.spec().channelnames, planes, strict=True))
 
 
 def test_npz(run, hits):
@@ -47,14 +56,13 @@ def test_npz(run, hits):
 @pytest.mark.parametrize("options", ["", "--compress"])
 def test_exr(run, hits, options):
     assert run(f"image --size 60x40 --fields all -o image.exr {options}").status == 0
-    image = import_openimageio().ImageBuf("image.exr")
-    spec = image.spec()
-    channels = dict(zip(spec.channelnames, image.get_pixels().transpose(2, 0, 1), strict=True))
+    spec, channels = read_exr("image.exr")
     for channel, expected in {
         "Hit.X": hits.hit,
         "Face.X": hits.face,
         "Depth.Z": hits.depth,
         "Position.Y": hits.location[..., 1],
+        "SmoothNormal.X": hits.smooth_normal[..., 0],
         "UV.V": hits.uv[..., 1],
     }.items():
         np.testing.assert_array_equal(channels[f"RayPick.{channel}"], expected.astype(np.float32))
@@ -63,8 +71,9 @@ def test_exr(run, hits, options):
     assert spec["raypick:format_version"] == 1
 
 
-def test_blender_finds_the_passes_of_an_exr(run, hits):
-    assert run("image --size 60x40 -o image.exr").status == 0
+@pytest.mark.parametrize("options", ["", "--compress"])
+def test_blender_finds_the_passes_of_an_exr(run, hits, options):
+    assert run(f"image --size 60x40 -o image.exr {options}").status == 0
     image = bpy.data.images.load(str(Path("image.exr").absolute()))
     tree = bpy.data.node_groups.new("Passes", "CompositorNodeTree")
     node = scenes.configure(tree.nodes.new("CompositorNodeImage"), image=image)
@@ -73,7 +82,6 @@ def test_blender_finds_the_passes_of_an_exr(run, hits):
 
 
 def test_exr_refuses_ids_that_it_would_round(hits):
-    import_openimageio()
     about = Metadata([], [], {}, False, Picture(Picker.from_camera(size=(1, 1)).view, 1))
     arrays = {"hit": np.ones((1, 1), bool), "face": np.full((1, 1), 2**24 + 1)}
     with pytest.raises(ValueError, match="exactly only up to"):
@@ -126,12 +134,6 @@ def test_memory_is_flat_over_a_thousand_frames(run):
     assert held[1000][1] == held[200][1]
 
 
-def read_exr(name):
-    image = import_openimageio().ImageBuf(name)
-    planes = image.get_pixels().transpose(2, 0, 1)
-    return image.spec(), dict(zip(image.spec().channelnames, planes, strict=True))
-
-
 def test_instances_have_one_number_in_all_bands(run, hits):
     source = scenes.collection(linked=False)
     scenes.cube("Chair", into=source, scale=(0.4, 0.4, 0.4))
@@ -169,7 +171,7 @@ def test_exr_keeps_the_precision_of_far_positions(run):
 
 def test_memory_does_not_grow_with_the_image(run, hits, monkeypatch):
     monkeypatch.setattr(command, "SEARCHED_PIXELS", 20_000)
-    monkeypatch.setattr(command, "BAND_PIXELS", 2_000)
+    monkeypatch.setattr(command, "BAND_BYTES", 400_000)
     assert run("image --size 600x400 --fields face -o image.npz").status == 0  # loads the kernels
     tracemalloc.start()
     try:

@@ -5,6 +5,7 @@ import bpy
 import numpy as np
 import pandas as pd
 import pytest
+from plyfile import PlyData
 
 import scenes
 from raypick import Hits, Picker
@@ -212,3 +213,60 @@ def test_exclude(run, cube):
     assert run("pick --at 48,32 --exclude Lids").rows[0]["object"] == "Cube"
     assert run("pick --at 48,32 --exclude Plane Cube").rows[0]["hit"] == "0"
     assert "--exclude: the scene has no" in run("pick --at 1,1 --exclude Lid").error
+
+
+@pytest.fixture
+def veil(cube):
+    material = scenes.material("Veil")
+    scenes.plane(location=(0, 0, 3)).data.materials.append(material)
+    return material.node_tree
+
+
+def test_alpha_threshold(run, veil):
+    veil.nodes["Principled BSDF"].inputs["Alpha"].default_value = 0.3
+    for options, name in {"": "Cube", "--alpha-threshold 0.2": "Plane"}.items():
+        assert run(f"pick --at 48,32 {options}").rows[0]["object"] == name
+
+
+def test_a_warning_is_one_line(run, veil):
+    unknown = veil.nodes.new("ShaderNodeAmbientOcclusion")
+    veil.links.new(unknown.outputs["AO"], veil.nodes["Principled BSDF"].inputs["Alpha"])
+    [line] = run("pick --at 48,32 --frames 1-3").stderr.splitlines()
+    assert line.startswith("raypick: warning: ")
+    assert "Veil" in line
+
+
+@pytest.fixture
+def painted(cube):
+    colour = cube.data.attributes.new("Old paint", "FLOAT_COLOR", "POINT")
+    colour.data.foreach_set("color", [1, 0.2, 0, 1] * 8)
+    cube.data.attributes.new("label", "INT", "FACE").data.foreach_set("value", range(-9, -3))
+
+
+def test_attributes(run, painted):
+    fields = ("--fields", "vertex,attr:label,attr:Old paint")
+    hit, miss = run("pick --at 50,30 0,0", *fields).rows
+    assert cells([hit, miss], "vertex", "attr:label", "attr:Old paint_g") == [
+        ("7", "-4", "0.2"),
+        ("", "", ""),
+    ]
+    assert run("image --size 3x3 -o image.exr", *fields).status == 0
+    assert run("image --size 3x3 -o image.npz", *fields).status == 0
+    assert np.load("image.npz")["attr:label"][1, 1] == -4
+    assert "Old paint" in run("pick --at 1,1 --fields attr:paint").error
+
+
+def test_a_point_cloud_opens_in_blender(run, painted):
+    Path("marks.csv").write_text("x,y,note\n48,32,a\n0,0,b\n50,30,c\n")
+    fields = ("--fields", "normal,attr:Old paint")
+    assert run("pick --pixels marks.csv -o cloud.ply", *fields).status == 0
+    hits = Picker.from_camera().pick_many([(48, 32), (50, 30)])
+    points = PlyData.read("cloud.ply", mmap=False)["vertex"]
+    np.testing.assert_array_equal(np.transpose([points[at] for at in "xyz"]), hits.location)
+    assert [points[at][1] for at in ("input_x", "face", "nz", "green")] == [50, 5, 1, 124]
+    assert run("image --fields all -o image.ply").status == 0
+    count = Picker.from_camera().pick_image().hit.sum()
+    bpy.ops.wm.ply_import(filepath=str(Path("image.ply").absolute()))
+    assert len(bpy.context.object.data.vertices) == count
+    assert run("pick --at 0,0 -o empty.ply").status == 0
+    assert PlyData.read("empty.ply", mmap=False)["vertex"].count == 0

@@ -62,3 +62,17 @@ def test_missing_and_damaged_files(run, suffix):
     assert f"model.{suffix}" in run(f"visible model.{suffix}").error
     Path(f"model.{suffix}").write_text("This is no model.\n" * 9)
     assert f"model.{suffix}" in run(f"visible model.{suffix}").error
+
+
+def test_names_that_are_not_utf_8(run):
+    scenes.camera_above().name = "T?r camera"
+    target = scenes.cube("T?r", into=scenes.collection("T?ren"))
+    scenes.modify(target, "SUBSURF", name="T?r modifier")
+    path = Path("scene.blend").absolute()
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False)
+    path.write_bytes(path.read_bytes().replace(b"T?r", b"T\xfcr"))
+    assert run("pick scene.blend --at 48,32 --objects T\\xfcren").rows[0]["object"] == "T\\xfcr"
+    [row, *_] = run("visible scene.blend --per-camera --save copy.blend").rows
+    assert (row["camera"], row["object"]) == ("T\\xfcr camera", "T\\xfcr")
+    for suffix in ("npz", "exr", "png", "ply"):
+        assert run(f"image scene.blend --size 3x3 -o image.{suffix}").status == 0

@@ -103,3 +103,18 @@ def test_a_saved_copy_keeps_the_viewports_settings(run):
     target = bpy.data.objects["Grid"]
     assert (target.hide_viewport, target.modifiers[0].show_viewport) == (True, False)
     assert len(bpy.data.collections) == 1
+
+
+def test_linked_objects_are_played_and_subdivided_as_in_a_render(height, save):
+    subdivision = scenes.modify(scenes.cube(), "SUBSURF", levels=2, render_levels=2)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    top = bpy.context.scene.ray_cast(depsgraph, (0.1, 0.2, 10), (0, 0, -1))[1].z
+    subdivision.levels = 0
+    sinking(hide_viewport=True)
+    library = save("library.blend")
+    for name, options in {"Grid": "--frames 10", "Cube": ""}.items():
+        scenes.empty_scene()
+        with bpy.data.libraries.load(str(library), link=True) as (_, linked):
+            linked.objects = [name]
+        bpy.context.scene.collection.objects.link(linked.objects[0])
+        assert height(options) == pytest.approx(-1 if name == "Grid" else top, abs=1e-5)
