@@ -349,6 +349,7 @@ def test_character_from_a_library(how, render, tmp_path):
     if how == "instanced":
         scenes.instance(wanted.collections[0])
     else:
+        bpy.context.scene.collection.children.link(wanted.collections[0])
         wanted.collections[0].override_hierarchy_create(bpy.context.scene, bpy.context.view_layer)
     picker = Picker.from_camera(render=render)
     assert len(picker.visible_faces()) == 2

@@ -229,3 +229,47 @@ def test_instances_share_one_copy_of_their_mesh():
     finally:
         tracemalloc.stop()
     assert peak < 31**2 * 20_480  # under a byte for each instanced triangle
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_scatter_follows_its_instancer_with_blender_s_own_matrices(nested):
+    source, ground = unlinked(scenes.cube), scenes.grid(cuts=32, size=50)
+    nodes = scenes.Nodes(ground)
+    instance = nested_points(nodes, source) if nested else nodes.object_info(source, True)
+    turn = nodes("InputPosition")
+    nodes.output(nodes("InstanceOnPoints", nodes.input, Instance=instance, Rotation=turn))
+    picker = Picker()
+    for edit in [
+        lambda: configure(ground, location=(0.3, 1, 2), rotation_euler=(0.1, 0.2, 0.3)),
+        lambda: configure(ground, scale=(1.1, 0.9, 1.3)),
+        lambda: configure(ground, name="Renamed", location=(1, 1, 1)),
+        lambda: configure(source.data.vertices[0], co=(-2, -2, -2)),
+    ]:
+        down(picker), edit()
+        snapshot = picker._resolve(needs_view=False).filtered.snapshot
+        listed = bpy.context.evaluated_depsgraph_get().object_instances
+        expected = [list(map(list, each.matrix_world)) for each in listed if each.is_instance]
+        assert snapshot.matrices.tolist() == expected
+        assert snapshot.prototypes[0].instancer_name == ground.name
+    assert snapshot.prototypes[0].mesh.geometry.positions.min() == -2
+
+
+@pytest.mark.parametrize("render", [False, True])
+@pytest.mark.parametrize("by", ["collections", "nodes"])
+def test_too_many_instances_are_refused(by, render):
+    top = unlinked(scenes.cube)
+    if by == "nodes":
+        nodes = scenes.Nodes(scenes.plane())
+        geometry = nodes.object_info(top, True)
+        for _ in range(4):
+            geometry = nodes("InstanceOnPoints", nodes("MeshLine", 100), Instance=geometry)
+        nodes.output(geometry)
+    else:
+        group = top.users_collection[0]
+        for _ in range(7):
+            inner, group = group, scenes.collection(linked=False)
+            for _ in range(12):
+                scenes.instance(inner, into=group)
+        scenes.instance(group)
+    with pytest.raises(RuntimeError, match="instances, over the limit of 5,000,000"):
+        down(Picker(render=render))

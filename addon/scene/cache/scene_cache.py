@@ -94,7 +94,7 @@ class SceneCache:
         if filtered is None:
             snapshot = self._snapshot(depsgraph, render, rule.objects)
             filtered = self._outdated_filtered.pop(rule, None)
-            if filtered is None or filtered.snapshot is not snapshot:
+            if not filtered or (filtered.snapshot, filtered.table.shading) != (snapshot, rule.shading()):
                 filtered = FilteredScene(snapshot, rule, filtered)
             if len(self._filtered) >= MOST_KEPT:
                 del self._filtered[next(iter(self._filtered))]

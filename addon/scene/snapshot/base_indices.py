@@ -1,11 +1,13 @@
 """Maps evaluated faces, edges and vertices through modifiers, to those that the user can edit.
 
 Blender does not expose its own map, so each base element gets two integer attributes and the stack
-runs again. One holds index + 1, which leaves 0 for elements that have no source. The other is not
-linear in the index, so it exposes an element whose attributes are the average of several.
+runs again. One holds index + 1, which leaves 0 for elements that have no source. The other is a
+hash of that, so it exposes an element whose attributes are the average of several.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from operator import mod, mul
 from typing import Any
 
 import bpy
@@ -19,7 +21,8 @@ from ..modifiers import is_on
 from .mesh import Indices, MeshCopy, converted_mesh, evaluated_mesh, read_attribute
 from .prototypes import Prototype
 
-CHECK_PERIOD, CHECK_SCALE = 4093, 100  # the largest check fits 31 bits
+# Products fit 31 bits, and the hash survives Blender's mixing in float32.
+_PERIOD, _FACTOR, _HASH_RANGE = 46337, 40503, 2**24 - 3
 
 
 def map_in_place(
@@ -89,14 +92,16 @@ def _names(domain: str) -> tuple[str, str]:
     return f"raypick_{domain}_number", f"raypick_{domain}_check"
 
 
-def _check_of(numbers: Indices) -> Indices:
-    return (numbers % CHECK_PERIOD) ** 2 * CHECK_SCALE
+def _hash(number: Any, times: Callable[..., Any] = mul, modulo: Callable[..., Any] = mod) -> Any:
+    """Of an array, or with other operations, of a node's output."""
+    scrambled = modulo(times(modulo(number, _PERIOD), _FACTOR), _PERIOD)
+    return modulo(times(scrambled, scrambled), _HASH_RANGE)
 
 
 def _write_numbers(mesh: Mesh, domains: Sequence[str]) -> None:
     for domain in domains:
         numbers = np.arange(1, mesh.attributes.domain_size(domain) + 1, dtype=np.int32)
-        for name, values in zip(_names(domain), (numbers, _check_of(numbers)), strict=True):
+        for name, values in zip(_names(domain), (numbers, _hash(numbers)), strict=True):
             items = mesh.attributes.new(name, "INT", domain).data
             items.foreach_set("value", values)
             if len(values) and items[0].value != values[0]:  # it skips a linked mesh silently
@@ -112,7 +117,7 @@ def _read_numbers(numbered: Mesh, domains: Sequence[str], target: MeshCopy) -> N
         if numbers is None or checks is None or not repeats:
             target.set_base_indices(domain, np.full(target.sizes[domain], -1, np.int32))
         else:
-            target.set_base_indices(domain, np.where(checks == _check_of(numbers), numbers - 1, -1))
+            target.set_base_indices(domain, np.where(checks == _hash(numbers), numbers - 1, -1))
 
 
 def _numbering_nodes(scratch: BlendData, domains: Sequence[str]) -> NodeTree:
@@ -131,12 +136,11 @@ def _numbering_nodes(scratch: BlendData, domains: Sequence[str]) -> NodeTree:
                 tree.links.new(value, node.inputs[socket])
         return next(iter(node.outputs), None)
 
-    def compute(left: Any, operation: str, right: Any) -> Any:
+    def compute(operation: str, left: Any, right: Any) -> Any:
         return add("FunctionNodeIntegerMath", {0: left, 1: right}, operation=operation)
 
-    number = compute(add("GeometryNodeInputIndex", {}), "ADD", 1)
-    remainder = compute(number, "MODULO", CHECK_PERIOD)
-    check = compute(compute(remainder, "MULTIPLY", remainder), "MULTIPLY", CHECK_SCALE)
+    number = compute("ADD", add("GeometryNodeInputIndex", {}), 1)
+    check = _hash(number, partial(compute, "MULTIPLY"), partial(compute, "MODULO"))
     geometry = add("NodeGroupInput", {})
     for domain in domains:
         for name, value in zip(_names(domain), (number, check), strict=True):
