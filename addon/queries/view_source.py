@@ -1,5 +1,6 @@
 """Where a picker looks from, and what it sees of the scene as it is now."""
 
+import weakref
 from abc import ABC, abstractmethod
 from functools import partial
 
@@ -24,16 +25,28 @@ Objects = frozenset[Object] | None
 class ViewSource(ABC):
     def __init__(self, render: bool) -> None:
         self._render = render
+        self._for_casts: QueryContext | None = None
 
     def view(self) -> View | None:
         return self._view(SCENE_CACHE.refresh(self._render))
 
     def resolve(self, chosen: References | None, needs_view: bool) -> QueryContext:
+        """For a loop of casts at a still scene, it is the same object each time."""
         depsgraph = SCENE_CACHE.refresh(self._render)
+        if self._for_casts and not needs_view:
+            return self._for_casts
         view = self._view(depsgraph) if needs_view else None
         objects = chosen.objects(SCENE_CACHE.generation) if chosen else None
         rule, planes = self._rule_and_planes(depsgraph, objects)
-        return QueryContext(SCENE_CACHE.filtered(depsgraph, self._render, rule), view, planes)
+        context = QueryContext(SCENE_CACHE.filtered(depsgraph, self._render, rule), view, planes)
+        # Other rules hold settings that change without any handler firing.
+        if not needs_view and not self._render and isinstance(rule, SceneRule):
+            self._for_casts = context
+            SCENE_CACHE.readers.add(weakref.ref(self, SCENE_CACHE.readers.discard))
+        return context
+
+    def _let_go(self) -> None:
+        self._for_casts = None
 
     @abstractmethod
     def _view(self, depsgraph: Depsgraph) -> View | None: ...

@@ -58,7 +58,7 @@ def run():
                     assert pick().face == scenes.TOP, (mode, way, name)
                 assert found == expected, (mode, way, name)
                 assert len(found) > 4
-    scenes.empty_scene()
+    os._exit(0)  # the bpy 4.5 module cannot shut down with its freed memory poisoned
 
 
 def test_cases_36_and_38_every_item_is_visited():

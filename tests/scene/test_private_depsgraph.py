@@ -97,7 +97,8 @@ def test_hidden_instancers_show_their_instances(render):
     source = scenes.cube(into=scenes.collection(linked=False))
     hidden = {"hide_viewport": True, "hide_render": True}
     empties = [
-        scenes.instance(source.users_collection[0], location=(3 * x, 0, 0), **hidden) for x in (0, 1)
+        scenes.instance(source.users_collection[0], location=(3 * x, 0, 0), **hidden)
+        for x in (0, 1)
     ]
     text = scenes.text(location=(9, 0, 0), **hidden)
     picker = Picker(render=render, objects=[*empties, text])
@@ -128,7 +129,10 @@ def test_disabled_object_follows_an_unkeyed_pose_and_its_own_animation():
 def test_only_what_differs_and_has_changed_is_evaluated(evaluated_apart):
     camera, picker = scenes.camera_above(), Picker.from_camera()
     cube, other = scenes.cube(), scenes.cube("Other", location=(5, 0, 0))
-    alike, plain = scenes.cube("Alike", location=(9, 0, 0)), scenes.cube("Plain", location=(7, 0, 0))
+    alike, plain = (
+        scenes.cube("Alike", location=(9, 0, 0)),
+        scenes.cube("Plain", location=(7, 0, 0)),
+    )
     modify(cube, "SUBSURF"), modify(other, "SUBSURF"), modify(alike, "SUBSURF", render_levels=1)
     camera.constraints.new("TRACK_TO").target = cube
     scenes.keyframe(plain, "location", {1: (7, 0, 0), 9: (7, 5, 0)})

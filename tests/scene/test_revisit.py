@@ -30,9 +30,14 @@ def test_mesh_is_read_as_picked_and_mapped_to_base_elements(state, render, faces
     snapshot, prototypes = picked(render, [cube])
     assert snapshot.read_meshes(prototypes, count_faces) == [faces]
 
-    (vertices, edges), positions = *snapshot.base_elements(prototypes), prototypes[0].mesh.geometry.positions
+    (vertices, edges), positions = (
+        *snapshot.base_elements(prototypes),
+        prototypes[0].mesh.geometry.positions,
+    )
     assert sorted(vertices[vertices >= 0]) == list(range(8))
-    np.testing.assert_allclose(positions[vertices >= 0], corners[vertices[vertices >= 0]], atol=1e-5)
+    np.testing.assert_allclose(
+        positions[vertices >= 0], corners[vertices[vertices >= 0]], atol=1e-5
+    )
     (pairs,) = snapshot.read_meshes(prototypes, lambda _, __, m: [e.vertices[:] for e in m.edges])
     middles = positions[pairs].mean(axis=1)
     np.testing.assert_array_equal(edges >= 0, (abs(middles) > 0.999).sum(axis=1) == 2)
@@ -43,7 +48,9 @@ def test_mesh_is_read_as_picked_and_mapped_to_base_elements(state, render, faces
 @pytest.mark.parametrize("render", [False, True])
 def test_geometry_of_nodes_and_text_is_found_again(render):
     nodes = scenes.Nodes(scenes.plane())
-    kinds = [nodes("InstanceOnPoints", nodes.input, Instance=nodes(k)) for k in ("MeshCube", "MeshCone")]
+    kinds = [
+        nodes("InstanceOnPoints", nodes.input, Instance=nodes(k)) for k in ("MeshCube", "MeshCone")
+    ]
     nodes.output(nodes("JoinGeometry", *kinds))
     scenes.text(hide_viewport=render)
     snapshot, prototypes = picked(render)

@@ -1,7 +1,9 @@
 """Learns from Blender's handlers what has changed since the scene was last read."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from threading import get_ident
 from typing import Any
 
 import bpy
@@ -9,6 +11,9 @@ from bpy.app import handlers
 from bpy.types import ID, Collection, Depsgraph, Material, Object, Scene
 
 from ..depsgraph.handlers import handlers_set_aside, is_ours, update_quietly
+from ..depsgraph.preconditions import MAIN_THREAD, require_main_thread, require_no_driver
+
+_BEFORE_UPDATE, _BEFORE_FRAME = handlers.depsgraph_update_pre, handlers.frame_change_pre
 
 # With this many updates and no pick, as in playback, following them stops until the next pick.
 MOST_UPDATES = 200_000
@@ -45,40 +50,62 @@ class ChangeTracker:
         self.edited_by_hand: set[Object] | None = None
         self._edits: Edits | None = None  # None: anything may have changed
         self._updates_left = 0
-        self._depsgraph: Depsgraph | None = None
-        self._unexplained_updates = 0
+        self.depsgraph: Depsgraph = None  # these four are as at the last `flush`
+        self._scene: Scene = None
+        self._frame = 0.0
+        self._evaluate: Callable[[], Depsgraph]
+        # Updates that have begun and not ended: now, and those that `take_edits` has allowed for.
+        self._open_updates = self._known_open_updates = 0
         self._flushing = False
         self._on_data_replaced = on_data_replaced
+        self._update_hook, self._frame_hook = self._before_update, self._before_frame
         self._hooks = [
-            (handlers.depsgraph_update_pre, self._before_update),
-            (handlers.frame_change_pre, self._before_frame),
+            (_BEFORE_UPDATE, self._update_hook),
+            (_BEFORE_FRAME, self._frame_hook),
             (handlers.undo_pre, self._before_data_is_replaced),
             (handlers.redo_pre, self._before_data_is_replaced),
             (handlers.load_pre, self._before_data_is_replaced),
         ]
 
+    def is_still(self) -> bool:
+        """Evaluates pending edits, and says whether all is as at the last `take_edits`."""
+        if self.changed or self._open_updates or get_ident() != MAIN_THREAD:
+            return False
+        self._flushing = True
+        try:
+            depsgraph = self._evaluate()
+        finally:
+            self._flushing = False
+        return (
+            not self.changed
+            and depsgraph == self.depsgraph
+            and self._scene.frame_current_final == self._frame  # a render moves it without a word
+            and self._update_hook in _BEFORE_UPDATE
+            and self._frame_hook in _BEFORE_FRAME
+        )
+
     def flush(self) -> Depsgraph:
         """The context's depsgraph with all edits evaluated, and `changed` up to date."""
-        if self._flushing:
-            # A user's handler picks during our flush; calling it again would never end.
-            with handlers_set_aside(keep_ours=True):
-                depsgraph = bpy.context.evaluated_depsgraph_get()
-        else:
-            self._flushing = True
-            try:
-                depsgraph = bpy.context.evaluated_depsgraph_get()
-            finally:
-                self._flushing = False
+        require_main_thread()
+        require_no_driver()
+        self._evaluate, nested = bpy.context.evaluated_depsgraph_get, self._flushing
+        self._flushing = True
+        try:
+            # If a user's handler picks during our flush, calling it again would never end.
+            with handlers_set_aside(keep_ours=True) if nested else nullcontext():
+                depsgraph = self._evaluate()
+        finally:
+            self._flushing = nested
         for listed, hook in self._hooks:
             if hook not in listed:
                 listed.append(hook)
                 self._before_data_is_replaced()
-        if depsgraph != self._depsgraph:
-            self._depsgraph = depsgraph
+        if depsgraph != self.depsgraph:
+            self.depsgraph = depsgraph
             self._anything_changed()
-        if self.changed and (
-            depsgraph.scene_eval.frame_current_final != depsgraph.scene.frame_current_final
-        ):  # a view layer that was not in use, or any during a render, is left at an old frame
+        self._scene, self._frame = depsgraph.scene, depsgraph.scene.frame_current_final
+        if depsgraph.scene_eval.frame_current_final != self._frame:
+            # A view layer that was not in use, or any during a render, is left at an old frame.
             update_quietly(depsgraph)
             self._anything_changed()
         return depsgraph
@@ -94,10 +121,11 @@ class ChangeTracker:
 
     def take_edits(self) -> Edits | None:
         """All that changed since the last call, or None if that is not known."""
-        if self._unexplained_updates:
+        if self._open_updates > self._known_open_updates:  # a script has removed our handler
             self._anything_changed()
         edits, self._edits = self._edits, Edits()
-        self.changed, self._unexplained_updates, self._updates_left = False, 0, MOST_UPDATES
+        self.changed, self._updates_left = False, MOST_UPDATES
+        self._known_open_updates = self._open_updates
         return edits
 
     def close(self) -> None:
@@ -110,6 +138,7 @@ class ChangeTracker:
 
     def _before_data_is_replaced(self, *_: Any) -> None:
         self._anything_changed()
+        self._open_updates = self._known_open_updates = 0
         self._on_data_replaced()
 
     def _before_update(self, *_: Any) -> None:
@@ -121,7 +150,7 @@ class ChangeTracker:
     def _expect(self, posts: list[Any], hook: Callable[..., None]) -> None:
         """Ours goes first, so that a user's handler which picks never runs before we know."""
         self.changed = True
-        self._unexplained_updates += 1
+        self._open_updates += 1
         if posts[:1] != [hook]:
             posts[:] = [hook, *(each for each in posts if each != hook)]
 
@@ -130,13 +159,14 @@ class ChangeTracker:
         self._follow_users_handlers(handlers.depsgraph_update_post, self._update_ends)
 
     def _after_frame(self, _scene: Scene, depsgraph: Depsgraph) -> None:
-        if depsgraph == self._depsgraph:
+        if depsgraph == self.depsgraph:
             self.edited_by_hand = set()
         self._note(depsgraph, by_hand=False)
         self._follow_users_handlers(handlers.frame_change_post, self._frame_ends)
 
     def _follow_users_handlers(self, posts: list[Any], last: Callable[..., None]) -> None:
-        self._unexplained_updates = max(self._unexplained_updates - 1, 0)
+        self._open_updates = max(self._open_updates - 1, 0)
+        self._known_open_updates = min(self._known_open_updates, self._open_updates)
         if not all(map(is_ours, posts)):
             posts.append(last)
 
@@ -150,7 +180,7 @@ class ChangeTracker:
 
     def _note_handlers_edits(self, depsgraph: Depsgraph, by_hand: bool) -> None:
         """Blender is about to evaluate what handlers have edited without a word, so do it here."""
-        if depsgraph != self._depsgraph or self._edits is None:
+        if depsgraph != self.depsgraph or self._edits is None:
             self._note(depsgraph, by_hand)
             return
         with handlers_set_aside():
@@ -159,7 +189,7 @@ class ChangeTracker:
 
     def _note(self, depsgraph: Depsgraph, by_hand: bool) -> None:
         self.changed = True
-        if depsgraph != self._depsgraph:  # ours hears of the same edits when it is evaluated
+        if depsgraph != self.depsgraph:  # ours hears of the same edits when it is evaluated
             return
         edits = self._edits
         if edits is None or self._updates_left < 0:

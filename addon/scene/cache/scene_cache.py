@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from bpy.types import Depsgraph, Object
 
 from ..cameras.camera import CameraCopy, read_camera
-from ..depsgraph.preconditions import require_main_thread, require_no_driver
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import Proxies
 from ..depsgraph.render_depsgraph import unregister_engine
@@ -57,11 +56,8 @@ class SceneCache:
 
     def refresh(self, render: bool = False) -> Depsgraph:
         """Evaluate the user's edits, and drop what they outdate."""
-        require_main_thread()
         tracker = self._tracker
-        if tracker.changed:  # as it always is during an evaluation
-            require_no_driver()
-        depsgraph = tracker.flush()
+        depsgraph = tracker.depsgraph if tracker.is_still() else tracker.flush()
         if self._has_unreported:
             tracker.look_outside_depsgraph(depsgraph)
         if tracker.changed:
@@ -94,7 +90,10 @@ class SceneCache:
         if filtered is None:
             snapshot = self._snapshot(depsgraph, render, rule.objects)
             filtered = self._outdated_filtered.pop(rule, None)
-            if not filtered or (filtered.snapshot, filtered.table.shading) != (snapshot, rule.shading()):
+            if not filtered or (filtered.snapshot, filtered.table.shading) != (
+                snapshot,
+                rule.shading(),
+            ):
                 filtered = FilteredScene(snapshot, rule, filtered)
             if len(self._filtered) >= MOST_KEPT:
                 del self._filtered[next(iter(self._filtered))]

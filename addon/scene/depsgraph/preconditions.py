@@ -6,11 +6,11 @@ from types import FrameType
 
 import bpy
 
-_MAIN_THREAD = threading.main_thread().ident
+MAIN_THREAD = threading.main_thread().ident
 
 
 def require_main_thread() -> None:
-    if threading.get_ident() != _MAIN_THREAD:
+    if threading.get_ident() != MAIN_THREAD:
         raise RuntimeError(
             "picking works only on Blender's main thread, which rules out other threads, "
             "drivers and the handlers of a render started from a window"

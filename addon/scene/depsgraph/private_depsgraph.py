@@ -13,7 +13,7 @@ import bpy
 from bpy.types import BlendData, Depsgraph, Object, Scene
 
 from .handlers import unnoticed
-from .preconditions import require_free_renderer
+from .preconditions import require_free_renderer, require_no_driver
 from .proxies import Proxies
 from .render_depsgraph import with_render_depsgraph
 from .scratch import editing, scratch_copy, scratch_data
@@ -43,6 +43,7 @@ def evaluate_privately(
     make_objects: Callable[[BlendData], list[Object]] = lambda _: [],
 ) -> Result:
     """`make_objects` gives scratch objects to evaluate as well."""
+    require_no_driver()
     render = Evaluation.RENDER in evaluation
     if render:
         require_free_renderer()

@@ -18,7 +18,7 @@ from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import Proxies
 from ..depsgraph.scratch import scratch_copy
 from ..modifiers import is_on
-from .mesh import Indices, MeshCopy, converted_mesh, evaluated_mesh, read_attribute
+from .mesh import MeshCopy, converted_mesh, evaluated_mesh, read_attribute
 from .prototypes import Prototype
 
 # Products fit 31 bits, and the hash survives Blender's mixing in float32.
