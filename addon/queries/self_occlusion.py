@@ -78,7 +78,7 @@ class SelfOcclusion:
 
 
 def _is_closed(geometry: Geometry) -> bool:
-    """Whether each edge is run along as often one way as the other, vertices going by place."""
+    """Whether each edge is run along as often one way as the other, once welded by position."""
     if not np.isfinite(geometry.positions).all():
         return False
     _, welded = np.unique((geometry.positions + 0.0).view("V12").ravel(), return_inverse=True)
