@@ -1,15 +1,16 @@
 """Edit Mode's cage, which is what Blender selects on, in place of the modifiers' result."""
 
-from copy import copy
+from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
-from bpy.types import Object
+import bpy
+from bpy.types import Mesh, Object
 
 from ..scene.cache.references import References
 from ..scene.snapshot.mesh import MeshCopy, converted_mesh
 from ..scene.snapshot.prototypes import Prototype
+from ..scene.snapshot.snapshot import Result, Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
-from ..scene.visibility.rules import ViewportRule
 from .context import QueryContext
 from .view_source import ViewportSource
 
@@ -27,11 +28,32 @@ class CageSource(ViewportSource):
     def resolve(self, chosen: References | None, needs_view: bool) -> QueryContext:
         context = super().resolve(chosen, needs_view)
         if context.filtered not in _CAGED:
-            snapshot = copy(context.filtered.snapshot)
-            snapshot.prototypes = list(map(_as_cage, snapshot.prototypes))
-            rule = ViewportRule.of(self._locator.find().space, None, selectable=True)
+            rule, _ = self._rule_and_planes(bpy.context.view_layer.depsgraph, None)
+            snapshot = CageSnapshot(context.filtered.snapshot)
             _CAGED[context.filtered] = FilteredScene(snapshot, rule, None)
         return context._replace(filtered=_CAGED[context.filtered])
+
+
+class CageSnapshot(Snapshot):
+    """Its hits must be read before the scene changes."""
+
+    def __init__(self, shown: Snapshot) -> None:
+        vars(self).update(vars(shown))
+        self.prototypes = list(map(_as_cage, shown.prototypes))
+        self._cages = {each.mesh for each in self.prototypes}
+        self._cages.difference_update(each.mesh for each in shown.prototypes)
+
+    def read_meshes(
+        self, prototypes: Sequence[Prototype], read: Callable[[Prototype, Object, Mesh], Result]
+    ) -> list[Result]:
+        results = []
+        for each in prototypes:
+            if each.mesh in self._cages:
+                with converted_mesh(each.object) as mesh:
+                    results.append(read(each, each.object, mesh))
+            else:
+                results += super().read_meshes([each], read)
+        return results
 
 
 def _as_cage(prototype: Prototype) -> Prototype:

@@ -1,6 +1,5 @@
 """What one call of a picker sees, and the searches through it."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +16,6 @@ from ..results.hit_data import ManyHits
 from ..results.hits import Hits
 from ..results.layers import each_face_once
 from ..scene.host import blender_host
-from ..scene.snapshot.prototypes import Prototype
-from ..scene.snapshot.revisit import map_base_faces
 from ..scene.visibility.filtered_scene import FilteredScene
 from .alpha import AlphaTest
 
@@ -100,7 +97,3 @@ class QueryContext(NamedTuple):
     def _where(self, condition: Mask, if_true: Any, if_false: Any) -> HitRecords:
         columns = [np.where(condition, if_true[i], if_false[i]) for i in range(len(MISS))]
         return HitRecords.of(columns, len(self.filtered.world))
-
-
-def ensure_base_faces(prototypes: Iterable[Prototype]) -> None:
-    map_base_faces(prototypes)

@@ -8,10 +8,10 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
-from ..scene.snapshot.mesh import converted_mesh, evaluated_mesh
+from ..scene.snapshot.mesh import converted_mesh
 from ..scene.snapshot.prototypes import Prototype
+from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
-from .context import ensure_base_faces
 from .elements import Elements
 
 _READ: WeakKeyDictionary[FilteredScene, dict[tuple[Object, str], Elements]] = WeakKeyDictionary()
@@ -33,7 +33,7 @@ def displayed_elements(
     known = _READ.setdefault(filtered, {})
     if unread := {each for each in objects if (each, element) not in known}:
         for prototype in own_prototypes(filtered, unread):
-            local = local_elements(prototype, element)
+            local = local_elements(filtered.snapshot, prototype, element)
             known[prototype.object, element] = local.placed(_matrix_of(prototype.object))
     return {each: known[each, element] for each in objects if (each, element) in known}
 
@@ -47,13 +47,23 @@ def own_prototypes(filtered: FilteredScene, objects: Set[Object]) -> list[Protot
     ]
 
 
-def local_elements(prototype: Prototype, element: str) -> Elements:
-    ensure_base_faces([prototype])
-    evaluated = prototype.object.evaluated_get(bpy.context.view_layer.depsgraph)
-    with evaluated_mesh(evaluated) as mesh:
-        base = np.full(len(mesh.polygons), -1)
+def is_mapped(prototype: Prototype, element: str) -> bool:
+    """Whether `local_elements` need not run the modifiers again."""
+    domain = "FACE" if element == "FACE" else "EDGE"
+    return not prototype.renumbered or domain in prototype.mesh.base_indices
+
+
+def local_elements(snapshot: Snapshot, prototype: Prototype, element: str) -> Elements:
+    if element == "FACE":
+        snapshot.map_base_faces([prototype])
+        base = np.full(prototype.mesh.sizes["FACE"], -1, np.int32)
         base[prototype.mesh.faces] = prototype.base_faces
-        return Elements.of(mesh, element, base if element == "FACE" else None)
+    else:
+        [indices] = snapshot.base_elements([prototype])
+        base = indices.vertices if element == "VERT" else indices.edges
+    return snapshot.read_meshes([prototype], lambda _, __, mesh: Elements.of(mesh, element, base))[
+        0
+    ]
 
 
 def _matrix_of(target: Object) -> NDArray[np.float64]:

@@ -36,7 +36,9 @@ def select_in_object_mode(targets: Targets, request: Request) -> bool:
 
     # Blender's own drag leaves the active object alone, but Tab needs one that has the picks.
     needs_picks = request.is_deferred and not request.is_click
-    chosen = [each for each in selectable if each.select_get() and (len(targets[each]) or not needs_picks)]
+    chosen = [
+        each for each in selectable if each.select_get() and (len(targets[each]) or not needs_picks)
+    ]
     if chosen and request.adds and (request.is_click or layer_objects.active not in after):
         changed |= assign(layer_objects, "active", chosen[0])
     return changed

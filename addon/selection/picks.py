@@ -19,6 +19,11 @@ def is_pending(mesh: Mesh) -> bool:
     return bool(getattr(mesh, "raypick_replaces", ""))
 
 
+def element_of(mesh: Mesh) -> str:
+    """Of a mesh with a note, whether that still holds or not."""
+    return str(mesh.raypick_picks.split(maxsplit=2)[1])
+
+
 def recall(stored: StoredMesh) -> Selection | None:
     note = getattr(stored.mesh, "raypick_picks", "")  # the API also works unregistered
     if not note or not note.startswith(f"{stored.topology_checksum} "):

@@ -49,7 +49,7 @@ def select_mode():
     return tuple(bpy.context.tool_settings.mesh_select_mode)
 
 
-@pytest.mark.parametrize("mode", ["EDIT"])
+@BOTH_MODES
 @pytest.mark.parametrize("modifier", [None, "SUBSURF"])
 def test_vertices_and_edges_by_click_and_box(space, mode, modifier):
     grid = scenes.grid(cuts=4, size=2)
@@ -72,9 +72,28 @@ def test_vertices_and_edges_by_click_and_box(space, mode, modifier):
     assert selected(grid, "vertices") == corners - (
         vertices_at(grid, (1, 1)) if mode == "OBJECT" else set()
     )
-    drag((-0.4, -0.4, 0), (1.4, 1.4, 0), element="EDGE")
+    drag((-0.1, -0.1, 0), (1.1, 1.1, 0), element="EDGE")
     assert selected(grid, "edges") == edges_among(grid, corners)
     drag((-0.6, -0.1, 0), (-0.4, 0.1, 0), element="EDGE")
+    assert selected(grid, "edges") == edges_among(grid, vertices_at(grid, (-1, 0), (0, 0)))
+
+
+def test_a_vertex_beyond_the_reach_of_the_cursor_is_found_by_its_face(space):
+    plane = scenes.plane(size=20)
+    scenes.modify(plane, "SUBSURF")
+    scenes.enter("EDIT", plane)
+    click((1, 1, 0), element="VERT")
+    assert selected(plane, "vertices") == vertices_at(plane, (20, 20))
+
+
+def test_edges_are_picked_on_a_subdivided_cage(space):
+    grid = scenes.grid(cuts=4, size=2)
+    scenes.modify(grid, "SUBSURF", levels=2, show_on_cage=True)
+    scenes.enter("EDIT", grid)
+    pixel = pixel_of((-0.5, 0.1, 0))
+    assert not highlight_at(bpy.context, pixel, element="EDGE").is_final
+    assert len(highlight_at(bpy.context, pixel, element="EDGE", waits=True).edges) == 4
+    click((-0.5, 0.1, 0), element="EDGE")
     assert selected(grid, "edges") == edges_among(grid, vertices_at(grid, (-1, 0), (0, 0)))
 
 

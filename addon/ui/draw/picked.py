@@ -7,9 +7,9 @@ import numpy as np
 from bpy.types import Context, Object, ThemeView3D
 from gpu.types import GPUBatch
 
-from ...queries.context import ensure_base_faces
-from ...queries.displayed import local_elements, own_prototypes
+from ...queries.displayed import is_mapped, local_elements, own_prototypes
 from ...scene.snapshot.prototypes import Prototype
+from ...scene.snapshot.snapshot import Snapshot
 from ...selection import picks
 from ...selection.stored import StoredMesh
 from ..operators.shared import viewport_picker
@@ -23,7 +23,7 @@ MAX_OBJECTS = 200  # each costs a draw call from Python, at every mouse move
 class PickedShapes:
     """Of one object, in its own space."""
 
-    def __init__(self, prototype: Prototype) -> None:
+    def __init__(self, snapshot: Snapshot, prototype: Prototype) -> None:
         self.source = _source_of(prototype)
         self.element, self.corners = "FACE", np.empty((0, 3, 3))
         self._batch: tuple[bytes, GPUBatch | None] | None = None
@@ -32,12 +32,12 @@ class PickedShapes:
             return
         self.element = selection.element
         if self.element == "FACE":
-            ensure_base_faces([prototype])
+            snapshot.map_base_faces([prototype])
             picked = np.append(selection.flags, False)[prototype.base_faces]  # -1 is no face
             geometry = prototype.mesh.geometry
             self.corners = geometry.positions.take(geometry.triangles[picked], axis=0)
         else:
-            shown = local_elements(prototype, self.element)
+            shown = local_elements(snapshot, prototype, self.element)
             self.corners = shown.segments(selection.flags[shown.indices])
 
     def draw(self, planes: Floats, theme: ThemeView3D) -> None:
@@ -67,8 +67,8 @@ def shapes_of_selected(
         uid = prototype.object.session_uid
         if uid in known and known[uid].source == _source_of(prototype):
             shapes[uid] = known[uid]
-        elif waits or not prototype.needs_face_map:
-            shapes[uid] = PickedShapes(prototype)
+        elif waits or is_mapped(prototype, picks.element_of(prototype.object.data)):
+            shapes[uid] = PickedShapes(filtered.snapshot, prototype)
         else:
             is_final = False
     return shapes, is_final

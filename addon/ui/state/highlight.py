@@ -43,7 +43,7 @@ def highlight_at(
     """The work of one mouse move. The arguments are those of `aim_at`."""
     aim = aim_at(context, pixel, element, skip, waits)
     hit = aim.hit
-    if aim.object is None:
+    if aim.object is None and aim.is_final:
         return None
     triangles, edges = NO_TRIANGLES, NO_EDGES if aim.lines is None else aim.lines
     if hit and element == "OBJECT" and hit.object != hit.instancer:

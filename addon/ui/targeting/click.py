@@ -50,8 +50,13 @@ def aim_at(
     """
     for selectable in Selectable.in_order(context):
         aim = _along_ray(selectable, pixel, skip, waits)
-        on_screen = element != "FACE" or selectable.is_xray
-        if selectable.is_editing and on_screen and not aim.skip:
+        on_screen = selectable.is_editing and (element != "FACE" or selectable.is_xray)
+        if not waits and (on_screen or element in ("VERT", "EDGE")):
+            under_cursor = aim.hit and aim.hit.object
+            objects = context.objects_in_mode if on_screen else [under_cursor]
+            if not selectable.is_mapped(objects, element):
+                return replace(aim, object=under_cursor, is_final=False)
+        if on_screen and not aim.skip:
             aim = _with_nearest(context, selectable, aim, pixel, element)
         if aim.hit and aim.object is None:
             aim = _with_element_of_hit(selectable, aim, aim.hit, element)
@@ -95,7 +100,7 @@ def _with_element_of_hit(selectable: Selectable, aim: Aim, hit: Hit, element: st
         return aim
     if element == "FACE":
         return replace(aim, index=hit.face)
-    index = getattr(hit, {"VERT": "vertex", "EDGE": "edge"}[element])
+    index = hit.vertex if element == "VERT" else hit.edge
     shown = selectable.elements([hit.object], element)[hit.object]
     return replace(aim, index=index, lines=shown.segments(shown.indices == index))
 

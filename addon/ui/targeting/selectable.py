@@ -10,7 +10,7 @@ from ...picker import Picker
 from ...queries.areas import Floats
 from ...queries.cage import CageSource, cage_is_edit_mesh
 from ...queries.context import QueryContext
-from ...queries.displayed import cage_elements, displayed_elements
+from ...queries.displayed import cage_elements, displayed_elements, is_mapped, own_prototypes
 from ...queries.elements import Elements
 from ...queries.projection import project
 from ...scene.cameras.viewport import ViewportLocator
@@ -54,6 +54,11 @@ class Selectable:
         rest = set(objects).difference(cages)
         found = {each: cage_elements(self.query.filtered, each, element) for each in cages}
         return found | displayed_elements(self.query.filtered, rest, element)
+
+    def is_mapped(self, objects: list[Object], element: str) -> bool:
+        """Whether `elements` can answer without running modifiers."""
+        prototypes = own_prototypes(self.query.filtered, set(objects))
+        return all(is_mapped(each, element) for each in prototypes)
 
     def is_seen(self, points: Floats) -> NDArray[np.bool_]:
         query = self.query
