@@ -21,6 +21,23 @@ ON_SURFACE_FLOOR = 2.0**-34
 
 # Well above the relative rounding of a ray's whole way from its pixel to the triangle test.
 ROUNDING = 2.0**-42
+# An instance's box: far above float64's rounding from world to local space, far below float32's.
+BOX_MARGIN = 1e-9
+# The NumPy searches round freely, and leave these shares of the coordinates.
+FLOAT32_MARGIN = 2e-6
+FLOAT64_MARGIN = 1e-12
+# A hit's distance is rounded in proportion to its triangle, so a leaf's box grows by this share of
+# its size. It shows only in coordinates near zero, where float32 is finer than that.
+LEAF_MARGIN = 2.0**-40
+# A slice's box, as a share of its leaf's coordinates, which may have been rounded to float32.
+SLICE_PAD = 2.0**-22
+# The slab test: its start is moved out by these shares, and its exit distance stretched.
+FLOAT32_SLACK = 2.0**-21
+FLOAT64_SLACK = 2.0**-44
+SMALLEST_PAD = 1e-20
+STRETCH = 1.0 + 2.0**-20
+# There a slope counts as at least this. Distances are scaled by it, so that they never overflow.
+FLATTEST = 2.0**-50
 
 
 def eye_distance(camera: "LinearCamera") -> float:

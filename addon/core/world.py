@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .elementwise import cross, dot
-from .error_bounds import COINCIDENT
+from .error_bounds import BOX_MARGIN, COINCIDENT
 from .geometry import Geometry, bounds_of
 from .micromaps import Micromaps
 from .swept_spheres.geometry import SweptSpheres
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from .numpy_search.box_index import BoxIndex
     from .numpy_search.soup import Soup
 
-# Far above float64's rounding in the way from world to local space, far below float32's.
-BOX_MARGIN = 1e-9
 SINGULAR = 1e-12
 
 

@@ -113,20 +113,20 @@ def test_searches_find_the_nearest_triangle(random, scale):
     origins = targets + random.normal(size=(8, 3)) * 10 * scale
     rays = WorldRays(origins, targets - origins, np.zeros(8), np.full(8, inf))
 
-    swept = single_ray.closest_hits(
+    in_numpy = single_ray.closest_hits(
         world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays
     )
     traced = backend.closest_hits(
         world_of([Geometry(positions, triangles)], matrices, [0] * 3), rays, 2
     )
-    np.testing.assert_array_equal(swept[:3], traced[:3])
+    np.testing.assert_array_equal(in_numpy[:3], traced[:3])
     for row in range(8):
         ray = rays.take(row)
         solved = [[solve(*exact(ray[:2]), *each) for each in mesh] for mesh in placed]
         every = [each for mesh in solved for each in mesh if each]
         certain = [t for t, u, v, _ in every if t > 0 and inset(u, v) > ROUNDING]
-        assert swept.t[row] <= min(certain, default=inf) * (1 + 1e-9)
-        if swept.instance[row] >= 0:
-            t, u, v, _ = solved[swept.instance[row]][swept.triangle[row]]
+        assert in_numpy.t[row] <= min(certain, default=inf) * (1 + 1e-9)
+        if in_numpy.instance[row] >= 0:
+            t, u, v, _ = solved[in_numpy.instance[row]][in_numpy.triangle[row]]
             assert inset(u, v) > -ROUNDING
-            assert swept.t[row] == pytest.approx(t, 1e-9, 0)
+            assert in_numpy.t[row] == pytest.approx(t, 1e-9, 0)

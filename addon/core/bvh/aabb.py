@@ -3,22 +3,30 @@
 With the high corner negated, the union of two boxes is their `minimum`.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numba import float32
 
-from ..elementwise import select
+from ..elementwise import Number, Vec3, select
+from ..error_bounds import LEAF_MARGIN
 from ..jit.kernel_cache import inline
-from ..jit.simd import WIDTH, lane, lane_numbers, reduce_add, reduce_min, shuffler, splat
-from ..jit.span import load
+from ..jit.simd import (
+    WIDTH,
+    lane,
+    lane_numbers,
+    maximum,
+    minimum,
+    reduce_add,
+    reduce_min,
+    shuffler,
+    splat,
+)
+from ..jit.span import Span, load
 from .node import HIGH_ROWS
 
-Box = Any
-
-# A hit's distance is rounded in proportion to its triangle, so each box grows by this share of its
-# size. It shows only in coordinates near zero, where float32 is finer than that.
-MARGIN = 2.0**-40
+Box: TypeAlias = Number
+LARGEST = float(np.finfo(np.float32).max)
 
 swap_corners = shuffler(4, 5, 6, 7, 0, 1, 2, 3)
 _next_axis = shuffler(1, 2, 0, 3, 5, 6, 4, 7)
@@ -30,7 +38,7 @@ def empty_box() -> Box:
 
 
 @inline
-def extents(box: Box) -> Any:
+def extents(box: Box) -> Number:
     return -(box + swap_corners(box, box))
 
 
@@ -43,7 +51,7 @@ def half_area(box: Box) -> float:
 
 @inline
 def with_margin(box: Box) -> Box:
-    return box - reduce_add(select((lane_numbers() & 3) == 3, 0.0, extents(box * MARGIN)))
+    return box - reduce_add(select((lane_numbers() & 3) == 3, 0.0, extents(box * LEAF_MARGIN)))
 
 
 @inline
@@ -52,7 +60,7 @@ def with_lane(box: Box, index: int, value: float) -> Box:
 
 
 @inline
-def box_between(low: Any, high: Any) -> Box:
+def box_between(low: Vec3, high: Vec3) -> Box:
     box = splat(float32(0.0))
     for axis in range(3):
         box = with_lane(with_lane(box, axis, low[axis]), axis + 4, -high[axis])
@@ -60,14 +68,14 @@ def box_between(low: Any, high: Any) -> Box:
 
 
 @inline
-def set_child_box(nodes: Any, start: int, child: int, box: Box) -> None:
+def set_child_box(nodes: Span, start: int, child: int, box: Box) -> None:
     for axis in range(3):
         nodes[start + axis * WIDTH + child] = lane(box, axis)
         nodes[start + HIGH_ROWS + axis * WIDTH + child] = -lane(box, axis + 4)
 
 
 @inline
-def node_box(nodes: Any, start: int) -> Box:
+def node_box(nodes: Span, start: int) -> Box:
     """The union of a node's children."""
     box = splat(float32(0.0))
     for axis in range(3):
@@ -75,3 +83,8 @@ def node_box(nodes: Any, start: int) -> Box:
         box = with_lane(box, axis, reduce_min(load(nodes, row)))
         box = with_lane(box, axis + 4, reduce_min(-load(nodes, row + HIGH_ROWS)))
     return box
+
+
+@inline
+def round_down(value: float) -> float:
+    return float32(maximum(minimum(value - abs(value) * 2.0**-23 - 1e-37, LARGEST), -LARGEST))

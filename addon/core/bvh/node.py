@@ -34,13 +34,16 @@ MAX_PRIMS = 1 << 27
 MAX_DEPTH = 40
 STACK_SIZE = 2 * MAX_DEPTH * (WIDTH - 1) + 4 * WIDTH
 
+NODE = np.dtype(
+    [("low", np.float32, (3, WIDTH)), ("high", np.float32, (3, WIDTH)), ("refs", np.uint32, WIDTH)]
+)
 BVH = np.dtype(
     [
         ("address", np.int64),
         ("node_count", np.int64),
         ("leaf_words", np.int64),
         ("prim_count", np.int64),  # those in the leaves, so without the ones left out
-        ("loose_leaves", np.int64),  # whose boxes hold little but air
+        ("loose_leaves", np.int64),  # whose boxes are mostly empty, or very long
         # Of identical triangles a BLAS may hold only the first. Then this is the address of an
         # int32 for each triangle: how much higher the index of its next copy is, or 0.
         ("copy_steps", np.int64),
@@ -102,6 +105,12 @@ def node_start(child_ref: Number) -> Number:
 def leaf_range(child_ref: Number) -> tuple[Number, Number]:
     """The leaf's first primitive, and how many it holds."""
     return child_ref >> 5, (child_ref >> 2 & 7) + 1
+
+
+@inline
+def first_of(leaf: Number) -> Number:
+    """Where the leaf's first primitive comes among all those in leaves."""
+    return leaf >> 5
 
 
 @inline

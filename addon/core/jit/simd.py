@@ -12,15 +12,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing import signature as signature_of
-from numba.extending import (
-    intrinsic,
-    lower_builtin,
-    models,
-    register_model,
-    type_callable,
-)
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ..elementwise import any_of, select, sqrt
+from ..elementwise import Vec3, any_of, select, sqrt
 from .kernel_cache import inline
 
 WIDTH = 8
@@ -396,6 +390,15 @@ def _bit_counter(name: str, *flags: Any) -> Any:
 count_bits = _bit_counter("ctpop")
 leading_zeros = _bit_counter("ctlz", cgutils.false_bit)
 first_bit = _bit_counter("cttz", cgutils.false_bit)
+
+
+@inline
+def widen(point: Vec3) -> Vec3:
+    return (
+        convert(point[0], types.float64),
+        convert(point[1], types.float64),
+        convert(point[2], types.float64),
+    )
 
 
 @inline

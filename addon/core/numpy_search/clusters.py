@@ -1,7 +1,7 @@
-"""Boxes around small clusters of a dense mesh's triangles, so that later sweeps can skip most.
+"""Boxes around small clusters of a dense mesh's triangles, so that later searches can skip most.
 
 No click waits for them. From the third on, each click on the mesh takes one step towards them,
-and a step costs about as much as a sweep.
+and a step costs about as much as a search of the whole mesh.
 """
 
 from collections.abc import Iterator
@@ -9,14 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from ..error_bounds import BOX_MARGIN
 from ..geometry import Geometry
-from ..world import BOX_MARGIN
 from .box_index import MORTON_BITS, BoxIndex, morton_codes
 
-FEWEST_TRIANGLES = 1 << 15  # below this, a whole sweep is as quick
+FEWEST_TRIANGLES = 1 << 15  # below this, searching the whole mesh is as quick
 CLUSTER = 64
 BOX_STEPS = 6
-LARGEST_SHARE = 0.1  # of the mesh; past this, gathering the clusters costs more than a whole sweep
+LARGEST_SHARE = 0.1  # of the mesh; past this, gathering the clusters costs more than it saves
 
 
 class Clusters:
@@ -25,7 +25,7 @@ class Clusters:
         self._made: tuple[NDArray[np.int32], BoxIndex] | None = None
 
     def triangles_within(self, planes: NDArray[np.float64]) -> NDArray[np.int32] | None:
-        """The triangles in the boxes that `BoxIndex.within` finds, or None to sweep them all."""
+        """The triangles in the boxes that `BoxIndex.within` finds, or None to search them all."""
         if self._made is None:
             self._made = next(self._steps, None)
             if self._made:

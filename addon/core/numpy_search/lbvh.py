@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..error_bounds import FLOAT64_MARGIN
 from ..pipeline import Ray, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, Rays
@@ -21,7 +22,6 @@ from .swept import SweptSoup
 
 CHILDREN = 4
 LONG = 4.0  # times the usual length of a box in its group
-MARGIN = 1e-12  # relative, and far above the rounding of the triangle test
 
 
 class BoxTrees:
@@ -30,7 +30,7 @@ class BoxTrees:
     def __init__(self, low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> None:
         """The corners have shape (3, N), one group after another. No group is empty."""
         self._order = _order_by_place(low, high, sizes)
-        margin = MARGIN * np.maximum(abs(low), abs(high)).max(axis=0)
+        margin = FLOAT64_MARGIN * np.maximum(abs(low), abs(high)).max(axis=0)
         level = np.concatenate([low - margin, -high - margin]).take(self._order, axis=1)
         self._roots = np.empty(len(sizes), np.intp)
         groups, base = np.arange(len(sizes)), 0
@@ -58,7 +58,7 @@ class BoxTrees:
     def pairs(self, ray: Ray, groups: Indices) -> Iterator[tuple[Indices, Indices]]:
         """Chunks of a ray and a box of its group that it may meet."""
         origin = np.array(ray.origin)
-        margin = MARGIN * abs(origin).max(axis=0)
+        margin = FLOAT64_MARGIN * abs(origin).max(axis=0)
         per_unit = 1.0 / np.where(abs(np.array(ray.direction)) < 1e-200, 1e-200, ray.direction)
         slab_rays = np.concatenate([origin + margin, origin - margin, per_unit])
         pending = [(np.arange(len(groups)), self._roots[groups])]

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..elementwise import Vec3, dot, l1_norm
+from ..error_bounds import FLOAT32_MARGIN, FLOAT64_MARGIN
 from ..geometry import Geometry
 from ..pipeline import Ray, normalise, world_to_local
 from ..query import (
@@ -35,9 +36,6 @@ from . import swept
 from .box_index import BoxIndex
 from .clusters import FEWEST_TRIANGLES, Clusters
 
-# Culling only has to be cautious, so it rounds freely and leaves these relative margins.
-FLOAT32_MARGIN = 2e-6
-FLOAT64_MARGIN = 1e-12
 # Up to here, Python's floats test triangles and boxes sooner than NumPy can start.
 MOST_TESTED_SINGLY = 32
 MOST_BOXES_SINGLY = 4

@@ -1,23 +1,21 @@
-"""Dividing a run of items in two by the surface area heuristic, binned on a sample.
+"""Dividing a range of primitives in two by the surface area heuristic, binned on a sample.
 
-Wald, "On fast Construction of SAH-based Bounding Volume Hierarchies", 2007. An item is a box whose
-first spare lane holds its label. Beside x, y and z, size is a fourth axis to divide along, which
-parts walls and beams from the small things among them.
+Wald, "On fast Construction of SAH-based Bounding Volume Hierarchies", 2007. Beside x, y and z, size
+is a fourth axis to divide along, which keeps large primitives from swelling small ones' boxes.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import float32, int32
 
-from ...elementwise import select
+from ...elementwise import Number, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import WIDTH, convert, lane, lane_numbers, maximum, minimum, movemask, splat
-from ...jit.span import arena_alloc, load, store
-from ..aabb import Box, empty_box, half_area, swap_corners, with_lane
+from ...jit.span import Span, arena_alloc, load, store
+from ..aabb import Box, empty_box, half_area, swap_corners
+from .prim_refs import SIZE_LANE, box_of
 
-ID_LANE = 3
-SIZE_LANE = 7  # holds minus the size, so that a union has that of its largest member
 OUTLIER_SIZE = 2.0
 AXES = 4
 MAX_BINS = 16
@@ -25,7 +23,7 @@ SAMPLE_SIZE = 128
 
 
 class PrimRange(NamedTuple):
-    """Items `start` to `end`, and the box around them."""
+    """Primitives `start` to `end`, and the box around them."""
 
     box: Box
     start: int
@@ -33,13 +31,13 @@ class PrimRange(NamedTuple):
 
 
 class Bins(NamedTuple):
-    boxes: Any
-    counts: Any
-    costs_above: Any
+    boxes: Span
+    counts: Span
+    costs_above: Span
 
 
 @inline
-def alloc_bins(scratch: Any) -> tuple[Bins, Any]:
+def alloc_bins(scratch: Span) -> tuple[Bins, Span]:
     boxes, scratch = arena_alloc(scratch, empty_box(), AXES * MAX_BINS)
     counts, scratch = arena_alloc(scratch, 0, AXES * MAX_BINS)
     costs_above, scratch = arena_alloc(scratch, float32(0.0), MAX_BINS)
@@ -47,34 +45,24 @@ def alloc_bins(scratch: Any) -> tuple[Bins, Any]:
 
 
 @inline
-def box_of(prim_ref: Any) -> Box:
-    return with_lane(prim_ref, ID_LANE, float32(0.0))
-
-
-@inline
-def _place(box: Box) -> Any:
+def _place(box: Box) -> Number:
     """Where a box lies on the four axes, in the first four lanes."""
     return box - swap_corners(box, box)
 
 
 @inline
-def with_size(box: Box) -> Box:
-    """Put into the second spare lane what `_place` reads as the fourth axis."""
-    sides = box + swap_corners(box, box)
-    return with_lane(box, SIZE_LANE, lane(sides, 0) + lane(sides, 1) + lane(sides, 2))
-
-
-@inline
-def _bin_of(box: Box, low: Any, scale: Any, bin_count: int) -> Any:
+def _bin_of(box: Box, low: Number, scale: Number, bin_count: int) -> Number:
     return minimum(maximum((_place(box) - low) * scale, 0.0), bin_count - 1)
 
 
 @inline
-def _bin_range(prim_refs: Any, run: PrimRange, stride: int, bin_count: int) -> tuple[Any, Any]:
+def _bin_range(
+    prim_refs: Span, prims: PrimRange, stride: int, bin_count: int
+) -> tuple[Number, Number]:
     # The last four lanes of a place are minus the first four, so one minimum finds both ends.
     low = empty_box()
-    index = run.start
-    while index < run.end:
+    index = prims.start
+    while index < prims.end:
         low = minimum(_place(box_of(load(prim_refs, index * WIDTH))), low)
         index += stride
     width = -(low + swap_corners(low, low))
@@ -83,13 +71,19 @@ def _bin_range(prim_refs: Any, run: PrimRange, stride: int, bin_count: int) -> t
 
 @inline
 def _fill_bins(
-    prim_refs: Any, run: PrimRange, stride: int, bins: Bins, low: Any, scale: Any, bin_count: int
+    prim_refs: Span,
+    prims: PrimRange,
+    stride: int,
+    bins: Bins,
+    low: Number,
+    scale: Number,
+    bin_count: int,
 ) -> None:
     for slot in range(AXES * bin_count):
         bins.boxes[slot] = empty_box()
         bins.counts[slot] = 0
-    index = run.start
-    while index < run.end:
+    index = prims.start
+    while index < prims.end:
         box = box_of(load(prim_refs, index * WIDTH))
         slots = convert(_bin_of(box, low, scale, bin_count), int32) * AXES + lane_numbers()
         for axis in range(AXES):
@@ -107,7 +101,7 @@ def _cost(box: Box, count: int, leaf_shift: int) -> float:
 
 @inline
 def _cheapest_cut(bins: Bins, bin_count: int, leaf_shift: int) -> tuple[int, int]:
-    """The axis, and the first bin above the cut: 0 if no cut leaves items on both sides."""
+    """The axis, and the first bin above the cut: 0 if no cut leaves primitives on both sides."""
     best_cost, best = float32(np.inf), 0
     for axis in range(AXES):
         box, count = empty_box(), 0
@@ -127,12 +121,12 @@ def _cheapest_cut(bins: Bins, bin_count: int, leaf_shift: int) -> tuple[int, int
 
 @inline
 def _partition(
-    prim_refs: Any, run: PrimRange, low: Any, scale: Any, axis: int, cut: int
+    prim_refs: Span, prims: PrimRange, low: Number, scale: Number, axis: int, cut: int
 ) -> tuple[PrimRange, PrimRange]:
     """Lomuto's partition, which needs no branch."""
     below, above = empty_box(), empty_box()
-    middle = run.start
-    for index in range(run.start, run.end):
+    middle = prims.start
+    for index in range(prims.start, prims.end):
         prim_ref = load(prim_refs, index * WIDTH)
         box = box_of(prim_ref)
         is_below = movemask((_place(box) - low) * scale < cut) >> axis & 1
@@ -142,11 +136,11 @@ def _partition(
         store(prim_refs, index * WIDTH, load(prim_refs, middle * WIDTH))
         store(prim_refs, middle * WIDTH, prim_ref)
         middle += is_below
-    return PrimRange(below, run.start, middle), PrimRange(above, middle, run.end)
+    return PrimRange(below, prims.start, middle), PrimRange(above, middle, prims.end)
 
 
 @inline
-def range_of(prim_refs: Any, start: int, end: int) -> PrimRange:
+def range_of(prim_refs: Span, start: int, end: int) -> PrimRange:
     box = empty_box()
     for index in range(start, end):
         box = minimum(box_of(load(prim_refs, index * WIDTH)), box)
@@ -154,23 +148,23 @@ def range_of(prim_refs: Any, start: int, end: int) -> PrimRange:
 
 
 @inline
-def halve(prim_refs: Any, run: PrimRange) -> tuple[PrimRange, PrimRange]:
-    middle = (run.start + run.end) >> 1
-    return range_of(prim_refs, run.start, middle), range_of(prim_refs, middle, run.end)
+def halve(prim_refs: Span, prims: PrimRange) -> tuple[PrimRange, PrimRange]:
+    middle = (prims.start + prims.end) >> 1
+    return range_of(prim_refs, prims.start, middle), range_of(prim_refs, middle, prims.end)
 
 
 @inline
 def split(
-    prim_refs: Any, run: PrimRange, bins: Bins, leaf_shift: int
+    prim_refs: Span, prims: PrimRange, bins: Bins, leaf_shift: int
 ) -> tuple[PrimRange, PrimRange]:
-    """Reorder the run into two. One is empty if the items cannot be told apart."""
-    count = run.end - run.start
+    """Reorder the range into two. One is empty if the primitives cannot be told apart."""
+    count = prims.end - prims.start
     stride = count // SAMPLE_SIZE | 1
     bin_count = MAX_BINS if count > SAMPLE_SIZE else MAX_BINS // 2
-    low, scale = _bin_range(prim_refs, run, stride, bin_count)
-    if stride > 1 and lane(run.box, SIZE_LANE) < OUTLIER_SIZE * lane(low, SIZE_LANE):
-        stride = 1  # the sample missed a giant, such as a wall among furniture
-        low, scale = _bin_range(prim_refs, run, stride, bin_count)
-    _fill_bins(prim_refs, run, stride, bins, low, scale, bin_count)
+    low, scale = _bin_range(prim_refs, prims, stride, bin_count)
+    if stride > 1 and lane(prims.box, SIZE_LANE) < OUTLIER_SIZE * lane(low, SIZE_LANE):
+        stride = 1  # the sample missed a primitive far larger than the rest
+        low, scale = _bin_range(prim_refs, prims, stride, bin_count)
+    _fill_bins(prim_refs, prims, stride, bins, low, scale, bin_count)
     axis, cut = _cheapest_cut(bins, bin_count, leaf_shift)
-    return _partition(prim_refs, run, low, scale, axis, cut)
+    return _partition(prim_refs, prims, low, scale, axis, cut)

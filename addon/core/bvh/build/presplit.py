@@ -1,7 +1,7 @@
-"""Better trees for scenes with long thin things, made once enough rays have come to pay for it.
+"""Better BVHs for scenes with long thin things, made once enough rays have come to pay for it.
 
-A box around a slanting beam is nearly all air. Where slicing such boxes saves much area, a tree is
-grown anew over the slices.
+The box of a slanting beam is nearly all empty, and that of any beam overlaps many others. Where
+that is much of a BVH's cost, such boxes are sliced and the BVH is built anew over the slices.
 """
 
 from itertools import product
@@ -13,11 +13,24 @@ from numpy.typing import NDArray
 from ...jit.parallel import aligned_empty, run_shared
 from ...jit.simd import WIDTH
 from ...world import World
-from ..node import BLAS_NODE, INSTANCE, LEAF, NODE_WORDS, TLAS_NODE, TRIANGLE_WORDS, leaf_ref
+from ..node import (
+    BLAS_NODE,
+    INSTANCE,
+    LEAF,
+    NODE_WORDS,
+    TLAS_NODE,
+    TRIANGLE_WORDS,
+    kind_of,
+    leaf_ref,
+    target_of,
+)
 from . import presplit_kernel
 from .driver import Bvh, bvh_over, parts_of, records_of
+from .prim_refs import prim_refs_of
 
-BYTES_PER_TRIANGLE = 56  # the most that slicing lets a mesh's tree take
+Ids = NDArray[np.int64]
+
+BYTES_PER_TRIANGLE = 56  # the most that slicing lets a mesh's BVH take
 BYTES_PER_SLICE = 4 * NODE_WORDS / 6  # a node has six or seven children, and is one itself
 SLICES_PER_INSTANCE = 4  # on average
 MOST_SLICES = 32
@@ -33,57 +46,57 @@ _BOX_SIDES = np.array(
 )
 
 
-def presplit_blas(tree: Bvh, threads: int) -> Bvh:
-    nodes, leaves = parts_of(tree)
+def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
+    nodes, leaves = parts_of(bvh)
     child_refs, _ = _children(nodes, LEAF)
-    triangle_count = int(records_of([tree])["prim_count"][0])
-    most_bytes = BYTES_PER_TRIANGLE * triangle_count - nodes[:, 6].nbytes
-    spare = (most_bytes - tree.memory.nbytes) / BYTES_PER_SLICE
+    triangle_count = int(records_of([bvh])["prim_count"][0])
+    most_bytes = BYTES_PER_TRIANGLE * triangle_count - nodes["refs"].nbytes
+    spare = (most_bytes - bvh.memory.nbytes) / BYTES_PER_SLICE
     while True:
         counts = _slice_counts(leaves, child_refs, spare, threads)
         if (counts == 1).all():
-            return tree
+            return bvh
         prim_refs = _slice(leaves, child_refs, child_refs, counts, threads)
         sliced = bvh_over(prim_refs, BLAS_NODE, leaves, threads)
         if sliced.memory.nbytes <= most_bytes:
             break
         spare /= 1.5
     records = records_of([sliced])
-    if not records["cost"] < records_of([tree])["cost"]:
-        return tree
+    if not records["cost"] < records_of([bvh])["cost"]:
+        return bvh
     records["prim_count"] = triangle_count
-    records["copy_steps"] = records_of([tree])["copy_steps"]
-    return tree._replace(
-        memory=sliced.memory, record=records.tobytes(), unsplit_refs=nodes[:, 6].copy()
+    records["copy_steps"] = records_of([bvh])["copy_steps"]
+    return bvh._replace(
+        memory=sliced.memory, record=records.tobytes(), unsplit_refs=nodes["refs"].copy()
     )
 
 
-def presplit_tlas(tree: Bvh, world: World, bounds: NDArray[np.float64], threads: int) -> Bvh:
+def presplit_tlas(bvh: Bvh, world: World, bounds: NDArray[np.float64], threads: int) -> Bvh:
     """`bounds` holds each geometry's corners."""
-    prim_ids, boxes = _children(parts_of(tree)[0], INSTANCE)
-    corners = bounds[world.geometry_index[prim_ids >> 2]]
-    inverses = world.world_to_local[prim_ids >> 2]
-    sides = (corners[:, 1] - corners[:, 0]) / np.linalg.norm(inverses[:, :, :3], axis=2)
+    prim_ids, boxes = _children(parts_of(bvh)[0], INSTANCE)
+    corners = bounds[world.geometry_index[target_of(prim_ids)]]
+    matrices = world.local_to_world[target_of(prim_ids)]
+    sides = (corners[:, 1] - corners[:, 0]) * np.linalg.norm(matrices[:, :, :3], axis=1)
     loose = np.flatnonzero(_half_areas(boxes[:, 1] - boxes[:, 0]) > 3 * _half_areas(sides))
-    loose = loose[np.linalg.cond(inverses[loose, :, :3], 1) < MOST_SKEW]
-    leaves = _box_leaves(inverses[loose], corners[loose])
+    loose = loose[np.linalg.cond(matrices[loose, :, :3], 1) < MOST_SKEW]
+    leaves = _box_leaves(matrices[loose], corners[loose])
     child_refs = leaf_ref(WIDTH * np.arange(len(loose), dtype=np.int64), WIDTH)
     counts = _slice_counts(leaves, child_refs, (SLICES_PER_INSTANCE - 1) * len(prim_ids), threads)
     if (counts == 1).all():
-        return tree
+        return bvh
 
     thin = counts > 1
     slices = _slice(leaves, child_refs[thin], prim_ids[loose[thin]], counts[thin], threads)
     prim_ids, boxes = np.delete(prim_ids, loose[thin]), np.delete(boxes, loose[thin], axis=0)
-    prim_refs = np.concatenate([slices, _as_prim_refs(boxes, prim_ids)])
+    prim_refs = np.concatenate([slices, prim_refs_of(prim_ids, *boxes.transpose(1, 2, 0)).ravel()])
     return bvh_over(prim_refs, TLAS_NODE, leaves[:0], threads)
 
 
-def _children(nodes: NDArray[np.float32], kind: int) -> tuple[NDArray[np.int64], NDArray[Any]]:
-    """The links of one kind, and their boxes with shape (N, 2, 3)."""
-    child_refs = nodes[:, 6].view(np.uint32).astype(np.int64)
-    chosen = child_refs & 3 == kind
-    return child_refs[chosen], nodes[:, :6].transpose(0, 2, 1)[chosen].reshape(-1, 2, 3)
+def _children(nodes: NDArray[Any], kind: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """The child references of one kind, and their boxes with shape (N, 2, 3)."""
+    chosen = kind_of(nodes["refs"]) == kind
+    corners = [nodes[side].transpose(0, 2, 1)[chosen] for side in ("low", "high")]
+    return nodes["refs"][chosen].astype(np.int64), np.stack(corners, axis=1)
 
 
 def _half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
@@ -91,37 +104,27 @@ def _half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
     return x * y + y * z + z * x
 
 
-def _as_prim_refs(boxes: NDArray[np.float32], prim_ids: NDArray[np.int64]) -> NDArray[np.float32]:
-    prim_refs = np.empty((len(boxes), 2, 4), np.float32)
-    prim_refs[:, 0, :3], prim_refs[:, 1, :3] = boxes[:, 0], -boxes[:, 1]
-    prim_refs[:, 0, 3].view(np.uint32)[:], prim_refs[:, 1, 3] = (
-        prim_ids,
-        (boxes[:, 0] - boxes[:, 1]).sum(1),
-    )
-    return prim_refs.ravel()
-
-
-def _box_leaves(inverses: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.float32]:
+def _box_leaves(matrices: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.float32]:
     """For each instance, a leaf with the sides of its mesh's box, in world space."""
     local = corners[:, _BOX_CORNERS, range(3)].transpose(0, 2, 1)
-    points = np.linalg.solve(inverses[:, :, :3], local - inverses[:, :, 3:])
+    points = matrices[:, :, :3] @ local + matrices[:, :, 3:]
     leaves = np.zeros((len(points), TRIANGLE_WORDS, WIDTH), np.float32)
     leaves[:, 1:] = points[:, :, _BOX_SIDES.T].transpose(0, 2, 1, 3).reshape(-1, 9, WIDTH)
     return leaves.ravel()
 
 
 def _slice(
-    leaves: NDArray[np.float32], child_refs: Any, prim_ids: Any, counts: Any, threads: int
+    leaves: NDArray[np.float32], child_refs: Ids, prim_ids: Ids, counts: Ids, threads: int
 ) -> NDArray[np.float32]:
     offsets = np.cumsum(np.append(0, counts), dtype=np.int64)
     prim_refs = aligned_empty(offsets[-1] * WIDTH, np.float32)
-    arguments = (leaves, child_refs.astype(np.int64), prim_ids.astype(np.int64), offsets, prim_refs)
+    arguments = (leaves, child_refs, prim_ids, offsets, prim_refs)
     run_shared(presplit_kernel.slice_leaves, arguments, len(child_refs), 1024, threads)
     return prim_refs
 
 
 def _slice_counts(
-    leaves: NDArray[np.float32], child_refs: NDArray[Any], spare: float, threads: int
+    leaves: NDArray[np.float32], child_refs: Ids, spare: float, threads: int
 ) -> NDArray[np.int64]:
     """Share out spare slices among the leaves, judging each by a trial cut in two."""
     counts = np.ones(len(child_refs), np.int64)

@@ -1,36 +1,24 @@
 """Cutting the loose box around something long and thin into a row of tight ones.
 
 After Ernst and Greiner, "Early Split Clipping for Bounding Volume Hierarchies", 2007, except that
-whole leaves are cut. Each slice links to the same leaf, so no triangle is stored twice.
+whole leaves are cut. Each slice refers to the same leaf, so no triangle is stored twice.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import float32, int32, int64
+from numba import float32, int64
+from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3, l1_norm, select
+from ...error_bounds import SLICE_PAD
 from ...jit.kernel_cache import inline, kernel
-from ...jit.simd import (
-    WIDTH,
-    lane_numbers,
-    maximum,
-    minimum,
-    reduce_max,
-    reduce_min,
-    reinterpret,
-    splat,
-)
+from ...jit.simd import WIDTH, lane_numbers, maximum, minimum, reduce_max, reduce_min, splat
 from ...jit.span import span_of, store
 from ...triangle import dominant_axis
-from ..aabb import Box, empty_box, with_lane
+from ..aabb import Box, empty_box, round_down, with_lane
 from ..node import leaf_extent, load_corners
-from .binned_sah import ID_LANE, with_size
-from .instance_refs import round_down
+from .prim_refs import make_prim_ref
 
 Extent = tuple[Vec3, Vec3]  # a low and a high corner
-
-PAD = 2.0**-22  # of a leaf's coordinates, which may themselves have been rounded to float32
 
 
 @inline
@@ -93,18 +81,21 @@ def _padded_box(extent: Extent, pad: float) -> Box:
 
 @kernel(float32[::1], int64[::1], int64[::1], int64[::1], float32[::1], int64, int64)
 def slice_leaves(
-    leaves: Any, child_refs: Any, prim_ids: Any, offsets: Any, prim_refs: Any, start: int, end: int
-) -> None:
-    """Cut leaf i across its longest axis into the items from `offsets[i]` to `offsets[i + 1]`."""
+    leaves: NDArray[np.float32], child_refs: NDArray[np.int64], prim_ids: NDArray[np.int64],
+    offsets: NDArray[np.int64], prim_refs: NDArray[np.float32], start: int, end: int,
+) -> None:  # fmt: skip
+    """Cut leaf i across its longest axis into references `offsets[i]` to `offsets[i + 1]`."""
     nothing = _where(lane_numbers() < 0, (0.0, 0.0, 0.0), np.inf)
     for index in range(start, end):
+        # Find the leaf's longest axis.
         a, b, c = load_corners(span_of(leaves), child_refs[index], 2)
         used = lane_numbers() < leaf_extent(child_refs[index])[1]
         low, high = _merge_lanes((_least(_least(a, b), c), _most(_most(a, b), c)), used)
         axis = dominant_axis((high[0] - low[0], high[1] - low[1], high[2] - low[2]))
-        pad = PAD * (l1_norm(low) + l1_norm(high))
+        pad = SLICE_PAD * (l1_norm(low) + l1_norm(high))
         count = offsets[index + 1] - offsets[index]
         step = (high[axis] - low[axis]) / count
+        # Bound the parts of its edges that lie in each slab.
         for piece in range(count):
             bottom, top = low[axis] + piece * step - pad, low[axis] + (piece + 1) * step + pad
             extent = (nothing, (-nothing[0], -nothing[1], -nothing[2]))
@@ -112,10 +103,9 @@ def slice_leaves(
             extent = _with_edge(extent, b, c, axis, bottom, top)
             extent = _with_edge(extent, c, a, axis, bottom, top)
             extent = _merge_lanes(extent, used)
-            box = with_size(_padded_box(extent, pad)) if extent[0][0] < np.inf else empty_box()
-            prim_id = reinterpret(int32(prim_ids[index]), float32)
+            box = _padded_box(extent, pad) if extent[0][0] < np.inf else empty_box()
             store(
                 span_of(prim_refs),
                 (offsets[index] + piece) * WIDTH,
-                with_lane(box, ID_LANE, prim_id),
+                make_prim_ref(box, prim_ids[index]),
             )

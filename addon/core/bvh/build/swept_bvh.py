@@ -11,9 +11,9 @@ from ...jit.simd import WIDTH
 from ...swept_spheres.boxes import most_pieces, primitive_boxes
 from ...swept_spheres.geometry import SweptSpheres
 from ...world import World
-from ..node import BLAS_NODE, INSTANCE, TLAS_NODE
-from .binned_sah import ID_LANE, SIZE_LANE
-from .driver import Bvh, bvh_over, finish, grow, records_of
+from ..node import BLAS_NODE, INSTANCE, TLAS_NODE, make_ref
+from .driver import Bvh, build, bvh_over, finish, records_of
+from .prim_refs import ID_LANE, prim_refs_of
 from .tlas import SceneBvh, scene_of
 
 
@@ -33,28 +33,17 @@ def ensure_bvh(world: World, threads: int) -> SweptBvh:
     return cast(SweptBvh, world.accel.bvh)
 
 
-def _write_refs(
-    refs: NDArray[np.float32], labels: NDArray[np.intp], low: NDArray[np.float32],
-    high: NDArray[np.float32],
-) -> None:  # fmt: skip
-    """As the builder takes boxes, from corners of shape (3, N)."""
-    columns = np.empty((WIDTH, len(labels)), np.float32)
-    columns[:3], columns[4:7], columns[SIZE_LANE] = low, -high, (low - high).sum(axis=0)
-    columns[ID_LANE].view(np.int32)[:] = labels
-    refs[:] = columns.T
-
-
 def _ensure_blas(geometry: SweptSpheres, threads: int) -> Bvh:
     if geometry.accel.blas is None:
         refs, count = (
             np.empty((geometry.primitive_count * most_pieces(geometry), WIDTH), np.float32),
             0,
         )
-        for labels, low, high in primitive_boxes(geometry):
-            _write_refs(refs[count : count + len(labels)], labels, low, high)
-            count += len(labels)
+        for prim_ids, low, high in primitive_boxes(geometry):
+            refs[count : count + len(prim_ids)] = prim_refs_of(prim_ids, low, high)
+            count += len(prim_ids)
         refs = refs[:count]
-        built = grow(refs.ravel(), np.array([count], np.int64), 3, BLAS_NODE, threads)
+        built = build(refs.ravel(), np.array([count], np.int64), 3, BLAS_NODE, threads)
         # The spare words let the last leaf be loaded eight lanes wide.
         leaves = np.append(refs[:, ID_LANE], np.zeros(WIDTH, np.float32))
         del refs
@@ -67,7 +56,6 @@ def _tlas(world: World, bvhs: Sequence[Bvh], threads: int) -> Bvh:
     instances = np.flatnonzero(filled[world.geometry_index])
     largest = np.finfo(np.float32).max / 2
     low, high = world.boxes[instances].clip(-largest, largest).astype(np.float32).transpose(1, 2, 0)
-    refs = np.empty((len(instances), WIDTH), np.float32)
     outwards = np.nextafter(low, -largest), np.nextafter(high, largest)
-    _write_refs(refs, instances << 2 | INSTANCE, *outwards)
+    refs = prim_refs_of(make_ref(INSTANCE, instances), *outwards)
     return bvh_over(refs.ravel(), TLAS_NODE, refs.ravel()[:0], threads)

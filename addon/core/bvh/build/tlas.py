@@ -1,4 +1,4 @@
-"""All the trees of a world, kept on the world and its geometries so that they are freed along."""
+"""All the BVHs of a world, kept on the world and its geometries so that they are freed along."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,19 +16,19 @@ from .blas import ensure_blas
 from .driver import Bvh, bvh_over, records_of
 from .presplit import presplit_blas, presplit_tlas
 
-# Trying to refine a tree takes about as long as one scattered ray for each item, and these.
+# Trying to presplit takes about as long as one scattered ray for each primitive, and these.
 RAYS_PER_PRESPLIT = 20_000
 SMALLEST_PRESPLIT = 64
 FEWEST_RAYS = 16  # a smaller batch is never the one that waits
-TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer airy leaves is not worth trying
+TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer loose leaves is not worth trying
 
 
 @dataclass
 class SceneBvh:
-    trees: list[Bvh]  # one for each geometry, then that of the instances
-    scene: Scene  # points into the trees
-    unsplit: list[tuple[int, int]]  # (price in rays, tree), the cheapest last
-    rays_traced: int = 0  # scattered rays that have not paid for a refinement yet
+    bvhs: list[Bvh]  # one for each geometry, then the TLAS
+    scene: Scene  # points into the BVHs
+    unsplit: list[tuple[int, int]]  # (the rays that pay for it, BVH), the cheapest last
+    rays_traced: int = 0  # scattered rays that have not paid for a presplit yet
 
     def can_presplit(self) -> bool:
         return bool(self.unsplit) and self.unsplit[-1][0] <= self.rays_traced
@@ -36,45 +36,45 @@ class SceneBvh:
 
 def ensure_tlas(world: World, threads: int) -> SceneBvh:
     if world.accel.bvh is None:
-        trees = ensure_blas(world.geometries, threads)
-        trees.append(_instance_tree(world, records_of(trees), threads))
-        scene = scene_of(world, trees)
-        sizes = scene.bvhs["prim_count"]
-        promising = scene.bvhs["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
+        bvhs = ensure_blas(world.geometries, threads)
+        bvhs.append(_build(world, records_of(bvhs), threads))
+        scene, records = scene_of(world, bvhs), records_of(bvhs)
+        sizes = records["prim_count"]
+        promising = records["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
         promising[-1] = True
         plain = np.flatnonzero(promising & (sizes >= SMALLEST_PRESPLIT)).tolist()
         break_even = (sizes[plain] + RAYS_PER_PRESPLIT).tolist()
         world.accel.bvh = SceneBvh(
-            trees, scene, sorted(zip(break_even, plain, strict=True), reverse=True)
+            bvhs, scene, sorted(zip(break_even, plain, strict=True), reverse=True)
         )
     return world.accel.bvh
 
 
 def presplit(world: World, ray_count: int, threads: int) -> SceneBvh:
-    """Improve as many trees as the scattered rays so far, with these to come, have paid for."""
+    """Improve as many BVHs as the scattered rays so far, with these to come, have paid for."""
     scene_bvh = ensure_tlas(world, threads)
     scene_bvh.rays_traced += ray_count
     if ray_count < FEWEST_RAYS or not scene_bvh.can_presplit():
         return scene_bvh
-    trees = list(scene_bvh.trees)
+    bvhs = list(scene_bvh.bvhs)
     while scene_bvh.can_presplit():
         break_even_rays, index = scene_bvh.unsplit.pop()
         scene_bvh.rays_traced -= break_even_rays
         with np.errstate(all="ignore"):  # boxes may be flat, or too large for their areas
             if index == len(world.geometries):
-                trees[index] = presplit_tlas(trees[index], world, scene_bvh.scene.bounds, threads)
+                bvhs[index] = presplit_tlas(bvhs[index], world, scene_bvh.scene.bounds, threads)
             else:
-                trees[index] = world.geometries[index].accel.blas = presplit_blas(
-                    trees[index], threads
+                bvhs[index] = world.geometries[index].accel.blas = presplit_blas(
+                    bvhs[index], threads
                 )
     world.accel.bvh = SceneBvh(
-        trees, scene_of(world, trees), scene_bvh.unsplit, scene_bvh.rays_traced
+        bvhs, scene_of(world, bvhs), scene_bvh.unsplit, scene_bvh.rays_traced
     )
     return world.accel.bvh
 
 
-def scene_of(world: World, trees: list[Bvh]) -> Scene:
-    records = records_of(trees)
+def scene_of(world: World, bvhs: list[Bvh]) -> Scene:
+    records = records_of(bvhs)
     bounds = np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
     cull_backfaces = np.ascontiguousarray(world.cull_backfaces, np.bool_)
     return Scene(
@@ -87,7 +87,7 @@ def scene_of(world: World, trees: list[Bvh]) -> Scene:
     )
 
 
-def _instance_tree(world: World, records: NDArray[Any], threads: int) -> Bvh:
+def _build(world: World, records: NDArray[Any], threads: int) -> Bvh:
     has_triangles = np.append(records["prim_count"] > 0, False)
     instances = np.flatnonzero(has_triangles[world.geometry_index])
     prim_refs = aligned_empty(len(instances) * WIDTH, np.float32)

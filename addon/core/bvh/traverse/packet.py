@@ -11,14 +11,7 @@ from numpy.typing import NDArray
 from ...elementwise import Rows, l1_norm, select
 from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import inline, kernel
-from ...jit.simd import (
-    WIDTH,
-    convert,
-    count_bits,
-    lane,
-    maximum,
-    movemask,
-)
+from ...jit.simd import WIDTH, convert, count_bits, lane, maximum, movemask
 from ...jit.span import Span, span_of
 from ...rays import HitRecords
 from ..node import (

@@ -34,7 +34,7 @@ from ...jit.simd import (
     movemask,
     multiply_add,
 )
-from ..build.instance_refs import apply_row, centre_and_half, interval_of, placement_of
+from ..instance_transform import apply_row, centre_and_half, interval_of, transform_of
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, 2
 TILE_WIDTH, TILE_HEIGHT = WIDTH * BLOCK_WIDTH, WIDTH * BLOCK_HEIGHT
@@ -74,7 +74,7 @@ def _row_to_local(row: Rows, columns: Rows, shift: Vec3) -> Rows:
 @inline
 def project_instance(world: Projection, inverse: Rows) -> Projection:
     """The projection of an instance's local points, given its inverse matrix."""
-    columns, shift, abs_error, rel_error = placement_of(inverse, world.abs_error)
+    columns, shift, abs_error, rel_error = transform_of(inverse, world.abs_error)
     return Projection(
         _row_to_local(world.x, columns, shift),
         _row_to_local(world.y, columns, shift),

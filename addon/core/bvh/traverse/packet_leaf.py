@@ -17,12 +17,13 @@ from ...jit.simd import (
     maximum,
     movemask,
     take_first,
+    widen,
 )
 from ...jit.span import Span, span_of
 from ...pipeline import local_to_triangle, world_to_local
 from ...query import BACK, INDEX_BITS
 from ...triangle import Intersection
-from ..build.instance_refs import apply_row
+from ..instance_transform import apply_row
 from ..node import (
     BLAS_NODE,
     corner_starts,
@@ -52,17 +53,12 @@ ALL_RAYS = 255
 
 
 @inline
-def _widen(point: Vec3) -> Vec3:
-    return convert(point[0], float64), convert(point[1], float64), convert(point[2], float64)
-
-
-@inline
 def test_candidates(packet: Packet, blocks: int, scene: Scene, instance: int) -> None:
     while blocks:
         block, blocks = take_first(blocks)
         ray, (a, b, c, triangles) = packet.rays[block], packet.candidates[block]
         local = world_to_local(matrices_of(scene.world_to_local)[instance], ray)
-        hit, t, u, v, front = local_to_triangle(local, _widen(a), _widen(b), _widen(c))
+        hit, t, u, v, front = local_to_triangle(local, widen(a), widen(b), widen(c))
         used, after, best = (
             mask_of(packet.have_candidate[block]),
             packet.after[block],

@@ -29,15 +29,7 @@ from ...rays import HitRecord, HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
 from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, EdgeFunctions, Projection
 from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
-from .scene_data import (
-    CAMERA,
-    MATRIX,
-    PLANES,
-    Scene,
-    clip_to_planes,
-    load_after,
-    mark_instance,
-)
+from .scene_data import CAMERA, MATRIX, PLANES, Scene, clip_to_planes, load_after, mark_instance
 
 _upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
 _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)

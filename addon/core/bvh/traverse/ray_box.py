@@ -10,18 +10,12 @@ from typing import NamedTuple
 from numba import float32, int32
 
 from ...elementwise import Mask, Number, Vec3, select, subtract
+from ...error_bounds import FLATTEST, FLOAT32_SLACK, FLOAT64_SLACK, SMALLEST_PAD, STRETCH
 from ...jit.kernel_cache import inline
 from ...jit.simd import WIDTH, convert, maximum, minimum, multiply_add
 from ...jit.span import Span, load
 from ...pipeline import Ray
 from ..node import HIGH_ROWS, NO_CHILD, load_child_refs
-
-FLOAT32_SLACK = 2.0**-21
-FLOAT64_SLACK = 2.0**-44
-STRETCH = 1.0 + 2.0**-20
-# A slope counts as at least this. A box test's distances are scaled by it, so they never overflow.
-FLATTEST = 2.0**-50
-SMALLEST_PAD = 1e-20
 
 
 class Slab(NamedTuple):

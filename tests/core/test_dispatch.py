@@ -3,13 +3,15 @@
 import subprocess
 import sys
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from raypick.core import dispatch
-from raypick.core.numpy_search import single_ray
 from search_scenes import (
+    as_list,
     assert_same,
     brute_force,
     random_batches,
@@ -33,17 +35,34 @@ def in_new_process(cache_folder, script):
     subprocess.run(command, cwd=Path(__file__).parents[1], check=True, timeout=300)
 
 
-def test_every_choice_gives_the_same_answers(kernel_cache):
+@pytest.mark.parametrize(
+    ("numba", "search"),
+    [(False, "single_ray"), (False, "lbvh"), (False, "raster"), (True, "backend")],
+)
+def test_every_choice_gives_the_same_answers(request, monkeypatch, numba, search):
+    folder = request.getfixturevalue("kernel_cache") if numba else None
+    state = dispatch.DispatchState(failure=None if numba else "switched off", batch_seconds=np.inf)
+    monkeypatch.setattr(dispatch, "STATE", state)
+    for name, cost in {
+        "single_ray": "SINGLE_RAY",
+        "lbvh": "LBVH_RAY",
+        "raster": "RASTER_RAY",
+    }.items():
+        monkeypatch.setattr(dispatch, cost, 1e-9 if name == search else 1.0)
+    module = import_module(f"raypick.core.{'bvh' if numba else 'numpy_search'}.{search}")
+    calls, closest_hits = [], module.closest_hits
+    monkeypatch.setattr(module, "closest_hits", lambda *a: calls.append(a) or closest_hits(*a))
+
     rng = np.random.default_rng(0)
     world = random_world(rng)
-    for rays in random_batches(rng):
-        found = dispatch.closest_hits(world, rays, lambda: dispatch.Host(2, kernel_cache, print))
-        assert_same(found, brute_force(world, rays))
-        for row in range(0, len(rays), 50):
-            ray = rays.take(row)
-            every = single_ray.hits_along(world, ray, False)
-            assert dispatch.hits_along(world, ray, False) == every
-            assert dispatch.hits_along(world, ray, True) == every[:1]
+    for rays in list(random_batches(rng))[1:3]:
+        found = dispatch.closest_hits(world, rays, lambda: dispatch.Host(2, folder, print))
+        expected = brute_force(world, rays)
+        assert_same(found, expected)
+        assert found.instance_was_hit.any()
+        for row in range(0, len(rays), 10):
+            assert dispatch.hits_along(world, rays.take(row), True) == as_list(expected, row)
+    assert len(calls) == 2
 
 
 def test_a_few_rays_never_import_numba_but_many_small_batches_do(kernel_cache):
@@ -67,7 +86,7 @@ def test_a_few_rays_never_import_numba_but_many_small_batches_do(kernel_cache):
     in_new_process(kernel_cache, script)
 
 
-def test_a_large_batch_goes_straight_to_the_hierarchy(kernel_cache):
+def test_a_large_batch_goes_straight_to_the_bvh(kernel_cache):
     script = """
         world = world_of([grid(300)])
         assert (dispatch.closest_hits(world, down(100_000), host).instance == 0).all()

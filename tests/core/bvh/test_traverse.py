@@ -1,4 +1,4 @@
-"""The hierarchy gives the very bits that the sweep and brute force give."""
+"""The compiled BVH gives the very bits that the NumPy search and brute force give."""
 
 import numpy as np
 import pytest
@@ -39,6 +39,10 @@ def check(world, rays, threads=2):
     found = backend.closest_hits(world, rays, threads)
     assert_same(found, brute_force(world, rays))
     return found
+
+
+def hits_in(world, batches):
+    return sum(np.count_nonzero(check(world, rays).instance >= 0) for rays in batches)
 
 
 def looking_down(size=(40, 24), height=5.0, half_width=1.2, perspective=False):
@@ -166,8 +170,7 @@ def test_stray_vertices(stray):
     mesh.positions[rng.integers(0, 600, 5), rng.integers(0, 3, 5)] = stray
     mesh.triangles[::7, 2] = mesh.triangles[::7, 1]
     world = world_of([mesh])
-    for rays in random_batches(rng, 0.4):
-        check(world, rays)
+    assert hits_in(world, random_batches(rng, 0.4)) > 500
 
 
 @pytest.mark.parametrize(
@@ -212,8 +215,7 @@ def test_flattened_and_very_unevenly_scaled_instances():
     matrices = [placement(rng, 1) @ np.diag([1, 2, z, 1]) for z in (0, 1e-4, 1e-7, 1e-10)]
     matrices += [matrix @ placement(rng, 0) for matrix in matrices]
     world = world_of([bumpy_ball(rng, 6)], matrices, [0] * 8)
-    for rays in random_batches(rng):
-        check(world, rays)
+    assert hits_in(world, random_batches(rng)) > 100
 
 
 def test_a_million_coincident_triangles():
@@ -232,7 +234,7 @@ def test_many_coincident_instances():
 
 
 def depth_of(tree):
-    child_refs = parts_of(tree)[0][:, 6].view(np.uint32)
+    child_refs = parts_of(tree)[0]["refs"]
     level, depth = np.array([0]), 0
     while len(level):
         children = child_refs[level].ravel()
@@ -244,8 +246,7 @@ def test_nested_triangles_cannot_make_a_tree_too_deep():
     sizes = np.geomspace(1e-18, 1e18, 6000)[:, None, None]
     mesh = geometry_of(sizes * np.array([[-1, -1, -1], [1, -1, -1], [0, 1, -2]]))
     world = world_of([mesh])
-    check(world, looking_down((12, 8)))
-    check(world, as_pixels(looking_down((12, 8))))
+    assert hits_in(world, [looking_down((12, 8)), as_pixels(looking_down((12, 8)))]) > 50
     assert depth_of(mesh.accel.blas) <= MAX_DEPTH
 
 
@@ -264,8 +265,7 @@ def test_many_small_meshes():
     rng = np.random.default_rng(5)
     meshes = [soup(rng, count) for count in rng.integers(0, 30, 300)]
     world = world_of(meshes, [placement(rng, 2, 0.3) for _ in meshes])
-    for rays in list(random_batches(rng))[::3]:
-        check(world, rays)
+    assert hits_in(world, list(random_batches(rng))[::3]) > 100
 
 
 @pytest.mark.parametrize(("size", "centre"), [(1.0, 0.0), (1e-5, 0.0), (1.0, 1e4)])
@@ -279,5 +279,4 @@ def test_sliced_trees_give_the_same_answers(size, centre):
     tlas.presplit(world, 100_000, 1)
     sliced = world.accel.bvh.scene.bvhs
     assert (sliced["node_count"] > plain["node_count"]).tolist() == [True, False, True]
-    for rays in random_batches(rng, size, centre):
-        check(world, rays)
+    assert hits_in(world, random_batches(rng, size, centre)) > 500

@@ -102,7 +102,7 @@ def test_instances_and_worlds_share_one_tree(rng):
     check(rng, mesh)
     tree = mesh.accel.blas
     world = world_of([mesh], [placement(rng, 50) for _ in range(500)], [0] * 500)
-    shared, instances = tlas.ensure_tlas(world, 2).trees
+    shared, instances = tlas.ensure_tlas(world, 2).bvhs
     assert shared is tree
     assert not len(parts_of(instances)[1])
 

@@ -101,11 +101,11 @@ def test_the_oldest_folders_of_the_cache_are_pruned(tmp_path):
 def test_two_processes_may_compile_at_once(tmp_path):
     script = """
 import pathlib, sys, numpy
-from raypick.core.bvh.build import refit
+from raypick.core.bvh.build import prim_refs
 from raypick.core.jit import kernel_cache
-kernel_cache.prepare([refit.address_of], pathlib.Path(sys.argv[1]), print)
+kernel_cache.prepare([prim_refs.address_of], pathlib.Path(sys.argv[1]), print)
 table = numpy.zeros((2, 3), "f4")
-assert refit.address_of.run(table) == table.ctypes.data
+assert prim_refs.address_of.run(table) == table.ctypes.data
 """
     command = [sys.executable, "-c", script, tmp_path]
     both = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
