@@ -31,6 +31,7 @@ class WorldAccel:
     box_index: "BoxIndex | None" = None
     soup: "Soup | None" = None
     bvh: "SceneBvh | None" = None
+    bvh_to_refit: "SceneBvh | None" = None
 
 
 class World:
@@ -87,7 +88,9 @@ class World:
         if (self._bounds_index[rows] < 0).any():
             return None
         world = copy(self)
-        world.accel = WorldAccel(soup=self.accel.soup)
+        world.accel = WorldAccel(
+            soup=self.accel.soup, bvh_to_refit=self.accel.bvh or self.accel.bvh_to_refit
+        )
         world.world_to_local, world.boxes = self.world_to_local.copy(), self.boxes.copy()
         world.local_to_world = self.local_to_world.copy()
         world.local_to_world[rows], world.world_to_local[rows] = affine, _invert(affine)

@@ -15,6 +15,7 @@ from search_scenes import (
     beams,
     brute_force,
     bumpy_ball,
+    geometry_of,
     placement,
     soup,
     world_of,
@@ -124,3 +125,22 @@ def test_arrays_in_another_order_are_refused(rng):
     mesh = soup(rng, 50)
     with pytest.raises(ValueError, match="C order"):
         check(rng, Geometry(np.asfortranarray(mesh.positions), mesh.triangles))
+
+
+@pytest.mark.parametrize("presplit", [False, True])
+def test_moved_instances_refit_the_tlas_until_it_has_grown_too_costly(rng, presplit):
+    matrices = np.array([placement(rng, 3) @ np.diag([0.05, 0.05, 1, 1]) for _ in range(200)])
+    worlds = [world_of([bumpy_ball(rng, 2), geometry_of([])], matrices, [0] * 199 + [1])]
+    first = tlas.presplit(worlds[0], 100_000 * presplit, 1).bvhs[-1]
+    for rows in ([3, 199], [3, 70]):
+        matrices[rows, :3, 3] += 0.5
+        worlds.append(worlds[-1].moved(np.array(rows), matrices[rows]))
+    assert was_refitted(tlas.ensure_tlas(worlds[-1], 1).bvhs[-1], first)
+    worlds.append(worlds[-1].moved(np.arange(200), rng.permutation(matrices)))
+    assert not was_refitted(tlas.ensure_tlas(worlds[-1], 1).bvhs[-1], first)
+    for world in worlds:
+        origins = rng.uniform(-4, 4, (200, 3))
+        rays = world_rays(origins, world.local_to_world[:, :, 3] - origins)
+        found = backend.closest_hits(world, rays, 2)
+        assert_same(found, brute_force(world, rays))
+        assert (found.instance[:199] >= 0).all()

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from ...jit.parallel import aligned_empty, run_shared
 from ...jit.simd import WIDTH
 from ...world import World
-from ..node import TLAS_NODE
+from ..node import INSTANCE, NODE, TLAS_NODE, kind_of, target_of
 from ..traverse.scene_data import Scene
 from . import instance_refs
-from .blas import ensure_blas
-from .driver import Bvh, bvh_over, records_of
+from .blas import MAX_SAH_GROWTH, ensure_blas
+from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of
 from .presplit import presplit_blas, presplit_tlas
+from .prim_refs import ID_LANE
 
 # Trying to presplit takes about as long as one scattered ray for each primitive, and these.
 RAYS_PER_PRESPLIT = 20_000
@@ -37,7 +38,8 @@ class SceneBvh:
 def ensure_tlas(world: World, threads: int) -> SceneBvh:
     if world.accel.bvh is None:
         bvhs = ensure_blas(world.geometries, threads)
-        bvhs.append(_build(world, records_of(bvhs), threads))
+        records = records_of(bvhs)
+        bvhs.append(_refit(world, records, threads) or _build(world, records, threads))
         scene, records = scene_of(world, bvhs), records_of(bvhs)
         sizes = records["prim_count"]
         promising = records["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
@@ -87,11 +89,46 @@ def scene_of(world: World, bvhs: list[Bvh]) -> Scene:
     )
 
 
-def _build(world: World, records: NDArray[Any], threads: int) -> Bvh:
+def _prim_refs(
+    world: World, records: NDArray[Any], wanted: Any, threads: int
+) -> NDArray[np.float32]:
+    """One row for each wanted instance that has triangles."""
     has_triangles = np.append(records["prim_count"] > 0, False)
-    instances = np.flatnonzero(has_triangles[world.geometry_index])
+    instances = np.flatnonzero(wanted & has_triangles[world.geometry_index])
     prim_refs = aligned_empty(len(instances) * WIDTH, np.float32)
     boxes = np.ascontiguousarray(world.boxes)
     arguments = (records, world.geometry_index, world.world_to_local, boxes, instances, prim_refs)
     run_shared(instance_refs.list_instances, arguments, len(instances), 4096, threads)
+    return prim_refs.reshape(-1, WIDTH)
+
+
+def _build(world: World, records: NDArray[Any], threads: int) -> Bvh:
+    prim_refs = _prim_refs(world, records, True, threads).ravel()
     return bvh_over(prim_refs, TLAS_NODE, prim_refs[:0], threads)
+
+
+def _refit(world: World, records: NDArray[Any], threads: int) -> Bvh | None:
+    """The TLAS from before some instances moved, with their new boxes, if it is still good."""
+    older, world.accel.bvh_to_refit = world.accel.bvh_to_refit, None
+    if older is None:
+        return None
+    moved = np.zeros(len(world), np.bool_)
+    moved[np.flatnonzero(older.scene.world_to_local != world.world_to_local) // 12] = True
+    prim_refs, tlas = _prim_refs(world, records, moved, threads), older.bvhs[-1]
+    rows = np.full(len(world), -1, np.intp)
+    rows[target_of(prim_refs[:, ID_LANE].view(np.uint32))] = np.arange(len(prim_refs))
+
+    nodes, leaves = parts_of(tlas)
+    nodes, refs = nodes.view(np.float32).copy().view(NODE), nodes["refs"].ravel()
+    is_moved = moved.take(target_of(refs), mode="clip") & (kind_of(refs) == INSTANCE)
+    parents, children = divmod(np.flatnonzero(is_moved), WIDTH)
+    boxes = prim_refs[rows[target_of(refs[is_moved])]]
+    nodes["low"][parents, :, children], nodes["high"][parents, :, children] = (
+        boxes[:, :3],
+        -boxes[:, 4:7],
+    )
+    jobs = records_of([tlas])
+    refitted = finish(BuildResult(jobs, nodes.view(np.float32), jobs["node_count"]), leaves)
+    if not refitted.cost_when_built <= MAX_SAH_GROWTH * tlas.cost_when_built:
+        return None
+    return refitted._replace(cost_when_built=tlas.cost_when_built)
