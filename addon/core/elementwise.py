@@ -25,6 +25,13 @@ def any_of(mask: Mask) -> bool:
     return mask if type(mask) is bool else bool(mask.any())
 
 
+def collapsed(value: Number) -> Number:
+    """An array of one integer becomes that integer, so that selecting by it costs nothing."""
+    if type(value) is np.ndarray and value.size and value.min() == value.max():
+        return value.item(0)
+    return value
+
+
 def sqrt(value: Number) -> Number:
     return math.sqrt(value) if type(value) is float else np.sqrt(value)
 

@@ -7,7 +7,7 @@ for it, so no ray passes between them. That holds only while nothing fuses or re
 
 from typing import NamedTuple
 
-from .elementwise import Mask, Number, Vec3, any_of, cross, select, subtract
+from .elementwise import Mask, Number, Vec3, any_of, collapsed, cross, select, subtract
 
 EDGE_ON = 2.0**-10
 SPLITTER = 2.0**27 + 1.0
@@ -48,7 +48,7 @@ def rotate_axes(vector: Vec3, axis: Number) -> Vec3:
 
 
 def prepare_ray(origin: Vec3, direction: Vec3) -> ShearedRay:
-    axis = dominant_axis(direction)
+    axis = collapsed(dominant_axis(direction))
     x, y, z = rotate_axes(direction, axis)
     inverse = 1.0 / z
     return ShearedRay(rotate_axes(origin, axis), (x * inverse, y * inverse, inverse), axis)

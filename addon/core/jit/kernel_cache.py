@@ -34,7 +34,7 @@ def _share_with_kernels() -> None:
     """The kernels run the very functions that the NumPy searches do."""
     for module in (elementwise, triangle, pipeline, query):
         for _, function in inspect.getmembers(module, inspect.isfunction):
-            has_lanes_version = function.__name__ in ("any_of", "select", "sqrt")
+            has_lanes_version = function.__name__ in ("any_of", "collapsed", "select", "sqrt")
             if function.__module__ == module.__name__ and not has_lanes_version:
                 inline(function)
     inline(rays.cast_ray)

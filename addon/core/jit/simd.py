@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.typing import signature as signature_of
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ..elementwise import Vec3, any_of, select, sqrt
+from ..elementwise import Vec3, any_of, collapsed, select, sqrt
 from .kernel_cache import inline
 
 WIDTH = 8
@@ -139,6 +139,8 @@ _define_operator(operator.eq, _comparison("=="), gives_mask=True)
 _define_operator(operator.ne, _comparison("!="), gives_mask=True)
 _define_unary(operator.neg, Lanes, lambda builder, kind, value: builder.fneg(value))
 _define_unary(operator.invert, Lanes, lambda builder, kind, value: builder.not_(value))
+_define_unary(collapsed, Lanes, lambda builder, kind, value: value)
+_define_unary(collapsed, types.Integer, lambda builder, kind, value: value)
 _define_unary(abs, Lanes, _llvm_function("fabs"))
 _define_unary(sqrt, Lanes, _llvm_function("sqrt"))
 _define_unary(sqrt, types.Float, _llvm_function("sqrt"))

@@ -14,6 +14,7 @@ from ..query import (
     RankedHit,
     accepts,
     origin_error,
+    precedes,
     ranked,
     record_of,
     remaining,
@@ -70,6 +71,12 @@ class BestHits:
     def _merge(self, rows: Indices, hit: RankedHit) -> None:
         """Keep each ray's first of these hits, which all precede its best so far."""
         best = self._best
+        for column, values in zip(best, hit, strict=True):
+            column[rows] = values
+        # Most rays have one hit here. Of the others' hits, any may have been written last.
+        others = np.flatnonzero(hit.tiebreak != best.tiebreak[rows])
+        others = others[precedes(_take(hit, others), _take(best, rows[others]))]
+        rows, hit = rows[others], _take(hit, others)
         np.minimum.at(best.rank, rows, hit.rank)
         tied = hit.rank == best.rank[rows]
         best.tiebreak[rows] = np.iinfo(np.int64).max
