@@ -1,4 +1,4 @@
-"""Opacity micromaps: a grid over each triangle's u and v that says where alpha is a sure thing.
+"""Opacity micromaps: grids, laid over triangles as textures are, that say where alpha is certain.
 
 They only save time. The compiled searches skip hits on clear cells, which would otherwise be
 found, turned down and searched past; the NumPy searches ignore them.
@@ -9,15 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .elementwise import Number, Rows
+
 UNKNOWN, CLEAR, OPAQUE = range(3)
 NO_ROWS = -(2**30)  # negative even with a triangle added
 
 
+def place_along(axis: Rows, u: Number, v: Number) -> Number:
+    """From a coordinate of A, B - A and C - A."""
+    return axis[0] + u * axis[1] + v * axis[2]
+
+
 class Micromaps(NamedTuple):
-    first_rows: NDArray[np.int32]  # for each instance, its first row in `grids`, or NO_ROWS
-    grids: NDArray[np.int32]  # for each triangle, where its cells start; row 0 is for none
-    cells: NDArray[np.uint8]  # grid after grid, each indexed [v, u]; the first is all UNKNOWN
-    resolution: int
+    first_rows: NDArray[np.int32]  # for each instance, its first row in `placements`, or NO_ROWS
+    # (N, 2, 3): where each triangle lies on `cells`, along x and y. Row 0 lies on UNKNOWN.
+    placements: NDArray[np.float32]
+    cells: NDArray[np.uint8]  # indexed [y, x]
 
     def states(
         self,
@@ -27,6 +34,7 @@ class Micromaps(NamedTuple):
         v: NDArray[np.float32],
     ) -> NDArray[np.uint8]:
         rows = self.first_rows.take(instances, mode="clip") + triangles
-        scale = np.float32(self.resolution * (1 - 2.0**-22))  # so that 1 is in the last cell
-        cells = (v * scale).astype(np.int32) * self.resolution + (u * scale).astype(np.int32)
-        return self.cells.take(cells + self.grids.take(rows, mode="clip"), mode="clip")
+        axes = self.placements.take(rows, 0, mode="clip").transpose(1, 2, 0)
+        x, y = (place_along(axis, u, v) for axis in axes)
+        cells = y.astype(np.int32) * self.cells.shape[1] + x.astype(np.int32)
+        return self.cells.take(cells, mode="clip")

@@ -28,7 +28,7 @@ from ..scene.materials.query_data import NotLoadedError, QueryData
 from ..scene.materials.shading_points import ShadingPoints
 from ..scene.visibility.filtered_scene import FilteredScene
 
-MANY_RAYS = 1 << 17  # for so many, micromaps repay their making
+MANY_RAYS = 1 << 16  # for so many, micromaps repay their making
 TRIAL_RAYS = 2048
 
 _warned: set[tuple[int, str]] = set()  # of which material, by its session_uid, and node
@@ -108,7 +108,7 @@ class AlphaTest:
         rows = np.arange(0, len(rays), len(rays) // TRIAL_RAYS | 1)
         after = query.after.subset(rows) if isinstance(query.after, HitRecords) else None
         self.closest_hits(rays.subset(rows), query._replace(after=after))
-        return build_micromaps(self._data, sorted(self._met), self._threshold, len(rays) // 4)
+        return build_micromaps(self._data, sorted(self._met), self._threshold)
 
     def _passing(
         self, rays: Rays, records: HitRecords, micromaps: Micromaps | None

@@ -110,9 +110,8 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
 def _scene(world: World, bvh: tlas.SceneBvh) -> Scene:
     if world.micromaps is None:
         return bvh.scene
-    first_rows, grids, cells, resolution = world.micromaps
-    addresses = (each.ctypes.data for each in (first_rows, grids, cells))
-    return bvh.scene._replace(micromaps=(*addresses, resolution))
+    addresses = (each.ctypes.data for each in world.micromaps)
+    return bvh.scene._replace(micromaps=(*addresses, world.micromaps.cells.shape[1]))
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:

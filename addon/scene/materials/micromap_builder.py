@@ -1,7 +1,7 @@
-"""Classifies small cells of triangles as clear or opaque, by bounding alpha over each."""
+"""Classifies small cells of UV space as clear or opaque, by bounding alpha over each."""
 
-import math
 from collections.abc import Hashable
+from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.micromaps import CLEAR, NO_ROWS, OPAQUE, UNKNOWN, Micromaps
-from ...core.surface import interpolate
 from . import mesh_values
 from .color import srgb_to_linear
 from .images import FIRST_TILE, ImageUse
@@ -20,25 +19,25 @@ from .program import Program
 from .query_data import QueryData
 from .texture import Texture
 
-LEAST_RESOLUTION, MOST_RESOLUTION = 8, 256
+COARSEST, FINEST, SPLIT = 32, 2048, 4  # cells along a grid's side, and along a refined cell's
+MOST_GRIDS = 16
+MOST_TRIANGLES = MOST_CELLS = 1 << 20  # past these, the making costs more than it saves
 SLACK = 2.0**-18  # relative; well above the rounding of an interpolation in float32
-STATES = UNKNOWN, CLEAR, OPAQUE
+OVERLAP = 2.0**-5 / FINEST  # of a grid's side; well above the rounding of a place on it
 
 Indices = NDArray[np.int32]
-Corners = dict[MeshValues, NDArray[Any]]  # each indexed [triangle, corner, component]
-
+Ranges = dict[MeshValues, list[Interval]]  # an Interval for each component
 
 # Kept for the next image, with all that they were made from.
-_LAST_MADE: WeakKeyDictionary[MaterialTable, tuple[Any, Micromaps | None]] = WeakKeyDictionary()
+_LAST_MADE: WeakKeyDictionary[MaterialTable, tuple[Any, Micromaps]] = WeakKeyDictionary()
 
 
-def build_micromaps(
-    data: QueryData, numbers: list[int], threshold: float, budget: int
-) -> Micromaps | None:
-    """For these see-through materials. None if that takes more triangles or cells than `budget`."""
+def build_micromaps(data: QueryData, numbers: list[int], threshold: float) -> Micromaps | None:
+    """For these see-through materials. None if they cover nothing, or too much."""
     filtered, materials = data.filtered, data.filtered.table.materials
     alphas = {number: materials.see_through[number][1] for number in numbers}
-    inputs = {number: found for number, a in alphas.items() if (found := _inputs_of(a, data))}
+    bounded = ((number, found) for number, a in alphas.items() if (found := _inputs_of(a, data)))
+    inputs = dict(islice(bounded, MOST_GRIDS))
     clear = materials.clear(threshold)
     having = materials.instances_with([*inputs, *clear]) & ~materials.instances_all_of(clear)
     chosen = np.flatnonzero(having)
@@ -53,27 +52,27 @@ def build_micromaps(
         part, count = (each.mesh, each.materials), len(each.mesh.faces)
         if part not in parts:
             parts[part], total = (total, count, instance), total + count
-        if total > budget:
+        if total > MOST_TRIANGLES:
             return None
         starts[index] = 1 + parts[part][0]
     if not total:
         return None
 
-    sources = parts, inputs, threshold, budget, data.view is None
-    made_from, micromaps = _LAST_MADE.get(materials, (None, None))
-    if made_from != sources:
+    sources = parts, inputs, threshold, data.view is None
+    if materials not in _LAST_MADE or _LAST_MADE[materials][0] != sources:
         first, counts, instances = np.array(list(parts.values()), np.int32).T
         triangles = np.arange(total, dtype=np.int32) - first.repeat(counts)
         data.expect(prototypes)
-        micromaps = _build(data, inputs, instances.repeat(counts), triangles, threshold, budget)
+        micromaps = _build(data, inputs, instances.repeat(counts), triangles, threshold)
         _LAST_MADE[materials] = sources, micromaps
-    return micromaps and micromaps._replace(first_rows=starts[filtered.prototype_index])
+    return _LAST_MADE[materials][1]._replace(first_rows=starts[filtered.prototype_index])
 
 
 class _Inputs(NamedTuple):
     """A program, and what it reads."""
 
     program: Program
+    uv_map: MeshValues  # the grid's axes
     mesh_values: list[MeshValues]
     textures: list[Texture]
 
@@ -84,41 +83,81 @@ def _build(
     instances: Indices,
     triangles: Indices,
     threshold: float,
-    budget: int,
-) -> Micromaps | None:
+) -> Micromaps:
     """With a row for each of these triangles, and as yet no instances."""
     materials = data.filtered.table.materials
     numbers = materials.numbers(instances, lambda: data.slots(instances, triangles))
 
-    # The first grids are each of one state, and have its number.
-    grids, grid_count = np.full(1 + len(triangles), UNKNOWN, np.int32), len(STATES)
-    grids[1:][numbers < 0] = OPAQUE
-    grids[1:][np.isin(numbers, materials.clear(threshold))] = CLEAR
+    # The first row of cells starts with one of each state, for triangles that are all alike.
+    grids = [np.resize(np.array([UNKNOWN, CLEAR, OPAQUE], np.uint8), (1, FINEST))]
+    placements = np.zeros((1 + len(triangles), 2, 3), np.float32)
+    placements[1:][numbers < 0, 0, 0] = OPAQUE
+    placements[1:][np.isin(numbers, materials.clear(threshold)), 0, 0] = CLEAR
 
-    # Cards mostly repeat a few places on their image, and those that do share a grid.
-    distinct: list[tuple[Program, Corners]] = []
-    for number, (program, wanted, _) in inputs.items():
-        if len(rows := np.flatnonzero(numbers == number)):
-            tables = [data.at_corners(each, instances[rows], triangles[rows]) for each in wanted]
-            kept, places = _distinct_rows(np.concatenate(tables, axis=2))
-            distinct.append((program, {w: t[kept] for w, t in zip(wanted, tables, strict=True)}))
-            grids[1 + rows], grid_count = grid_count + places, grid_count + len(kept)
+    for number, (program, uv_map, wanted, _) in inputs.items():
+        rows = np.flatnonzero(numbers == number)
+        tables = {each: data.at_corners(each, instances[rows], triangles[rows]) for each in wanted}
+        if not len(rows) or not np.isfinite(tables[uv_map]).all():
+            continue
+        ranges = {each: _range_of(table) for each, table in tables.items()}
+        low, high = np.array(ranges[uv_map], np.float64).T
+        # With half a cell to spare on each side, no rounding leaves the grid.
+        side = np.maximum(high - low, 1e-6) * FINEST / (FINEST - 1)
+        corner = low - side / FINEST / 2
+        places = (tables[uv_map] - corner) * (FINEST / side) + (0, sum(map(len, grids)))
+        places[:, 1:] -= places[:, :1]
+        placements[1 + rows] = places.transpose(0, 2, 1)
+        cells = _Cells(program, data, ranges, uv_map, corner, side)
+        grids.append(cells.classify(threshold, MOST_CELLS // len(inputs)))
+    return Micromaps(triangles[:0], placements, np.concatenate(grids))
 
-    size = min(math.isqrt(budget // grid_count), MOST_RESOLUTION)
-    if size < LEAST_RESOLUTION:
-        return None
-    cells = [np.full((1, size, size), state, np.uint8) for state in STATES]
-    cells += [_classify(program, data, corners, size, threshold) for program, corners in distinct]
-    return Micromaps(grids[:0], grids * size**2, np.concatenate(cells).ravel(), size)
+
+def _range_of(table: NDArray[Any]) -> list[Interval]:
+    ends = [(each.min(), each.max()) for each in table.T]
+    return [Interval(a - (slack := SLACK * (abs(a) + abs(b))), b + slack) for a, b in ends]
 
 
-class _CellBounds:
-    """Takes the place of ShadingPoints, and answers with an Interval for each cell."""
+class _Cells(NamedTuple):
+    """One material's grid, which covers `side` from `corner` on its UV map."""
 
-    def __init__(self, data: QueryData, corners: Corners, u: Any, v: Any, size: float) -> None:
-        """`u` and `v` are the cells' centres."""
-        self._data, self._u, self._v, self._size = data, u, v, size
-        self.corners = corners
+    program: Program
+    data: QueryData
+    ranges: Ranges
+    uv_map: MeshValues
+    corner: NDArray[np.float64]
+    side: NDArray[np.float64]
+
+    def classify(self, threshold: float, budget: int) -> NDArray[np.uint8]:
+        """Coarse cells first, and then the parts of those that stay unknown."""
+        states = np.full((COARSEST, COARSEST), UNKNOWN, np.uint8)
+        while True:
+            y, x = np.nonzero(states == UNKNOWN)
+            if 0 < len(x) <= budget:
+                low, high = self._alpha_bounds(x, y, len(states))
+                states[y, x] = np.select(
+                    [high < threshold, low >= threshold], [CLEAR, OPAQUE], UNKNOWN
+                )
+            if len(states) == FINEST:
+                return states
+            states = states.repeat(SPLIT, 0).repeat(SPLIT, 1)
+
+    def _alpha_bounds(self, x: Any, y: Any, count: int) -> Interval:
+        uv = []
+        for index, corner, side in zip((x, y), self.corner, self.side, strict=True):
+            reach = side * (0.5 / count + OVERLAP) + SLACK * (abs(corner) + side)
+            centre = corner + side * (index + 0.5) / count
+            uv.append(
+                Interval((centre - reach).astype(np.float32), (centre + reach).astype(np.float32))
+            )
+        bounds = _Bounds(self.data, self.ranges | {self.uv_map: uv})
+        return self.program.run(bounds, call_on_intervals)
+
+
+class _Bounds:
+    """Takes the place of ShadingPoints, and answers with Intervals. It notes what it is asked."""
+
+    def __init__(self, data: QueryData, ranges: Ranges) -> None:
+        self._data, self.ranges = data, ranges
         self.textures: list[Texture] = []
 
     def __getattr__(self, name: str) -> Any:
@@ -152,46 +191,18 @@ class _CellBounds:
         return channels
 
     def _interpolated(self, wanted: MeshValues) -> list[Interval]:
-        nothing = np.empty((0, 3, len(wanted.missing)), np.float32)
-        intervals = []
-        for a, b, c in self.corners.setdefault(wanted, nothing).T[..., None]:
-            centre = interpolate(a, b, c, self._u, self._v)
-            reach = (abs(b - a) + abs(c - a)) * (self._size / 2)
-            reach += SLACK * (abs(a) + abs(b) + abs(c))
-            intervals.append(Interval((centre - reach).ravel(), (centre + reach).ravel()))
-        return intervals
+        nothing = as_interval(np.empty(0, np.float32))
+        return self.ranges.setdefault(wanted, [nothing] * len(wanted.missing))
 
 
 def _inputs_of(alpha: float | Program, data: QueryData) -> _Inputs | None:
-    """As a run on no cells shows them. None unless it varies over a mesh and can be bounded."""
+    """As a run on no cells shows them. None unless it follows a UV map and can be bounded."""
     if not isinstance(alpha, Program):
         return None
-    nowhere = np.empty(0, np.float32)
-    cells = _CellBounds(data, {}, nowhere, nowhere, 1.0)
+    bounds = _Bounds(data, {})
     try:
-        alpha.run(cells, call_on_intervals)
+        alpha.run(bounds, call_on_intervals)
     except UnboundedError:
         return None
-    return _Inputs(alpha, list(cells.corners), cells.textures) if cells.corners else None
-
-
-def _distinct_rows(table: NDArray[Any]) -> tuple[NDArray[np.intp], Indices]:
-    """One row of each kind, and each row's kind. A dict is quicker than sorting rows."""
-    rows = np.ascontiguousarray(table).reshape(len(table), -1).view(f"V{table[0].nbytes}").ravel()
-    kinds: dict[bytes, int] = {}
-    places = np.array([kinds.setdefault(each, len(kinds)) for each in rows.tolist()], np.int32)
-    kept = np.empty(len(kinds), np.intp)
-    kept[places] = np.arange(len(places))
-    return kept, places
-
-
-def _classify(
-    program: Program, data: QueryData, corners: Corners, resolution: int, threshold: float
-) -> NDArray[np.uint8]:
-    row, column = np.nonzero(np.add.outer(*[np.arange(resolution)] * 2) < resolution)
-    u, v = (((each + 0.5) / resolution).astype(np.float32) for each in (column, row))
-    low, high = program.run(_CellBounds(data, corners, u, v, 1 / resolution), call_on_intervals)
-    states = np.select([high < threshold, low >= threshold], [CLEAR, OPAQUE], UNKNOWN)
-    grids = np.full((len(states) // len(u), resolution, resolution), UNKNOWN, np.uint8)
-    grids[:, row, column] = states.reshape(len(grids), -1)
-    return grids
+    uv_map = next((each for each in bounds.ranges if isinstance(each, mesh_values.UvMap)), None)
+    return _Inputs(alpha, uv_map, list(bounds.ranges), bounds.textures) if uv_map else None

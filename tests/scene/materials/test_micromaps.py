@@ -7,6 +7,7 @@ import pytest
 import scenes
 import shaders
 from raypick import Picker
+from raypick.core import dispatch
 from raypick.core.micromaps import CLEAR, OPAQUE
 from raypick.queries import alpha
 from raypick.scene.materials.texture import Texture
@@ -37,6 +38,9 @@ def leaf_image(seed):
 
 
 ALPHAS = {
+    "painted": lambda s, texture: s.math(
+        "MULTIPLY", texture.outputs["Alpha"], s("VertexColor", layer_name="Paint")
+    ),
     "alpha": lambda s, texture: texture.outputs["Alpha"],
     "colour": lambda s, texture: s("ValToRGB", s("Invert", 1, texture.outputs["Color"])),
     "mask": lambda s, texture: s.math(
@@ -55,6 +59,9 @@ def test_an_image_is_the_same_with_and_without_them(monkeypatch, kind):
     mixed.data.materials.append(None)
     Shader(mixed, name="Pane").alpha(0.1)
     mixed.data.polygons.foreach_set("material_index", [0, 1, 2, 0])
+    for each in card, twice, mixed:
+        paint = each.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT").data
+        paint.foreach_set("color", np.random.default_rng(0).uniform(0.7, 1, 4 * len(paint)))
     place = s("Mapping", s("UVMap"), (0.3, 0, 0), (0, 0, 0.4), (1.3, 1, 1))
     s.alpha(ALPHAS[kind](s, s("TexImage", place, image=image).node))
     for height in -1, -2:
@@ -66,7 +73,8 @@ def test_an_image_is_the_same_with_and_without_them(monkeypatch, kind):
     for picker, seed in (Picker.from_camera(), 0), (Picker.from_camera(), 1):
         shaders.paint(image, leaf_image(seed))
         quick = picker.pick_image()
-        cells = made[-1].cells[3 * made[-1].resolution ** 2 :]
+        assert dispatch.STATE.failure is None
+        cells = made[-1].cells
         assert min((cells == state).mean() for state in (CLEAR, OPAQUE)) > 0.05
         with monkeypatch.context() as without:
             without.setattr(alpha, "build_micromaps", lambda *_: None)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, any_of, select
 from ...jit.kernel_cache import array_of, inline
-from ...jit.simd import convert, maximum, minimum
-from ...jit.span import span_at, span_of, tuple_reader
-from ...micromaps import CLEAR
+from ...jit.simd import convert, maximum
+from ...jit.span import span_at, span_of, triples_at, tuple_reader
+from ...micromaps import CLEAR, place_along
 from ...pipeline import CameraParams, Ray, clip
 from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked
 from ...rays import HitRecord, HitRecords
@@ -27,7 +27,7 @@ class Scene(NamedTuple):
     world_to_local: NDArray[np.float64]
     cull_backfaces: NDArray[np.bool_]
     back_face_margins: NDArray[np.float64]
-    micromaps: tuple[int, ...] = (0, 0, 0, 0)  # Micromaps, with addresses for arrays
+    micromaps: tuple[int, ...] = (0, 0, 0, 0)  # the addresses of their arrays, and the width
 
 
 class BatchQuery(NamedTuple):
@@ -54,6 +54,7 @@ HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)
 QUERY = types.NamedTuple((boolean, FLAGS, HIT_RECORDS, boolean), BatchQuery)
 
 _planes_of = tuple_reader(4)
+inline(place_along)
 
 
 @inline
@@ -88,13 +89,17 @@ def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
 def _unless_clear(
     scene: Scene, wanted: Mask, met: Intersection, instance: int, triangle: Number
 ) -> Mask:
-    first_rows, grids, cells, size = scene.micromaps
+    first_rows, placements, cells, width = scene.micromaps
     first = span_at(first_rows, INDEX_MASK, int32)[instance]
-    if first < 0:
+    if first < 0 or not any_of(wanted):
         return wanted
-    column = minimum(convert(select(wanted, met.u, 0.0) * float64(size), int64), size - 1)
-    row = minimum(convert(select(wanted, met.v, 0.0) * float64(size), int64), size - 1)
-    cell = row * size + column + convert(span_at(grids, INDEX_MASK, int32)[first + triangle], int64)
+    axes, row = triples_at(placements, INDEX_MASK, float32), 2 * (first + triangle)
+    u, v = (
+        convert(select(wanted, met.u, 0.0), float32),
+        convert(select(wanted, met.v, 0.0), float32),
+    )
+    x, y = place_along(axes[row], u, v), place_along(axes[row + 1], u, v)
+    cell = convert(y, int64) * width + convert(x, int64)
     return wanted & (span_at(cells, INDEX_MASK, uint8)[cell] != CLEAR)
 
 
