@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import reduce
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from .numpy_search.soup import Soup
 
 SINGULAR = 1e-12
+CHUNK = 4096  # instances placed at a time: few enough to stay in the processor's cache
 
 
 @dataclass(slots=True)
@@ -66,9 +66,8 @@ class World:
         self._flatten_singular(affine)
         self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
         self._bounds_index = self.geometry_index
-        self.local_to_world, self.world_to_local = affine, _invert(affine)
-        self.boxes = _transform_boxes(affine, self._bounds[self.geometry_index])
-        self.back_face_margins = _back_face_margins(affine, self.boxes)
+        self._allocate()
+        self._place(np.arange(len(self), dtype=np.intp), affine)
 
         self.is_swept = False
         self.swept: World | None = None
@@ -81,22 +80,17 @@ class World:
         return len(self.geometry_index)
 
     def moved(self, rows: NDArray[np.intp], matrices: NDArray[np.floating]) -> "World | None":
-        """A copy with some instances moved, or None if that takes a new World."""
-        affine = matrices[:, :3].astype(np.float64, order="C")
-        if self._has_singular or not np.isfinite(affine).all() or _is_singular(affine).any():
-            return None
-        if (self._bounds_index[rows] < 0).any():
+        """A copy with some distinct instances moved, or None if that takes a new World."""
+        if self._has_singular or (self._bounds_index[rows] < 0).any():
             return None
         world = copy(self)
-        world.accel = WorldAccel(
-            soup=self.accel.soup, bvh_to_refit=self.accel.bvh or self.accel.bvh_to_refit
-        )
-        world.world_to_local, world.boxes = self.world_to_local.copy(), self.boxes.copy()
-        world.local_to_world = self.local_to_world.copy()
-        world.local_to_world[rows], world.world_to_local[rows] = affine, _invert(affine)
-        world.boxes[rows] = _transform_boxes(affine, self._bounds[self._bounds_index[rows]])
-        world.back_face_margins = self.back_face_margins.copy()
-        world.back_face_margins[rows] = _back_face_margins(affine, world.boxes[rows])
+        older = self.accel.bvh or self.accel.bvh_to_refit
+        world.accel = WorldAccel(soup=self.accel.soup, bvh_to_refit=older)
+        for new, old in zip(world._allocate(), self._placements, strict=True):
+            if len(rows) < len(self):
+                new[:] = old
+        if not world._place(rows, matrices):
+            return None
         if self.swept is not None:
             world.swept = world._swept_copy(self.swept.geometries, self.swept.geometry_index)
         return world
@@ -106,6 +100,28 @@ class World:
         world = copy(self)
         world.micromaps = micromaps
         return world
+
+    def _allocate(self) -> list[NDArray[np.float64]]:
+        self._placements = [np.empty((len(self), *shape)) for shape in ((3, 4), (3, 4), (2, 3), ())]
+        self.local_to_world, self.world_to_local, self.boxes, self.back_face_margins = (
+            self._placements
+        )
+        return self._placements
+
+    @np.errstate(all="ignore")
+    def _place(self, rows: NDArray[np.intp], matrices: NDArray[np.floating]) -> bool:
+        """Fill in these instances' rows, and say whether all their matrices have an inverse."""
+        invertible = True
+        for start in range(0, len(rows), CHUNK):
+            some, affine = rows[start : start + CHUNK], matrices[start : start + CHUNK, :3]
+            columns = _columns(affine)
+            invertible &= np.isfinite(columns).all() and not _is_singular(columns).any()
+            boxes = _transform_boxes(columns, self._bounds.take(self._bounds_index[some], axis=0))
+            reach = np.maximum(abs(boxes).max(axis=(0, 1)), abs(columns[3]).max(axis=0))
+            self.local_to_world[some], self.back_face_margins[some] = affine, COINCIDENT * reach
+            self.world_to_local[some] = _invert(columns).transpose(2, 0, 1)
+            self.boxes[some] = boxes.transpose(2, 0, 1)
+        return invertible
 
     def _among(self, kept: NDArray[np.bool_]) -> tuple[list[Any], NDArray[np.int32]]:
         """Some of the geometries, and the `geometry_index` for them."""
@@ -120,7 +136,7 @@ class World:
 
     def _flatten_singular(self, affine: NDArray[np.float64]) -> None:
         """A matrix with no inverse flattens its mesh. Do that to the mesh, and mend the matrix."""
-        rows = np.flatnonzero(_is_singular(affine))
+        rows = np.flatnonzero(_is_singular(_columns(affine)))
         self._has_singular = bool(len(rows))
         if not self._has_singular:
             return
@@ -144,34 +160,27 @@ class World:
             self.geometry_index[row] = shared.get(key, -1)
 
 
-def _columns(affine: NDArray[np.float64]) -> Any:
-    return np.ascontiguousarray(affine.transpose(2, 1, 0))
+def _columns(affine: NDArray[np.floating]) -> Any:
+    """From (N, 3, 4) to (4, 3, N), as elementwise functions take vectors."""
+    return affine.transpose(2, 1, 0).astype(np.float64, order="C")
 
 
-def _is_singular(affine: NDArray[np.float64]) -> NDArray[np.bool_]:
-    x, y, z, _ = _columns(affine)
+def _is_singular(columns: Any) -> NDArray[np.bool_]:
+    x, y, z, _ = columns
     volume = dot(x, cross(y, z))
     return abs(volume) <= SINGULAR * np.sqrt(dot(x, x) * dot(y, y) * dot(z, z))
 
 
-def _invert(affine: NDArray[np.float64]) -> NDArray[np.float64]:
-    x, y, z, translation = _columns(affine)
+def _invert(columns: Any) -> NDArray[np.float64]:
+    x, y, z, translation = columns
     adjugate = (cross(y, z), cross(z, x), cross(x, y))
-    rows = np.array([(*row, -dot(row, translation)) for row in adjugate]) / dot(x, adjugate[0])
-    return np.ascontiguousarray(rows.transpose(2, 0, 1))
+    return np.array([(*row, -dot(row, translation)) for row in adjugate]) / dot(x, adjugate[0])
 
 
-def _transform_boxes(affine: NDArray[np.float64], bounds: NDArray[Any]) -> NDArray[np.float64]:
-    linear, translation = affine[:, :, :3], affine[:, :, 3]
-    low, high = bounds[:, 0].astype(np.float64), bounds[:, 1].astype(np.float64)
-    centre = np.einsum("nij,nj->ni", linear, (low + high) / 2) + translation
-    half = np.einsum("nij,nj->ni", abs(linear), (high - low) / 2)
-    half += BOX_MARGIN * (abs(centre) + abs(translation) + half).sum(axis=1, keepdims=True)
-    return np.stack([centre - half, centre + half], axis=1)
-
-
-def _back_face_margins(
-    affine: NDArray[np.float64], boxes: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    coordinates = (*boxes[:, 0].T, *boxes[:, 1].T, *affine[:, :, 3].T)
-    return COINCIDENT * reduce(np.maximum, map(abs, coordinates))
+def _transform_boxes(columns: Any, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From bounds of shape (N, 2, 3) to boxes of shape (2, 3, N)."""
+    low, high = np.ascontiguousarray(bounds.transpose(1, 2, 0))
+    centre = dot(columns, (low + high) / 2) + columns[3]
+    half = dot(abs(columns[:3]), (high - low) / 2)
+    half += BOX_MARGIN * (abs(centre) + abs(columns[3]) + half).sum(axis=0)
+    return np.array([centre - half, centre + half])
