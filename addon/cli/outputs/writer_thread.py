@@ -1,6 +1,8 @@
 """Files are written on a thread of their own, while the next results are picked."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, Self, TypeVar
@@ -39,8 +41,13 @@ class WriterThread:
         if self._error and kind is None:
             raise self._error
 
-    def write(self, consume: Callable[[Iterator[Block]], None], blocks: Iterable[Block]) -> None:
-        """`blocks` runs here and `consume` there. Returns once the last block is handed over."""
+    def write(
+        self, consume: Callable[[Iterator[Block], ExitStack], None], blocks: Iterable[Block]
+    ) -> None:
+        """`blocks` runs here and `consume` there. Returns once the last block is handed over.
+
+        What `consume` leaves on its stack, such as waiting for the disk, overlaps the next file.
+        """
         self._items.put(consume)
         for block in blocks:
             self._room.get()
@@ -57,11 +64,16 @@ class WriterThread:
             self._thread.join(seconds)
 
     def _run(self) -> None:
+        closing: Future[None] = Future()
+        closing.set_result(None)
         try:
-            while True:
-                self._take()(self._blocks())
-        except _AbandonedError:
-            pass
+            with ThreadPoolExecutor(1) as pool, suppress(_AbandonedError):
+                while True:
+                    with ExitStack() as stack:
+                        self._take()(self._blocks(), stack)
+                        closing.result()
+                        closing = pool.submit(stack.pop_all().close)
+            closing.result()
         except BaseException as error:
             self._error = error
             self._room.put(None)

@@ -59,7 +59,8 @@ def _split_regular(lines: list[bytes], header: Header) -> list[Cells] | None:
     if len(rows) != len(lines) or len(widths) < count or widths[count:].any():
         return None
     columns = [rows[:, index].astype(f"S{widths[index] or 1}") for index in range(count)]
-    columns = [np.char.strip(each) if holds_any(each, b" \t").any() else each for each in columns]
+    if b" " in text or b"\t" in text:
+        columns = [np.char.strip(it) if holds_any(it, b" \t").any() else it for it in columns]
     if (columns[0].astype("S1") == b"#").any() or (columns[header.first_number] == b"").any():
         return None
     return [each.astype(object) if each.itemsize > MAX_PADDED_BYTES else each for each in columns]

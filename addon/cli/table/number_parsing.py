@@ -91,7 +91,8 @@ def _parse_plain(texts: Texts) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
 
     whole, scales = np.zeros(len(texts), np.uint64), is_digit * np.uint8(9) + np.uint8(1)
     for digit, scale in zip(digits * is_digit, scales, strict=True):
-        whole = whole * scale + digit
+        whole *= scale
+        whole += digit
     values, rounded_once = _divide(whole * exact, decimals)
     return values * (1.0 - 2.0 * negative), exact & rounded_once
 
