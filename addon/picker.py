@@ -212,12 +212,15 @@ class Picker:
 
     def _resolve(self, needs_view: bool = True, leave_surface: bool = False) -> QueryContext:
         """For pixels' rays, or without `needs_view`, for cast ones."""
-        filtered, view, planes = self._source.resolve(self._objects, needs_view)[:3]
+        context = self._source.resolve(self._objects, needs_view)
+        filtered, view, planes = context[:3]
         exclude = self._exclude
         masks = filtered.masks(exclude.objects(SCENE_CACHE.generation) if exclude else None)
         mask, in_front = (masks.camera, masks.in_front) if needs_view else (masks.cast, None)
         alpha = AlphaTest.of(filtered, self._alpha_threshold, view if needs_view else None)
-        return QueryContext(filtered, view, planes, mask, in_front, leave_surface, alpha)
+        return QueryContext(
+            filtered, view, planes, mask, in_front, leave_surface, alpha, context.line_width
+        )
 
     def _resolve_image(self) -> QueryContext:
         view = self.view

@@ -65,6 +65,10 @@ class Geometry:
         """The largest finite coordinate, which sets how coarsely float32 rounds here."""
         return float(abs(self.bounds).max())
 
+    def centroids(self, triangles: NDArray[np.intp]) -> NDArray[np.float64]:
+        corners = self.positions.take(self.triangles.take(triangles, 0).T, 0)
+        return corners.sum(axis=0, dtype=np.float64) / 3
+
     def without(self, dropped: NDArray[np.bool_]) -> "Geometry":
         """The same triangles under the same numbers, the dropped ones shrunk to a point."""
         triangles = np.where(dropped[:, None], self.triangles[:, :1], self.triangles)

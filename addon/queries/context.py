@@ -9,7 +9,7 @@ from ..core import dispatch
 from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
 from ..core.pipeline import Ray
-from ..core.query import RAY_START, Query
+from ..core.query import RAY_START, LineWidth, Query
 from ..core.rays import MISS, HitRecord, HitRecords, Planes, Rays, clip_to
 from ..results.hit import Hit, LazyHit
 from ..results.hit_data import ManyHits
@@ -30,6 +30,7 @@ class QueryContext(NamedTuple):
     in_front: Mask | None = None  # those of them whose hits come before all others
     leave_surface: bool = False
     alpha: AlphaTest | None = None  # None where every surface is solid
+    line_width: LineWidth = LineWidth()
 
     @property
     def view(self) -> View:
@@ -51,7 +52,7 @@ class QueryContext(NamedTuple):
         found: list[HitRecord] = []
         for mask in self._masks():
             if not (found and first_only):
-                query = Query(mask=mask, leave_surface=self.leave_surface)
+                query = Query(False, mask, None, self.leave_surface, self.line_width)
                 if self.alpha:
                     found += self.alpha.hits_along(ray, first_only, query)
                 else:
@@ -85,6 +86,7 @@ class QueryContext(NamedTuple):
         return self._search(rays, Query(True, self.mask, None, self.leave_surface)).instance >= 0
 
     def _search(self, rays: Rays, query: Query) -> HitRecords:
+        query = query._replace(line_width=self.line_width)
         if self.alpha:
             return self.alpha.closest_hits(rays, query)
         return dispatch.closest_hits(self.filtered.world, rays, blender_host, query)

@@ -16,6 +16,7 @@ from ..scene.cameras.stereo import Eye, camera_of_eye, check_eye
 from ..scene.cameras.viewport import ViewportLocator, clipping_planes, viewport_view
 from ..scene.names import name_of
 from ..scene.visibility.cycles_culling import CyclesCulling
+from ..scene.visibility.hair_lines import hair_width
 from ..scene.visibility.rules import Rule, SceneRule, ViewportRule
 from .context import QueryContext
 
@@ -111,6 +112,12 @@ class ViewportSource(ViewSource):
 
     def _view(self, depsgraph: Depsgraph) -> View:
         return viewport_view(self._locator.find(), depsgraph)
+
+    def resolve(self, chosen: References | None, needs_view: bool) -> QueryContext:
+        context = super().resolve(chosen, needs_view)
+        if needs_view and context.filtered.world.swept is not None:
+            return context._replace(line_width=hair_width(self._locator.find().space, context.view))
+        return context
 
     def _rule_and_planes(self, depsgraph: Depsgraph, objects: Objects) -> tuple[Rule, Planes]:
         viewport = self._locator.find()

@@ -28,7 +28,7 @@ class Coverage:
         # One flag for each triangle of each prototype that can be seen in the area.
         world = self._filtered.world
         may_show = self._view.camera.may_see(world.boxes, area.low, area.high)
-        may_show &= world.geometry_index >= 0
+        may_show &= (world.geometry_index >= 0) | self._filtered.table.is_swept
         self._instances = np.flatnonzero(
             may_show if context.mask is None else may_show & context.mask
         )
@@ -112,7 +112,9 @@ class Coverage:
             geometry = prototype.mesh.geometry
             one_will_do = not (self._every_face and prototype.has_base_mesh)
             waiting = group
-            hidden = SelfOcclusion.of(self._context, geometry, group, np.flatnonzero(~seen))
+            hidden = None
+            if not prototype.mesh.kind:
+                hidden = SelfOcclusion.of(self._context, geometry, group, np.flatnonzero(~seen))
             # What one batch of instances shows, the next need not ask about.
             while len(waiting) and not (seen.any() if one_will_do else seen.all()):
                 triangles = np.flatnonzero(~seen)
@@ -120,10 +122,9 @@ class Coverage:
                 if hidden:
                     shows = hidden.may_show(some, triangles)
                     some, triangles = some[shows.any(axis=1)], triangles[shows.any(axis=0)]
-                corners = geometry.positions.take(geometry.triangles.take(triangles, 0).T, 0)
                 matrices = filtered.snapshot.matrices[filtered.rows[some]].astype(np.float64)
                 with np.errstate(invalid="ignore"):  # vertices may be NaN or infinite
-                    local = corners.sum(axis=0, dtype=np.float64) / 3
+                    local = geometry.centroids(triangles)
                     points = local @ matrices[:, :3, :3].transpose(0, 2, 1)
                 points += matrices[:, None, :3, 3]
                 yield some.repeat(len(local)), np.tile(triangles, len(some)), points.reshape(-1, 3)

@@ -30,6 +30,9 @@ class Explanation:
         ]
         if (hit := self.hit) is None:
             return "\n".join([*lines, "miss"])
+        if hit.barycentric is None:
+            what = f"{hit.object_name!r}, {hit.kind.lower()} {hit.element}"
+            return "\n".join([*lines, f"{'hit':7}t = {hit.distance:.6g}", f"{'':7}{what}"])
         u, v = hit.barycentric
         lines.append(f"{'hit':7}u = {u:.6g}, v = {v:.6g}, t = {hit.distance:.6g}")
         lines.append(f"{'':7}{hit.object_name!r}, face {hit.face}, triangle {hit.triangle}")

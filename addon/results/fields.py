@@ -12,12 +12,19 @@ if TYPE_CHECKING:
     from .hit_data import HitData
 
 
+KINDS = ("FACE", "POINT", "CURVE")
+
+# What a field is on points and hair.
+MISSING, AS_READ, NORMAL, LOCAL_POINT = range(4)
+
+
 class Field(NamedTuple):
     read: Callable[["HitData"], Any]
     dtype: str
     miss: float  # in `Hits`; a `Hit` has None for an index of -1 and for a vector of NaN
     columns: tuple[str, ...]  # in CSV and JSON
     exr_pass: tuple[str, str] | None = None  # its name, and a letter for each channel
+    on_swept: int = MISSING
     reads_mesh: bool = False  # it goes back to Blender, so the scene must not have changed
 
 
@@ -29,23 +36,23 @@ def _columns(prefix: str, suffixes: Any = "xyz") -> tuple[str, ...]:
 FIELDS: dict[str, Field] = {
     "face": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.base_faces),
-        "int32", -1, ("face",), ("Face", "X"),
+        "int32", -1, ("face",), ("Face", "X"), AS_READ,
     ),
     "location": Field(
         lambda at: at.point(),
-        "float64", nan, _columns("world"), ("Position", "XYZ"),
+        "float64", nan, _columns("world"), ("Position", "XYZ"), AS_READ,
     ),
     "distance": Field(
         lambda at: at.records.t,
-        "float64", inf, ("distance",), ("Distance", "Z"),
+        "float64", inf, ("distance",), ("Distance", "Z"), AS_READ,
     ),
     "normal": Field(
         lambda at: at.normal(),
-        "float32", nan, _columns("normal"), ("Normal", "XYZ"),
+        "float32", nan, _columns("normal"), ("Normal", "XYZ"), NORMAL,
     ),
     "depth": Field(
         lambda at: at.depth(),
-        "float64", inf, ("depth",), ("Depth", "Z"),
+        "float64", inf, ("depth",), ("Depth", "Z"), AS_READ,
     ),
     "uv": Field(
         lambda at: at.interpolated(lambda prototype: prototype.mesh.uvs, 2),
@@ -53,7 +60,7 @@ FIELDS: dict[str, Field] = {
     ),
     "material_index": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.mesh.materials),
-        "int32", -1, ("material_index",), ("Material", "X"),
+        "int32", -1, ("material_index",), ("Material", "X"), AS_READ,
     ),
     "evaluated_face": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.mesh.faces),
@@ -69,27 +76,36 @@ FIELDS: dict[str, Field] = {
     ),
     "local_location": Field(
         lambda at: at.interpolated(lambda prototype: prototype.mesh.geometry.vertices, 3),
-        "float32", nan, _columns("local"), ("LocalPosition", "XYZ"),
+        "float32", nan, _columns("local"), ("LocalPosition", "XYZ"), LOCAL_POINT,
     ),
     "front_facing": Field(
         lambda at: at.records.front,
-        "bool", False, ("front_facing",), ("FrontFacing", "X"),
+        "bool", False, ("front_facing",), ("FrontFacing", "X"), AS_READ,
     ),
     "has_face": Field(
         lambda at: at.field("face") >= 0,
-        "bool", False, ("has_face",),
+        "bool", False, ("has_face",), None, AS_READ,
     ),
     "instance_id": Field(
         lambda at: at.by_instance(lambda snapshot: snapshot.instance_ids, -1),
-        "int32", -1, _columns("instance_id", range(8)),
+        "int32", -1, _columns("instance_id", range(8)), None, AS_READ,
     ),
     "matrix_world": Field(
         lambda at: at.by_instance(lambda snapshot: snapshot.matrices, nan),
         "float32", nan, _columns("matrix", (f"{i}{j}" for i in range(4) for j in range(4))),
+        None, AS_READ,
+    ),
+    "kind": Field(
+        lambda at: at.by_triangle(lambda prototype: prototype.mesh.kinds),
+        "int32", -1, ("kind",), ("Kind", "X"), AS_READ,
+    ),
+    "element": Field(
+        lambda at: at.by_triangle(lambda prototype: prototype.mesh.elements),
+        "int32", -1, ("element",), ("Element", "X"), AS_READ,
     ),
     "smooth_normal": Field(
         lambda at: at.smooth_normal(),
-        "float32", nan, _columns("smooth_normal"), ("SmoothNormal", "XYZ"), reads_mesh=True,
+        "float32", nan, _columns("smooth_normal"), ("SmoothNormal", "XYZ"), NORMAL, reads_mesh=True,
     ),
     "vertex": Field(
         lambda at: at.nearest_element(of_edges=False)[0],

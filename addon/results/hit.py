@@ -19,7 +19,7 @@ from ..core.rays import HitRecord
 from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
-from .fields import COPIED_FIELDS, FIELDS, Field
+from .fields import COPIED_FIELDS, FIELDS, KINDS, Field
 from .hit_data import OneHit
 from .mesh_data import attribute
 
@@ -37,9 +37,11 @@ class Hit:
     face: int | None  # of `object.data`: the one that the user can edit, if there is one
     no_face_reason: str | None
     has_face: bool
-    evaluated_face: int
-    triangle: int
-    barycentric: Vector
+    kind: str  # "FACE", "POINT" or "CURVE"
+    element: int | None  # the index of the point or curve
+    evaluated_face: int | None
+    triangle: int | None
+    barycentric: Vector | None
     location: Vector
     local_location: Vector
     normal: Vector
@@ -55,7 +57,7 @@ class Hit:
     edge: int | None
     vertex_location: Vector | None
     local_ray: Ray
-    triangle_corners: tuple[Vector, ...]  # A, B and C in world space
+    triangle_corners: tuple[Vector, ...]  # A, B and C in world space; none for points and hair
     _mesh: "weakref.ref[MeshCopy]"
 
     def __init__(self, at: "LazyHit") -> None:
@@ -71,6 +73,8 @@ class Hit:
 
         This needs the mesh, so ask before the scene changes.
         """
+        if self.kind != "FACE":
+            return np.empty((0, 3, 3)), np.empty((0, 2, 3))
         if (mesh := self._mesh()) is None:
             raise ReferenceError(f"the mesh of {self.object_name!r} has changed since this hit")
         faces = mesh.faces if self.face is None or mesh.base_faces is None else mesh.base_faces
@@ -101,9 +105,9 @@ class Hit:
     def __repr__(self) -> str:
         via = "" if self.instancer_name is None else f" via {self.instancer_name!r}"
         location = ", ".join(f"{each:.6g}" for each in self.location)
+        what = f"{self.kind.lower()} {self.face if self.element is None else self.element}"
         return (
-            f"<Hit {self.object_name!r}{via} face {self.face} at ({location}), "
-            f"distance {self.distance:.6g}>"
+            f"<Hit {self.object_name!r}{via} {what} at ({location}), distance {self.distance:.6g}>"
         )
 
 
@@ -148,6 +152,8 @@ class UnmappedHit(LazyHit):
 def _no_face_reason(at: OneHit) -> str | None:
     if at.field("has_face"):
         return None
+    if at.prototype.mesh.kind:
+        return "Points and hair have no faces"
     if at.prototype.has_base_mesh:
         return "A modifier made this face, and no face of the mesh is its source"
     if at.prototype.instancer_name == at.prototype.object_name:
@@ -161,6 +167,8 @@ def _material_name(at: OneHit) -> str | None:
 
 
 def _triangle_corners(at: OneHit) -> tuple[Vector, ...]:
+    if at.prototype.mesh.kind:
+        return ()
     matrix = at.field("matrix_world")
     corners = at.prototype.mesh.geometry.vertices.of(at.records.triangle).tolist()
     return tuple(Vector(transform_point(matrix, each)).freeze() for each in corners)
@@ -173,6 +181,8 @@ def _local_ray(at: OneHit) -> Ray:
 def _converter(field: Field) -> Callable[[Any], Any] | None:
     """From a field's plain numbers to what a Hit gives."""
     width = len(field.columns)
+    if field is FIELDS["kind"]:
+        return KINDS.__getitem__
     if field.dtype == "int32":
         if width == 1:
             return lambda index: None if index < 0 else index

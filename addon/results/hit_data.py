@@ -18,8 +18,8 @@ from ..core.surface import CornerValues, interpolate, point_at, triangle_normal,
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
-from . import mesh_data
-from .fields import FIELDS
+from . import mesh_data, swept_fields
+from .fields import AS_READ, FIELDS, MISSING, NORMAL
 
 ValuesOf = Callable[[Prototype], CornerValues | None]
 
@@ -71,7 +71,12 @@ class OneHit:
         return {self.filtered.prototype_index.item(self.records.instance): self.prototype}
 
     def field(self, name: str) -> Any:
-        return FIELDS[name].read(self)
+        field = FIELDS[name]
+        if not self.prototype.mesh.kind or field.on_swept == AS_READ:
+            return field.read(self)
+        if field.on_swept == MISSING:
+            return [field.miss] * len(field.columns) if len(field.columns) > 1 else field.miss
+        return swept_fields.of_one(self, field.on_swept == NORMAL)
 
     def point(self) -> Any:
         return point_at(self.ray, self.records.t)
@@ -128,8 +133,25 @@ class ManyHits:
 
     def field(self, name: str) -> NDArray[Any]:
         if name not in self._fields:
-            self._fields[name] = FIELDS[name].read(self)
+            field = FIELDS[name]
+            values = field.read(self if field.on_swept == AS_READ else self._without_swept or self)
+            if field.on_swept not in (AS_READ, MISSING) and self._without_swept:
+                swept = self._only(self.filtered.table.is_swept)
+                own = swept_fields.of_many(swept, field.on_swept == NORMAL)
+                np.copyto(values, own, where=swept.records.instance[:, None] >= 0)
+            self._fields[name] = values
         return self._fields[name]
+
+    @cached_property
+    def _without_swept(self) -> "ManyHits | None":
+        """With a miss in place of each hit on a point or a hair; None if there is no such hit."""
+        if self.filtered.world.swept is None:
+            return None
+        is_swept = self.filtered.table.is_swept
+        return self._only(~is_swept) if self.records.instance_was_hit[is_swept].any() else None
+
+    def _only(self, instances: NDArray[np.bool_]) -> "ManyHits":
+        return self.with_rays(self.rays, swept_fields.only(self.records, instances))
 
     @cached_property
     def prototypes(self) -> dict[int, Prototype]:

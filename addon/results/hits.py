@@ -55,6 +55,8 @@ class Hits:
     uv: Singles
     material_index: Indices
     matrix_world: Singles
+    kind: Indices  # 0 for a face, 1 for a point, 2 for a curve
+    element: Indices
     smooth_normal: Singles
     vertex: Indices
     edge: Indices

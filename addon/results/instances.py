@@ -27,13 +27,24 @@ class InstanceNumbering:
     def __init__(self, at: ManyHits) -> None:
         self._snapshot = snapshot = at.filtered.snapshot
         names = {i: (e.object_name, e.instancer_name or "") for i, e in at.prototypes.items()}
-        ranks = np.zeros(len(snapshot.prototypes), np.intp)
-        ranks[sorted(names, key=names.__getitem__)] = np.arange(len(names))
+        ranks, kinds = np.zeros((2, len(snapshot.prototypes)), np.intp)
+        places: dict[tuple[Object, Object | None], int] = {}
+        for index in sorted(names, key=names.__getitem__):
+            each = at.prototypes[index]
+            ranks[index] = places.setdefault((each.object, each.instancer), len(places))
+            kinds[index] = each.mesh.kind
         rows = np.unique(at.filtered.rows[at.records.instance_was_hit])
-        keys = *snapshot.instance_ids[rows].T[::-1], ranks[snapshot.prototype_index[rows]]
-        self._rows = rows[np.lexsort(keys)]
+        prototypes = snapshot.prototype_index[rows]
+        keys = np.array(
+            [kinds[prototypes], *snapshot.instance_ids[rows].T[::-1], ranks[prototypes]]
+        )
+        order = np.lexsort(keys)
+        # The points and hair of a placed copy share its number.
+        rows, steps = rows[order], np.diff(keys[:, order], prepend=-2)
+        is_first = (steps[0] == 0) | steps[1:].any(axis=0)
+        self._rows = rows[is_first]
         self.numbers = np.full(len(snapshot.prototype_index), -1, np.int32)  # for each snapshot row
-        self.numbers[self._rows] = np.arange(len(rows))
+        self.numbers[rows] = is_first.cumsum() - 1
 
     def describe(self, index: NDArray[np.int32]) -> tuple[Instance, ...]:
         """`index` has each ray's number, and is an image if it has two dimensions."""

@@ -20,14 +20,16 @@ class Layer(NamedTuple):
     """The face that one ray met, or that each ray of a batch did."""
 
     instance: Number
-    evaluated_face: Number
+    evaluated_face: Number  # or the point or hair
     face: Number
     t: Number
 
     @classmethod
     def of(cls, at: HitData) -> "Layer":
-        records = at.records
-        return cls(records.instance, at.field("evaluated_face"), at.field("face"), records.t)
+        records, part = at.records, at.field("evaluated_face")
+        if at.filtered.world.swept is not None:
+            part = part + at.field("element") + 1  # of which one is -1
+        return cls(records.instance, part, at.field("face"), records.t)
 
     def subset(self, rows: Any) -> "Layer":
         return Layer(*(column[rows] for column in self))

@@ -21,11 +21,11 @@ def attribute(at: "HitData", name: str) -> Any:
     """With a last axis for its components, even if it has only one."""
     if not isinstance(name, str):
         raise TypeError(f"an attribute's name must be a string, not {name!r:.60}")
-    snapshot, hit = at.filtered.snapshot, at.prototypes.values()
+    snapshot, hit = at.filtered.snapshot, _meshes(at.prototypes)
     read = partial(read_once, snapshot, key=("attribute", name), read=partial(read_attribute, name))
     values = read(hit)
     if not (widths := _widths(hit, values)):  # then a mesh that was not hit may have it
-        shown = at.filtered.prototypes_among(np.ones(len(at.filtered.world), np.bool_)).values()
+        shown = _meshes(at.filtered.prototypes_among(np.ones(len(at.filtered.world), np.bool_)))
         names = read_once(snapshot, shown, "names", attribute_names)
         having = [each for each in shown if name in names[each.mesh]][:1]
         if not (widths := _widths(having, read(having))):
@@ -34,7 +34,7 @@ def attribute(at: "HitData", name: str) -> Any:
     if len(widths) > 1:
         sizes = " but ".join(f"{width} on {owner!r}" for width, owner in widths.items())
         raise ValueError(f"attribute {name!r} has different numbers of components: {sizes}")
-    return at.interpolated(lambda prototype: values[prototype.mesh], *widths)
+    return at.interpolated(lambda prototype: values.get(prototype.mesh), *widths)
 
 
 def smooth_normal(at: "HitData") -> Any:
@@ -71,6 +71,10 @@ def nearest_element(at: "HitData", of_edges: bool) -> tuple[NDArray[np.int32], N
         )
         places[own] = np.einsum("nij,nj->ni", linear, local) + matrices[:, :, 3]
     return elements, places
+
+
+def _meshes(prototypes: dict[int, Prototype]) -> list[Prototype]:
+    return [each for each in prototypes.values() if not each.mesh.kind]
 
 
 def _widths(

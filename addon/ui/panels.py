@@ -98,9 +98,12 @@ class VIEW3D_PT_raypick_inspector(InSidebar, Panel):
             _draw_row(column, "Direction", numbers(ray.direction))
         column = layout.box().column(align=True)
         if hit := steps.hit:
-            column.label(text=f"Triangle {hit.triangle}")
-            u, v = hit.barycentric
-            _draw_row(column, "Weights", numbers((1 - u - v, u, v)))
+            if hit.barycentric is None:
+                column.label(text=f"{hit.kind.title()} {hit.element}")
+            else:
+                column.label(text=f"Triangle {hit.triangle}")
+                u, v = hit.barycentric
+                _draw_row(column, "Weights", numbers((1 - u - v, u, v)))
             _draw_row(column, "Distance", lengths([hit.distance]))
         else:
             column.label(text="No triangle hit")

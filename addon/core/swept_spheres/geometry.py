@@ -43,6 +43,10 @@ class SweptSpheres:
         """Each primitive's first and last key."""
         return (self.keys[1:-2], self.keys[2:-1]) if self.is_hair else (self.keys, self.keys)
 
+    def centroids(self, primitives: NDArray[np.intp]) -> NDArray[np.float64]:
+        a, b = (keys.take(primitives, 0)[:, :3] for keys in self.ends)
+        return np.add(a, b, dtype=np.float64) / 2
+
     def flattened(self, axis: NDArray[np.float64]) -> "SweptSpheres":
         """Nothing: a zero scale leaves no sphere to enter."""
         return SweptSpheres(np.empty((0, 4), np.float32))

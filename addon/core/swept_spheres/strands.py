@@ -22,7 +22,7 @@ def polylines(points: Keys, ends: NDArray[np.intp]) -> tuple[Keys, NDArray[np.in
 def catmull_rom(points: Keys, ends: NDArray[np.intp], most: int) -> tuple[Keys, NDArray[np.intp]]:
     """Like `polylines`, for splines through the points, cut off at their ends as Cycles' are.
 
-    A span is halved until it is straight enough, or has `most` segments.
+    A span gets as few segments as follow it closely enough, and no more than `most`.
     """
     line, gaps = polylines(points, ends)
     steps = np.zeros((len(line) + 1, 4), np.float32)  # to each key from the one before, if any
@@ -49,12 +49,12 @@ def _dots(a: Keys, b: Keys) -> NDArray[np.float32]:
 
 
 def _counts(most: int, starts: Keys, before: Keys, step: Keys, after: Keys) -> NDArray[np.int8]:
-    """A span bulges by an eighth of its neighbours' sideways step, and half of it by a quarter."""
+    """A span bulges by an eighth of its neighbours' sideways step, and an nth of it n² less."""
     length = _dots(step, step)
     sideways = (_dots(each, each) - _dots(each, step) ** 2 / length for each in (before, after))
     radius = starts[:, 3] + np.maximum(step[:, 3], 0.0)
     bulge = np.sqrt(abs(np.maximum(*sideways))) / (8 * TOLERANCE * radius)
-    return np.fmin(np.exp2(np.ceil(np.log2(np.maximum(bulge, 1.0)) / 2)), most).astype(np.int8)
+    return np.fmin(np.ceil(np.sqrt(np.maximum(bulge, 1.0))), most).astype(np.int8)
 
 
 def _fill_spans(

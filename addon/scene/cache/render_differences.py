@@ -20,6 +20,7 @@ from bpy.types import (
 
 from ..depsgraph.view_layer import can_show_surfaces, enabled_objects, instances_children
 from ..modifiers import COPY_OR_DIVIDE, KEEP_FACES
+from ..snapshot.points_and_hair import USUAL_SEGMENTS, segments_of_a_span
 from .change_tracker import Edits
 
 
@@ -163,6 +164,7 @@ def _object_difference(ob: Object, render: RenderSettings) -> Difference:
     found = Difference.NONE
     if (
         ob.type == "VOLUME"
+        or (ob.type == "CURVES" and segments_of_a_span(render.id_data, True) != USUAL_SEGMENTS)
         or ob.mode not in ("OBJECT", "POSE")
         or ob.show_instancer_for_viewport != ob.show_instancer_for_render
     ):
@@ -219,3 +221,7 @@ def _silent_settings(depsgraph: Depsgraph) -> Iterator[tuple[Any, str]]:
         yield curve, "render_resolution_v"
     for particles in bpy.data.particles:
         yield particles, "rendered_child_count"
+        yield particles, "render_step"
+    if hair := getattr(depsgraph.scene, "cycles_curves", None):
+        yield hair, "shape"
+        yield hair, "subdivisions"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import bpy
 from bpy.types import Depsgraph, LayerCollection, Object, Scene
 
 NO_SURFACE = {"CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER", "ARMATURE", "LATTICE"}
@@ -12,10 +13,16 @@ def can_show_surfaces(ob: Object) -> bool:
 
 
 def viewport_objects(depsgraph: Depsgraph) -> list[Object]:
-    """The depsgraph lists all that viewports show, but for instancers that hide themselves."""
+    """The depsgraph lists all that viewports show, but for those that hide themselves."""
     layer = depsgraph.view_layer
     shown = [each.original for each in depsgraph.objects]
-    shown += [ob for ob in layer.objects if ob.is_instancer and ob.visible_get(view_layer=layer)]
+    particles = bool(bpy.data.particles)
+    shown += [
+        ob
+        for ob in layer.objects
+        if (ob.is_instancer or (particles and ob.particle_systems))
+        and ob.visible_get(view_layer=layer)
+    ]
     for scene in _background_sets(depsgraph.scene):
         shown += [each for each in scene.objects if each.is_instancer]
     return list(dict.fromkeys(shown))

@@ -22,6 +22,7 @@ class Occurrence(NamedTuple):
     original: Object  # of `source`
     instancer: Object | None  # None for an object's own surface
     ordinal: int  # among the occurrences of one view layer object
+    is_hair: bool = False  # it stands for the particle hair that grows on `shown`
 
     @classmethod
     def of(cls, evaluated: Object, original: Object) -> "Occurrence":
@@ -66,6 +67,13 @@ def list_instances(
     ids = np.empty((len(numbers), ID_LEVELS), np.int32)
     listed.foreach_get("persistent_id", ids.ravel())
 
+    if walk.hair_of:  # an emitter is listed once, for itself and its hair
+        hair = np.array([*(walk.hair_of.get(row, -1) for row in range(len(walk.table))), -1])
+        emitters = np.flatnonzero(hair[numbers] >= 0)
+        matrices = np.concatenate([matrices, matrices[emitters]])
+        ids = np.concatenate([ids, ids[emitters]])
+        numbers += hair[numbers][emitters].tolist()
+
     owner, ordinal, own, unhidden = np.array([*walk.table, (-1,) * 4], np.int32)[numbers].T
     rows = np.flatnonzero(unhidden > 0)  # the outermost level of these is our own instancer's
     ids[rows, (ids[rows] != UNUSED_LEVEL).sum(axis=1) - 1] = UNUSED_LEVEL
@@ -91,6 +99,7 @@ class _Walk:
         self._counts: dict[Object, int] = {}
         # For each occurrence: owner, ordinal, whether it is the owner's own surface, and unhidden.
         self.table: list[tuple[int, int, bool, bool]] = []
+        self.hair_of: dict[int, int] = {}  # from an emitter's row to its hair's
 
     def add(self, instance: DepsgraphObjectInstance, member: int | None) -> int:
         """Returns the new row of `table`, or -1. `member` numbers the unhidden object, if any."""
@@ -102,20 +111,25 @@ class _Walk:
         if owner not in self._wanted:
             return -1
         number = self.owners.setdefault(owner, len(self.owners))
-        if not instance.show_self:
-            return -1
         source = shown if parent is None else instance.instance_object
+        has_hair = instance.show_particles and shown.data == source.data
+        parts = [False] * instance.show_self + [True] * has_hair
+        if not parts:
+            return -1
         original, own = proxies.original_of(source), parent is None
         if not own and original == owner:
             levels = sum(each != UNUSED_LEVEL for each in instance.persistent_id)
-            # The surface of a curve, text or metaball comes as an instance of the object itself.
-            own = levels - (member is not None) <= (source.type != "MESH")
-        ordinal = self._counts[owner] = self._counts.get(owner, -1) + 1
-        self._visit(
-            owner, Occurrence(shown, source, parent, original, None if own else owner, ordinal)
-        )
-        self.table.append((number, ordinal, own, member is not None))
-        return len(self.table) - 1
+            # Geometry of another type than its object comes as an instance of the object itself.
+            own = levels - (member is not None) <= (source.type != "MESH" or shown.type != "MESH")
+        row, instancer = len(self.table), None if own else owner
+        for is_hair in parts:
+            ordinal = self._counts[owner] = self._counts.get(owner, -1) + 1
+            at = Occurrence(shown, source, parent, original, instancer, ordinal, is_hair)
+            self._visit(owner, at)
+            self.table.append((number, ordinal, own, member is not None))
+        if len(parts) > 1:
+            self.hair_of[row] = row + 1
+        return row
 
 
 def _outermost_id(instance: DepsgraphObjectInstance) -> int:

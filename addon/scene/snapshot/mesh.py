@@ -15,9 +15,13 @@ from ...core.surface import CornerValues
 
 Indices = NDArray[np.int32]
 
+FACE, POINT, CURVE = range(3)  # what a primitive belongs to
+
 
 class MeshCopy:
     """An evaluated mesh. Its arrays have a row for each triangle unless they say otherwise."""
+
+    kind = FACE
 
     def __init__(
         self, mesh: Mesh, predecessor: "MeshCopy | None", signature: Hashable | None = None
@@ -77,6 +81,15 @@ class MeshCopy:
         if self.hidden_faces is None or not self.hidden_faces.any():
             return self.geometry
         return self.geometry.without(self.hidden_faces[self.faces])
+
+    @cached_property
+    def kinds(self) -> Indices:
+        return np.broadcast_to(np.int32(self.kind), len(self.faces))
+
+    @property
+    def elements(self) -> Indices:
+        """The point or hair, of which a mesh has none."""
+        return self.no_faces
 
     @cached_property
     def no_faces(self) -> Indices:

@@ -13,6 +13,8 @@ from ..modifiers import modifier_signature, renumbering_modifiers
 from ..names import name_of
 from .instances import Occurrence
 from .mesh import Indices, MeshCopy, evaluated_mesh
+from .particle_hair import read_particle_hair
+from .points_and_hair import SweptCopy, read_curves, read_point_cloud, segments_of_a_span
 
 _OUTLINES = ("WIRE", "BOUNDS")
 
@@ -32,7 +34,7 @@ class Prototype(NamedTuple):
     materials: Slots
     evaluation: Evaluation
     ordinal: int  # of its Occurrence
-    address: int  # of the evaluated mesh
+    address: int  # of the evaluated data, or of the emitter of particle hair
 
     @property
     def view_layer_object(self) -> Object:
@@ -66,11 +68,13 @@ class PrototypeReader:
 
     def read(self, at: Occurrence, earlier: Prototype | None, reshaped: bool) -> Prototype | None:
         """None if there are no faces. Unless `reshaped`, the `earlier` mesh still holds."""
-        shown, source, parent, original, instancer, ordinal = at
-        if shown.type != "MESH":
+        shown, source, parent, original, instancer, ordinal, is_hair = at
+        if shown.type not in ("MESH", "POINTCLOUD", "CURVES"):
             return None
-        data = shown.data
-        has_base_mesh = source.type == "MESH" and (source is shown or source.data == data)
+        data, is_mesh = shown.data, shown.type == "MESH" and not is_hair
+        has_base_mesh = (
+            is_mesh and source.type == "MESH" and (source is shown or source.data == data)
+        )
         editing = has_base_mesh and original.data.is_editmode
         renumbering = renumbering_modifiers(source, self._render, editing) if has_base_mesh else []
         # Blender skips the modifiers of some particle objects.
@@ -79,7 +83,7 @@ class PrototypeReader:
         )
 
         # Nodes can pass one mesh on to several objects, but its base faces are each object's own.
-        address = data.as_pointer()
+        address = (source if is_hair else data).as_pointer()
         key = (address, original) if renumbered else address
         if key not in self._meshes:
             if (
@@ -88,6 +92,8 @@ class PrototypeReader:
                 and (earlier.object, earlier.address) == (original, address)
             ):
                 self._meshes[key] = earlier.mesh
+            elif not is_mesh:
+                self._meshes[key] = self._read_swept(at, earlier.mesh if earlier else None)
             else:
                 signature = modifier_signature(original.data, renumbering) if renumbered else None
                 with evaluated_mesh(source if has_base_mesh else shown) as mesh:
@@ -119,6 +125,16 @@ class PrototypeReader:
             ordinal=ordinal,
             address=address,
         )
+
+    def _read_swept(self, at: Occurrence, predecessor: MeshCopy | None) -> SweptCopy | None:
+        segments = segments_of_a_span(self._depsgraph.scene, self._render)
+        if at.is_hair:
+            control = read_particle_hair(at.source, self._render, segments)
+        elif at.shown.type == "CURVES":
+            control = read_curves(at.shown.data, segments)
+        else:
+            control = read_point_cloud(at.shown.data)
+        return control and SweptCopy(control, predecessor)
 
 
 def display_of(evaluated: Object) -> Hashable:

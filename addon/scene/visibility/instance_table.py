@@ -9,6 +9,7 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ...core.geometry import Geometry
+from ...core.swept_spheres.geometry import SweptSpheres
 from ...core.world import World
 from ..materials.material import MaterialCopy, Shading, Slots
 from ..materials.material_table import MaterialTable
@@ -94,7 +95,13 @@ class InstanceTable:
 
     @cached_property
     def materials(self) -> MaterialTable:
-        return MaterialTable(self.slots, self.slots_index, self.shading)
+        return MaterialTable(self.slots, self.slots_index, self.shading, self.is_swept)
+
+    @cached_property
+    def is_swept(self) -> Mask:
+        """The instances of points and hair."""
+        swept = [isinstance(each, SweptSpheres) for each in self._geometries]
+        return np.array(swept, bool)[self._geometry_index]
 
     def of_objects(self, objects: frozenset[Object]) -> Mask:
         """The instances of these objects, and those that they make."""
@@ -142,6 +149,8 @@ class InstanceTable:
         whole = mesh.unhidden_geometry if hides_faces else mesh.geometry
         if len(fates) == 1:
             return [] if fates[0] == DROPPED else [Piece(whole, fates[0] == ONE_SIDED)]
+        if mesh.kind:
+            return [Piece(whole, False)]
         by_triangle, pieces = np.array(fates, np.int8).take(mesh.materials, mode="clip"), []
         for fate in TWO_SIDED, ONE_SIDED:
             others = by_triangle != fate

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Object, SpaceView3D, View3DShading
+from bpy.types import Object, SpaceView3D, View3DShading, ViewLayer
 
 from ..materials.material import Shading
 from ..snapshot.prototypes import Prototype
@@ -57,7 +57,7 @@ class SceneRule(NamedTuple):
 
     def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         layer, background = bpy.context.view_layer, _background_set_objects()
-        surfaces = layer.use_solid
+        kinds = _rendered_kinds(layer)
 
         def is_shown(prototype: Prototype) -> bool:
             ob = prototype.view_layer_object
@@ -65,7 +65,7 @@ class SceneRule(NamedTuple):
                 return prototype.solid and (ob.visible_get(view_layer=layer) or ob in background)
             indirect = ob.indirect_only_get(view_layer=layer)
             direct = not indirect or ob.holdout_get(view_layer=layer)
-            return surfaces and prototype.seen_by_camera and direct
+            return kinds[prototype.mesh.kind] and prototype.seen_by_camera and direct
 
         shown = DisplayFlags.SHOWN
         if self.render:
@@ -75,12 +75,12 @@ class SceneRule(NamedTuple):
         else:
             shown |= DisplayFlags.HIDES_FACES
         is_picked = _restricted(is_shown, self.objects, prototypes)
-        any_rays = self.render and surfaces and self.objects is None
+        any_rays = self.render and self.objects is None
 
         def classify(prototype: Prototype) -> DisplayFlags:
             if is_picked(prototype):
                 return shown
-            if any_rays and _meets_other_rays(prototype):
+            if any_rays and kinds[prototype.mesh.kind] and _meets_other_rays(prototype):
                 return shown | DisplayFlags.HIDDEN_FROM_CAMERA
             return DisplayFlags.LEFT_OUT
 
@@ -118,11 +118,16 @@ class ViewportRule(NamedTuple):
     def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         selectable = self._selectable()
         background = set() if self.local_view else _background_set_objects()
-        surfaces = self.shading_type != "RENDERED" or bpy.context.view_layer.use_solid
+        rendered = self.shading_type == "RENDERED"
+        kinds = _rendered_kinds(bpy.context.view_layer) if rendered else (True,) * 3
         shown = DisplayFlags.SHOWN | DisplayFlags.HIDES_FACES | self.culling
 
         def is_shown(prototype: Prototype) -> bool:
-            return surfaces and prototype.solid and self._draws(prototype, background)
+            return (
+                kinds[prototype.mesh.kind]
+                and prototype.solid
+                and self._draws(prototype, background)
+            )
 
         is_picked = _restricted(is_shown, self.objects, prototypes)
 
@@ -189,6 +194,11 @@ def _restricted(
         return prototype.view_layer_object in objects
 
     return is_chosen
+
+
+def _rendered_kinds(layer: ViewLayer) -> tuple[bool, ...]:
+    """Whether the view layer includes faces, points and hair."""
+    return layer.use_solid, True, layer.use_strand
 
 
 def _meets_other_rays(prototype: Prototype) -> bool:

@@ -56,7 +56,8 @@ def rows_of(hit: "Hit | None", element: tuple[str, int] | None, is_final: bool =
     rows = [("Object", hit.object_name)]
     if hit.instancer_name is not None:
         rows.append(("Instancer", hit.instancer_name))
-    rows += ({"Face": str(hit.face) if is_final else "…"} | numbered).items()
+    index = hit.face if hit.element is None else hit.element
+    rows += ({hit.kind.title(): str(index) if is_final else "…"} | numbered).items()
     rows += [("Location", lengths(hit.location)), ("Distance", lengths([hit.distance]))]
     if hit.uv is not None:
         rows.append(("UV", numbers(hit.uv)))
@@ -67,5 +68,7 @@ def rows_of(hit: "Hit | None", element: tuple[str, int] | None, is_final: bool =
 
 def sentence_of(hit: "Hit") -> str:
     face = "no face" if hit.face is None else f"face {hit.face}"
+    if hit.element is not None:
+        face = f"{hit.kind.lower()} {hit.element}"
     point = lengths(hit.location, "({})").replace(SEPARATOR, ", ")
     return f"{hit.object_name}, {face}, point {point}, distance {lengths([hit.distance])}"

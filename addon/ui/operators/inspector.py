@@ -31,9 +31,10 @@ class FrozenRay(Activity):
         start = origin + min(ray.near, 0.0) * direction
         end = hit.location if hit else origin + ray.far * direction
         world.draw_ray(start, end, color)
-        if hit:
+        if hit and hit.triangle_corners:
             a, b, c = hit.triangle_corners
             world.draw_element([(a, b, c)], [(a, b), (b, c), (c, a)], color)
+        if hit:
             world.draw_hit_point(end, hit.normal)
 
 
