@@ -177,6 +177,16 @@ def test_a_kept_picker_follows_edits_to_materials(render, modified):
     assert seen(picker) == "Card"
 
 
+def test_a_kept_picker_follows_the_override():
+    shaders.card()
+    s, picker = Shader().alpha(0), Picker.from_camera()
+    assert seen(picker) == "Card"
+    bpy.context.view_layer.material_override = s.material
+    assert seen(picker) is None
+    s.alpha(1)
+    assert seen(picker) == "Card"
+
+
 def test_a_kept_picker_follows_edits_to_attributes():
     card, picker = shaders.card(), Picker.from_camera()
     s = Shader(card)

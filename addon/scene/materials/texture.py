@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 
+MOST_BLOCKS = 10_000_000  # a pyramid keeps no level with more
 _TAP_COUNTS = {"Closest": 1, "Linear": 2}  # the others are cubic, with 4
 _PADDING = {"REPEAT": "wrap", "MIRROR": "symmetric", "EXTEND": "edge", "CLIP": "constant"}
 
@@ -72,6 +73,8 @@ class _Pyramid:
                 even = np.pad(levels[-1], ((0, 0), (0, height % 2), (0, width % 2)), "edge")
                 halved = extreme(even[:, ::2], even[:, 1::2])
                 levels.append(extreme(halved[..., ::2], halved[..., 1::2]))
+            self._finest = sum(each[0].size > MOST_BLOCKS for each in levels[:-1])
+            del levels[: self._finest]
             self._tables.append(np.hstack([each.reshape(len(planes), -1) for each in levels]))
         self._widths = np.array([each.shape[2] for each in levels], np.int64)
         self._starts = np.cumsum([0] + [each[0].size for each in levels[:-1]], dtype=np.int64)
@@ -79,8 +82,8 @@ class _Pyramid:
     def extremes(self, left: Any, right: Any, bottom: Any, top: Any) -> tuple[Any, Any]:
         """Over the blocks, at most three by three, that cover each rectangle."""
         span = np.maximum(right - left, top - bottom)
-        level = np.frexp(np.maximum(span - 1, 1))[1] - 1
-        start, width = self._starts[level], self._widths[level]
+        level = np.maximum(np.frexp(np.maximum(span - 1, 1))[1] - 1, self._finest)
+        start, width = self._starts[level - self._finest], self._widths[level - self._finest]
         columns = [np.minimum((left >> level) + step, right >> level) for step in range(3)]
         rows = [np.minimum((bottom >> level) + step, top >> level) for step in range(3)]
         blocks = np.array([start + row * width + column for row in rows for column in columns])

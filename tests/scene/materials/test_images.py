@@ -150,6 +150,22 @@ def test_an_unreadable_file_is_solid_with_one_warning(tmp_path, content):
     assert seen(picker) == "Floor"
 
 
+def test_a_linked_image_is_found_beside_its_library(tmp_path):
+    (folder := tmp_path / "bäume").mkdir()
+    s = Shader(scenes.plane("Card", size=1.6))
+    image = bpy.data.images.load(write(tmp_path / "leaf.png", noise()))
+    s.cut(s("TexImage", image=image, out="Alpha"))
+    (tmp_path / "leaf.png").rename(folder / "leaf.png")
+    image.filepath = "//.\\leaf.png"
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "trees.blend"), relative_remap=False)
+    scenes.empty_scene()
+    with bpy.data.libraries.load(str(folder / "trees.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Card"]
+    bpy.data.objects.remove(shaders.card("Unused"))
+    bpy.context.scene.collection.objects.link(*wanted.objects)
+    assert_as_cycles()
+
+
 IMPORTS = {
     "glb": (bpy.ops.export_scene, "gltf", bpy.ops.import_scene, "gltf"),
     "fbx": (bpy.ops.export_scene, "fbx", bpy.ops.import_scene, "fbx"),

@@ -16,7 +16,9 @@ from shaders import Shader
 
 @pytest.mark.parametrize("extension", ["REPEAT", "EXTEND", "CLIP", "MIRROR"])
 @pytest.mark.parametrize("interpolation", ["Closest", "Linear", "Cubic"])
-def test_bounds_hold_every_sample(interpolation, extension):
+@pytest.mark.parametrize("most_blocks", [500, 5000])
+def test_bounds_hold_every_sample(monkeypatch, most_blocks, interpolation, extension):
+    monkeypatch.setattr("raypick.scene.materials.texture.MOST_BLOCKS", most_blocks)
     random = np.random.default_rng(0)
     texture = Texture(random.integers(1, 256, (2, 23, 38), np.uint8), False)
     low = np.float32(random.uniform(-2.5, 2.5, (2, 5000)))

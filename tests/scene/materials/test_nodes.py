@@ -155,6 +155,40 @@ def test_coordinates(node, output):
     assert_as_cycles()
 
 
+def with_shape_key():
+    card = scenes.grid("Card", size=1.6)
+    card.shape_key_add()
+    key = scenes.configure(card.shape_key_add(), value=1)
+    key.data[7].co.x, key.data[24].co.y = 0.3, 2.5
+    return card
+
+
+def being_edited():
+    card = scenes.grid("Card", size=1.6)
+    scenes.modify(card, "SUBSURF", levels=1, render_levels=1)
+    scenes.enter("EDIT", card)
+    return card
+
+
+def instanced_by_nodes():
+    card = scenes.grid("Card", size=0.6)
+    nodes = scenes.Nodes(card)
+    nodes.output(nodes("InstanceOnPoints", nodes("MeshCube", (2, 2, 1)), Instance=nodes.input))
+    return card
+
+
+def as_text():
+    return scenes.text("Card", scale=(2.5, 1.5, 1))
+
+
+@pytest.mark.parametrize("make", [with_shape_key, being_edited, instanced_by_nodes, as_text])
+def test_generated_coordinates_and_named_maps_on_any_surface(make):
+    bpy.data.objects.remove(shaders.card())
+    s = Shader(make())
+    s.stripes(s.math("ADD", s("TexCoord", out="Generated"), s("UVMap", uv_map="UVMap")))
+    assert_as_cycles()
+
+
 def test_coordinates_of_another_object_follow_it():
     s, picker = Shader(shaders.card()), Picker.from_camera()
     empty = scenes.add("Projector", rotation_euler=(0, 0, 1), scale=(2, 1, 1))
