@@ -231,6 +231,20 @@ def test_a_node_that_cannot_be_evaluated_is_solid_with_one_warning(node, label):
     assert len(warned) == 1
 
 
+def test_points_take_alpha_that_needs_no_mesh_and_otherwise_warn():
+    card, host = shaders.card(), scenes.mesh([(0.3, -0.4, 3.5)], [], "Points")
+    s, nodes = Shader(card).alpha(1), scenes.Nodes(host)
+    points = nodes("MeshToPoints", nodes.input, Radius=0.3)
+    nodes.output(nodes("SetMaterial", points, Material=s.material))
+    assert seen() == "Points"
+    s.alpha(s.math("SUBTRACT", 1, s("LightPath", out="Is Camera Ray")))
+    assert seen() == "Floor"
+    s.alpha(s.math("MULTIPLY", s("UVMap"), 0.01))
+    with pytest.warns(UserWarning, match="'Leaf'.*points and hair"):
+        assert scenes.names(Picker.from_camera().pick_image()) == {"Points", "Floor"}
+    assert seen() == "Points"
+
+
 def test_an_endless_chain_of_nodes_is_solid_with_a_warning():
     s = Shader(shaders.card())
     value = s("NewGeometry", out="Backfacing")

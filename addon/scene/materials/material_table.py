@@ -14,13 +14,7 @@ OPAQUE, BY_SLOT = -1, -2
 
 
 class MaterialTable:
-    def __init__(
-        self,
-        slots: Sequence[Slots],
-        slots_index: Indices,
-        shading: Shading,
-        is_swept: NDArray[np.bool_],
-    ) -> None:
+    def __init__(self, slots: Sequence[Slots], slots_index: Indices, shading: Shading) -> None:
         """`slots_index` has each instance's place in `slots`."""
         used = np.flatnonzero(np.bincount(slots_index)).tolist()
         alphas = {each: shading.surface(each).alpha for index in used for each in slots[index]}
@@ -33,15 +27,11 @@ class MaterialTable:
 
         # A slot past an object's last stands for the last.
         numbers = {material: number for number, (material, _) in enumerate(self.see_through)}
-        self._by_slot = np.full((len(slots) + 1, max(map(len, slots))), OPAQUE, np.int32)
+        self._by_slot = np.full((len(slots), max(map(len, slots))), OPAQUE, np.int32)
         for index in used:
             own = [numbers.get(each, OPAQUE) for each in slots[index]]
             self._by_slot[index, : len(own)], self._by_slot[index, len(own) :] = own, own[-1]
         uniform = (self._by_slot == self._by_slot[:, :1]).all(axis=1)
-        # Nodes are evaluated only on triangles, so points and hair take the last, opaque row.
-        varying = [n for n, (_, alpha) in enumerate(self.see_through) if isinstance(alpha, Program)]
-        varies = ~uniform | np.isin(self._by_slot[:, 0], varying)
-        slots_index = np.where(is_swept & varies[slots_index], np.int32(len(slots)), slots_index)
         self._by_instance = np.where(uniform, self._by_slot[:, 0], np.int32(BY_SLOT))[slots_index]
         self._slots_index = slots_index
         self.may_pass = self._by_instance != OPAQUE

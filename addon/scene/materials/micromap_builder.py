@@ -40,7 +40,7 @@ def build_micromaps(data: QueryData, numbers: list[int], threshold: float) -> Mi
     inputs = dict(islice(bounded, MOST_GRIDS))
     clear = materials.clear(threshold)
     having = materials.instances_with([*inputs, *clear]) & ~materials.instances_all_of(clear)
-    chosen = np.flatnonzero(having)
+    chosen = np.flatnonzero(having & ~filtered.table.is_swept)
     indices, firsts = np.unique(filtered.prototype_index[chosen], return_index=True)
     prototypes = {index: filtered.prototypes[index] for index in indices.tolist()}
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ...core.cameras.view import View
 from ...core.ragged import Ragged
-from ...core.surface import CornerValues
 from ..snapshot.prototypes import Prototype
 from ..visibility.filtered_scene import FilteredScene
 from .images import ImageUse, UnreadableImageError
@@ -61,20 +60,20 @@ class QueryData:
     def at_corners(
         self, wanted: MeshValues, instances: Indices, triangles: Indices
     ) -> NDArray[np.floating]:
-        """Indexed [hit, corner, component]."""
+        """Indexed [hit, corner, component]. NaN on points and hair."""
         return _loaded(self._by_mesh, wanted, lambda: self._reader(wanted))(instances, triangles)
 
     def _reader(self, wanted: MeshValues) -> CornerReader:
-        prototypes = list(self._prototypes.values())
-        tables: list[CornerValues] = wanted.of(self.filtered.snapshot, prototypes)
+        meshes = {index: each for index, each in self._prototypes.items() if not each.mesh.kind}
+        tables = wanted.of(self.filtered.snapshot, list(meshes.values()))
         distinct = {(id(each.values), id(each.indices)): each for each in tables}
-        if len(distinct) == 1:  # so a click copies nothing
+        if len(distinct) == 1 and len(meshes) == len(self._prototypes):  # so a click copies nothing
             return lambda _, triangles: tables[0].of(triangles)
         every: Any = slice(None)
         spelt_out = {key: each.of(every) for key, each in distinct.items()}
         arrays = (spelt_out[id(each.values), id(each.indices)] for each in tables)
-        miss = np.full((3, tables[0].values.shape[1]), np.nan)
-        by_index = dict(zip(self._prototypes, arrays, strict=True))
+        miss = np.full((3, len(wanted.missing)), np.nan)
+        by_index = dict(zip(meshes, arrays, strict=True))
         return Ragged(by_index, self.filtered.prototype_index, miss).take
 
 

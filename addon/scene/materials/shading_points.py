@@ -121,6 +121,10 @@ class ShadingPoints:
 
     def _interpolated(self, wanted: MeshValues) -> list[Floats]:
         hits = self._hits
+        if (swept := self._data.filtered.table.is_swept.take(hits.instance)).any():
+            self.give_up(
+                "coordinates or attributes", "which are not read on points and hair", swept
+            )
         corners = self._data.at_corners(wanted, hits.instance, hits.triangle)
         return [interpolate(a, b, c, hits.u, hits.v) for a, b, c in corners.T]
 

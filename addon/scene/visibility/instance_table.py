@@ -95,7 +95,7 @@ class InstanceTable:
 
     @cached_property
     def materials(self) -> MaterialTable:
-        return MaterialTable(self.slots, self.slots_index, self.shading, self.is_swept)
+        return MaterialTable(self.slots, self.slots_index, self.shading)
 
     @cached_property
     def is_swept(self) -> Mask:
