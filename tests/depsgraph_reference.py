@@ -1,15 +1,15 @@
-"""Every triangle of the viewport's depsgraph against every ray, with nothing kept."""
+"""Every triangle of a depsgraph against every ray, with nothing kept."""
 
 import bpy
 import numpy as np
 
 
-def world_triangles():
-    """Shape (T, 3, 3)."""
+def world_triangles(render=None):
+    """Shape (T, 3, 3). Of a render's depsgraph, or else of the viewports'."""
     found = [np.empty((0, 3, 3))]
-    for each in bpy.context.evaluated_depsgraph_get().object_instances:
+    for each in (render or bpy.context.evaluated_depsgraph_get()).object_instances:
         holder = (each.parent or each.object).original
-        if each.object.type == "MESH" and each.show_self and holder.visible_get():
+        if each.object.type == "MESH" and each.show_self and (render or holder.visible_get()):
             mesh, matrix = each.object.to_mesh(), np.array(each.matrix_world, float)
             points = np.array([vertex.co for vertex in mesh.vertices]).reshape(-1, 3)
             corners = np.array([triangle.vertices for triangle in mesh.loop_triangles], int)
@@ -18,9 +18,9 @@ def world_triangles():
     return np.concatenate(found)
 
 
-def distances(origins, directions):
+def distances(origins, directions, triangles=None):
     """To the nearest triangle along each ray, or infinity."""
-    a, b, c = world_triangles().transpose(1, 0, 2)
+    a, b, c = (world_triangles() if triangles is None else triangles).transpose(1, 0, 2)
     directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     offsets, normals = origins[:, None] - a, np.cross(b - a, c - a)
     swept = np.cross(offsets, directions[:, None])

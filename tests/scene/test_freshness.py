@@ -146,6 +146,39 @@ class Artist:
         scenes.keyframe(target, "location", {1: self._point(), 9: self._point()})
         self.change_frame(None)
 
+    def animate_a_setting(self, target):
+        owner, path, values = self.random.choice(
+            [(target, "hide_viewport", (False, True)), (target, "hide_render", (True, False))]
+            + [(each, "show_render", (True, False)) for each in target.modifiers]
+            + [(each, "count", (1, 3)) for each in target.modifiers if each.type == "ARRAY"]
+        )
+        scenes.keyframe(owner, path, dict(zip((1, 5), values, strict=True)))
+        self.change_frame(None)
+
+    def animate_the_camera(self, _):
+        scenes.keyframe(bpy.context.scene.camera, "location", {1: (6, -9, 5), 9: (6.5, -8, 4)})
+
+    def drive(self, target):
+        driver = target.driver_add("delta_location", 2).driver
+        source = (driver.variables or [driver.variables.new()])[0].targets[0]
+        configure(source, id=bpy.context.scene.camera, data_path="location.z")
+        driver.expression = "var - 5 + frame / 9"
+
+    def constrain(self, target):
+        leader = self.random.choice([bpy.context.scene.camera, scenes.add("Leader")])
+        kind = self.random.choice(["COPY_ROTATION", "DAMPED_TRACK"])
+        target.constraints.new(kind).target = leader
+
+    def follow_the_camera(self, target):
+        if len(target.modifiers) < 2:
+            nodes = scenes.Nodes(target)
+            place = nodes("ObjectInfo", nodes("InputActiveCamera")).node.outputs["Location"]
+            nodes.output(nodes("Transform", nodes.input, Rotation=place))
+
+    def select(self, target):
+        if target.visible_get():
+            target.select_set(not target.select_get())
+
     def change_frame(self, _):
         bpy.context.scene.frame_set(self.random.randint(1, 9))
 
@@ -168,6 +201,15 @@ class Artist:
     def edit_in_a_handler(self, target):
         with handler("frame_change_post", lambda *_: self.deform(target)):
             self.change_frame(None)
+
+    def edit_before_a_frame(self, target):
+        with handler("frame_change_pre", lambda *_: self.deform(target)):
+            self.change_frame(None)
+
+    def move_beside_an_idle_handler(self, target):
+        with handler("depsgraph_update_post", lambda *_: None):
+            self.move(target)
+            bpy.context.view_layer.update()
 
     def edit_in_a_depsgraph_handler(self, target):
         pending = [target]
@@ -200,6 +242,36 @@ def test_random_edits_against_cycles(seed, tmp_path):
         history = [edit() for _ in range(2)]
         hits = picker.pick_image()
         assert cycles.differing(hits, cycles.render()).sum() <= 2, history
+
+
+class RenderReference(bpy.types.RenderEngine):
+    """Every triangle of a real render's depsgraph."""
+
+    bl_idname = bl_label = "REFERENCE"
+
+    def render(self, depsgraph):
+        if depsgraph.view_layer == bpy.context.view_layer:
+            RenderReference.triangles = brute_force.world_triangles(depsgraph)
+
+
+@pytest.mark.parametrize("seed", range(7, 11))
+def test_runs_of_random_edits_against_a_render_s_depsgraph(seed, tmp_path):
+    """A render resets much, so each check comes after several edits that the picker followed."""
+    edit, picker = Artist(seed, tmp_path), Picker(render=True)
+    origins, directions = brute_force.scattered_rays(60, seed)
+    bpy.utils.register_class(RenderReference)
+    try:
+        bpy.context.scene.render.engine = RenderReference.bl_idname
+        for _ in range(16):
+            history = []
+            for _ in range(4):
+                down(picker), history.append(edit())
+            found = picker.cast_many(origins, directions).distance
+            bpy.ops.render.render()
+            expected = brute_force.distances(origins, directions, RenderReference.triangles)
+            assert found == pytest.approx(expected), history
+    finally:
+        bpy.utils.unregister_class(RenderReference)
 
 
 def disabled(cube):

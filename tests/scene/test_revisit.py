@@ -6,6 +6,7 @@ import pytest
 
 import scenes
 from raypick import Picker
+from raypick.scene.snapshot.revisit import MOST_MAPPED_IN_USERS_DEPSGRAPH
 from scenes import modify
 
 
@@ -84,3 +85,13 @@ def test_base_faces_that_were_not_mapped_are_an_error():
         _ = prototype.base_faces
     snapshot.map_base_faces([prototype])
     assert set(prototype.base_faces) == set(range(6))
+
+
+def test_base_faces_of_many_objects_at_once():
+    first = scenes.grid(cuts=2)
+    modify(first, "TRIANGULATE")
+    for _ in range(MOST_MAPPED_IN_USERS_DEPSGRAPH):
+        bpy.context.scene.collection.objects.link(first.copy())
+    snapshot, prototypes = picked()
+    snapshot.map_base_faces(prototypes)
+    assert {tuple(sorted(each.base_faces)) for each in prototypes} == {(0, 0, 1, 1, 2, 2, 3, 3)}

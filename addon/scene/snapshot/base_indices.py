@@ -15,7 +15,7 @@ import numpy as np
 from bpy.types import BlendData, Depsgraph, Mesh, NodeTree, Object
 
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
-from ..depsgraph.proxies import Proxies
+from ..depsgraph.proxies import NO_PROXIES, Proxies
 from ..depsgraph.scratch import scratch_copy
 from ..modifiers import is_on
 from .mesh import MeshCopy, converted_mesh, evaluated_mesh, read_attribute
@@ -40,6 +40,7 @@ def map_in_place(
     shared = {each for each in bases if each.users > 1}
     twins = [ob for ob in bpy.data.objects if ob.data in shared] if shared else []
     shown = {each.evaluated_get(depsgraph).data for each in twins}
+    with_attributes = {"preserve_all_data_layers": True, "depsgraph": depsgraph}
     for prototype in prototypes:
         base = prototype.object.data.evaluated_get(depsgraph)
         if base.is_editmode or base in shown or not base.is_evaluated:
@@ -48,8 +49,12 @@ def map_in_place(
         active = base.attributes.active_index
         try:
             _write_numbers(base, domains)
-            with converted_mesh(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph) as m:
-                _read_numbers(m, domains, prototype.mesh)
+            if proxies is NO_PROXIES:
+                with converted_mesh(evaluated, **with_attributes) as mesh:
+                    _read_numbers(mesh, domains, prototype.mesh)
+            else:  # the object is ours alone, which allows the quicker way
+                _read_numbers(evaluated.to_mesh(**with_attributes), domains, prototype.mesh)
+                evaluated.to_mesh_clear()
         finally:
             for name in (name for domain in domains for name in _names(domain)):
                 if name in base.attributes:

@@ -19,6 +19,9 @@ from .prototypes import Prototype
 
 Result = TypeVar("Result")
 
+# There, each mesh costs Blender a pass over all of the file's objects.
+MOST_MAPPED_IN_USERS_DEPSGRAPH = 500
+
 
 class BaseElements(NamedTuple):
     """For each evaluated vertex and edge, the one that the user can edit, or -1."""
@@ -98,18 +101,26 @@ def _revisit(
     prototypes: Iterable[Prototype],
     depsgraph: Depsgraph,
     visit: Callable[[list[Prototype], Depsgraph, Proxies], None],
+    privately: bool = False,
 ) -> None:
     for evaluation, group in _by_evaluation(prototypes).items():
-        if evaluation:
+        if evaluation or privately:
             owners = dict.fromkeys(each.view_layer_object for each in group)
-            evaluate_privately(depsgraph, owners, evaluation, partial(visit, group))
+            evaluate_privately(
+                depsgraph, owners, evaluation or Evaluation.UNHIDDEN, partial(visit, group)
+            )
         else:
             with unnoticed(depsgraph):
                 visit(group, depsgraph, NO_PROXIES)
 
 
 def _map_in_place(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
-    _revisit(prototypes, depsgraph, lambda group, *where: map_in_place(group, domains, *where))
+    _revisit(
+        prototypes,
+        depsgraph,
+        lambda group, *where: map_in_place(group, domains, *where),
+        len(prototypes) > MOST_MAPPED_IN_USERS_DEPSGRAPH,
+    )
 
 
 def _map_by_copies(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
