@@ -43,15 +43,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "blender_executable" in item.fixturenames:
             item.add_marker(pytest.mark.real_blender)
+        if item.path.is_relative_to(ROOT / "tests" / "core") and not hasattr(item.module, "bpy"):
+            item.add_marker(pytest.mark.no_bpy)
 
 
 @pytest.fixture(autouse=True)
 def empty_scene(request):
     """Reset Blender, unless the test needs none in this process."""
-    needs_none = request.path.is_relative_to(ROOT / "tests" / "core") and not hasattr(
-        request.module, "bpy"
-    )
-    if "bpy" in sys.modules and not needs_none:
+    if "bpy" in sys.modules and not request.node.get_closest_marker("no_bpy"):
         sys.modules["bpy"].ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 

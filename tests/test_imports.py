@@ -17,7 +17,7 @@ LEVELS |= {"picker": 4, "selection": 4, "ui": 5, "cli": 5, "__init__": 6, "__mai
 
 BLENDER_MODULES = {"blf", "bmesh", "bpy", "gpu", "mathutils"}
 BLENDER_MODULES |= {"bl_keymap_utils", "bl_ui", "bpy_extras", "gpu_extras", "rna_keymap_ui"}
-SHIPPED_WITH_BLENDER = BLENDER_MODULES | {"charset_normalizer", "numpy", "OpenImageIO"}
+SHIPPED_WITH_BLENDER = BLENDER_MODULES | {"charset_normalizer", "numpy"}
 BUNDLED = {"llvmlite", "numba", "plyfile"}
 
 
