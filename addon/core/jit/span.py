@@ -14,6 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
+from numba.core.typing import signature as signature_of
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .simd import INT32, WIDTH, Lanes, call_llvm, lane_order, map_type, suffix_of
@@ -276,6 +277,25 @@ def load(typing: Any, span: Any, index: Any) -> Any:
         return builder.load(_lanes_pointer(context, builder, span, *values), align=4)
 
     return Lanes(span.dtype)(span, types.int64), emit
+
+
+@intrinsic
+def load_lane(typing: Any, span: Any, lane: Any) -> Any:
+    """One lane of the span's first value, a nest of tuples of lanes, without reading the rest."""
+    kind = map_type(lambda lanes: lanes.dtype, span.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = _pointer(context, builder, span, values[0], INT64(0), INT64(1))
+        result = context.get_constant_undef(kind)
+        for way, number in _numbers_in(kind):
+            lanes = builder.gep(start, [INT32(each) for each in (0, *way)])
+            first = builder.bitcast(lanes, context.get_value_type(number).as_pointer())
+            result = builder.insert_value(
+                result, builder.load(builder.gep(first, [values[1]])), way
+            )
+        return result
+
+    return signature_of(kind, span, types.int64), emit
 
 
 @intrinsic

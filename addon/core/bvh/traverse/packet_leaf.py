@@ -6,7 +6,7 @@ best hit of. The exact test then takes a block's eight rays at once, each with i
 
 from numba import float64, int32, int64
 
-from ...elementwise import Mask, Vec3, select
+from ...elementwise import Mask, Vec3, any_of, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     convert,
@@ -19,7 +19,7 @@ from ...jit.simd import (
     take_first,
     widen,
 )
-from ...jit.span import Span, span_of
+from ...jit.span import Span, load_lane, span_of
 from ...pipeline import local_to_triangle, world_to_local
 from ...query import BACK, INDEX_BITS
 from ...triangle import Intersection
@@ -133,7 +133,7 @@ def rasterise_leaf(
     skips_last_hit = len(tile.after.t) > 0 and not blas.copy_steps
     while showing:
         column, showing = take_first(showing)
-        triangle, blocks = lane(packet.leaf_edges[0], column & 7), lane(block_masks, column)
+        triangle, blocks = load_lane(packet.leaf_edges, column), lane(block_masks, column)
         if count_bits(blocks) > FEW_BLOCKS:
             blocks &= blocks_under(triangle)
         start_blocks(packet, tile, blocks, scene)
@@ -145,6 +145,8 @@ def rasterise_leaf(
             covered = pixels_under(triangle, x, y, packet.ray_depths[block])
             if skips_last_hit:
                 covered = covered & (packet.after[block].tiebreak & ~BACK != primitive)
+                if not any_of(covered):
+                    continue
             taken, rays = packet.have_candidate[block], movemask(covered)
             if rays & taken:
                 test_candidates(packet, 1 << block, scene, instance)

@@ -22,12 +22,12 @@ from ...jit.simd import (
     splat,
     take_first,
 )
-from ...jit.span import Span, arena_alloc, load, span_of, store
+from ...jit.span import Span, arena_alloc, load, prefetch, span_of, store
 from ...pipeline import CameraParams, Ray, pixel_to_world
 from ...query import BEFORE_ALL, NO_HIT, RankedHit, record_of, remaining
 from ...rays import HitRecord, HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
-from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, EdgeFunctions, Projection
+from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, TILE_WIDTH, EdgeFunctions, Projection
 from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
 from .scene_data import CAMERA, MATRIX, PLANES, Scene, clip_to_planes, load_after, mark_instance
 
@@ -146,6 +146,14 @@ def _depth_per_t(packet: Packet, ray: Ray) -> Number:
 
 
 @inline
+def _prefetch_hit(hits: HitRecords, row: int) -> None:
+    prefetch(span_of(hits.t), row)
+    prefetch(span_of(hits.instance), row)
+    prefetch(span_of(hits.triangle), row)
+    prefetch(span_of(hits.front), row)
+
+
+@inline
 def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
     image, (x, y), places = tile.image, _corner_of(tile, block), lane_numbers()
     x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
@@ -156,12 +164,10 @@ def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
     ray = clip_to_planes(ray, image.planes)
     wanted = (x < image.size[0]) & (y < image.size[1])
     if len(tile.after.t):
-        after = load_after(
-            scene,
-            tile.after,
-            select(wanted, convert(y, int64) * image.size[0] + convert(x, int64), 0),
-            ray.near,
-        )
+        rows = select(wanted, convert(y, int64) * image.size[0] + convert(x, int64), 0)
+        after = load_after(scene, tile.after, rows, ray.near)
+        _prefetch_hit(tile.after, lane(rows, 0) + TILE_WIDTH)  # for the next tile
+        _prefetch_hit(tile.after, lane(rows, BLOCK_WIDTH) + TILE_WIDTH)
         wanted = wanted & (after.rank < np.inf)  # nothing follows a miss
         near = select(wanted, remaining(ray, after, NO_HIT).near, np.inf)
         packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))
