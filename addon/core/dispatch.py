@@ -19,10 +19,10 @@ from .rays import HitRecord, HitRecords, Rays, WorldRays
 from .swept_spheres.merge import in_order, merge_closest
 from .world import World
 
-FEW_RAYS = 8  # so many never wait for an import, a compilation or a tree
+FEW_RAYS = 8  # a batch of up to this size never imports, compiles or builds
 LONG_WAIT = 0.5
 RUN_GAP = 1e-3  # a longer pause between single rays ends a run, so hovering never makes one
-RUN_STEP = 5e-3  # how often a run asks whether it has paid for a BVH
+RUN_STEP = 5e-3  # how often a run asks whether it has cost as much as a BVH would
 
 # Rough costs, in seconds.
 SINGLE_RAY = 40e-6
@@ -96,8 +96,8 @@ def _closest_of_one_kind(
     # NumPy goes on until it has cost as much as a BVH would, so batches that are small but many
     # get there too, and neither choice can lose more than a factor of two.
     single_seconds = _single_seconds(world, len(rays))
-    paid_for = STATE.batch_seconds + single_seconds > _setup_seconds(world, backend)
-    if paid_for and (backend := backend or _load_backend(host, world, rays, query)):
+    breaks_even = STATE.batch_seconds + single_seconds > _setup_seconds(world, backend)
+    if breaks_even and (backend := backend or _load_backend(host, world, rays, query)):
         STATE.batch_seconds = 0.0
         return backend.closest_hits(world, rays, host().threads, query)
     seconds, search = min(_numpy_searches(world, rays), key=itemgetter(0))
@@ -139,12 +139,12 @@ def _hits_in_numpy(
         earlier = STATE.run_seconds if began - STATE.run_end < RUN_GAP else 0.0
         STATE.run_seconds = earlier + time.perf_counter() - began
         if earlier // RUN_STEP < STATE.run_seconds // RUN_STEP and earlier:
-            _build_if_paid_for(world, host)
+            _build_at_break_even(world, host)
         STATE.run_end = time.perf_counter()
     return found
 
 
-def _build_if_paid_for(world: World, host: Callable[[], Host]) -> None:
+def _build_at_break_even(world: World, host: Callable[[], Host]) -> None:
     backend = _ready_backend(world, None, CLOSEST)
     if STATE.run_seconds > _setup_seconds(world, backend):
         if backend := backend or _load_backend(host, world, None, CLOSEST):
@@ -172,8 +172,8 @@ def _numpy_searches(world: World, rays: Rays) -> Iterator[tuple[float, ModuleTyp
 
 
 def _setup_seconds(world: World, ready_backend: ModuleType | None) -> float:
-    bare = [each.primitive_count for each in world.geometries if each.accel.blas is None]
-    meshes = BUILD_MESH * len(bare) + BUILD_TRIANGLE * sum(bare)
+    unbuilt = [each.primitive_count for each in world.geometries if each.accel.blas is None]
+    meshes = BUILD_MESH * len(unbuilt) + BUILD_TRIANGLE * sum(unbuilt)
     load = 0.0 if ready_backend else LOAD_KERNELS
     return load + meshes + BUILD_WORLD + BUILD_INSTANCE * len(world)
 

@@ -55,13 +55,19 @@ RAY_START = HitRecord(-inf, 0, 0, 0.0, 0.0, True)  # as a query's `after`, it ra
 
 
 def ranked(
-    met: Intersection | HitRecord, instance: Number, triangle: Number, near: Number, margin: Number
+    isect: Intersection | HitRecord,
+    instance: Number,
+    triangle: Number,
+    near: Number,
+    margin: Number,
 ) -> RankedHit:
     """`near` is the ray's, and `margin` is the instance's `World.back_face_margins`."""
-    limit = COINCIDENT_LIMIT * (met.t - near)
-    rank = select(met.front, met.t, met.t + select(limit < margin, limit, margin))
+    limit = COINCIDENT_LIMIT * (isect.t - near)
+    rank = select(isect.front, isect.t, isect.t + select(limit < margin, limit, margin))
     primitive = instance << INDEX_BITS | triangle
-    return RankedHit(rank, select(met.front, primitive, primitive | BACK), met.t, met.u, met.v)
+    return RankedHit(
+        rank, select(isect.front, primitive, primitive | BACK), isect.t, isect.u, isect.v
+    )
 
 
 def record_of(hit: RankedHit) -> HitRecord:
@@ -76,10 +82,10 @@ def precedes(a: RankedHit, b: RankedHit) -> Mask:
 
 
 def accepts(
-    met: Intersection, hit: RankedHit, two_sided: Mask, after: RankedHit, best: RankedHit
+    isect: Intersection, hit: RankedHit, two_sided: Mask, after: RankedHit, best: RankedHit
 ) -> Mask:
     """Whether a triangle test gave a hit that replaces the best so far."""
-    return met.hit & (met.front | two_sided) & precedes(after, hit) & precedes(hit, best)
+    return isect.hit & (isect.front | two_sided) & precedes(after, hit) & precedes(hit, best)
 
 
 def remaining(ray: Ray, after: RankedHit, best: RankedHit) -> Ray:

@@ -45,7 +45,7 @@ BUILD_KERNELS = (
 STREAM_KERNELS = (presplit_kernel.slice_leaves, stream.trace_rays, single.trace_ray)
 KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
-MANY_LENS_RAYS = 1 << 13  # fewer do not wait for their lens to be compiled
+MANY_LENS_RAYS = 1 << 13  # a smaller batch does not compile its lens
 
 
 def kernels_for(world: World, rays: Rays | None, query: Query) -> tuple[Kernel, ...]:

@@ -44,27 +44,27 @@ class BestHits:
     ) -> None:
         """Test each pair. A ray may be in several, and `corners` has shape (3, 3, N)."""
         a, b, c = corners.astype(np.float64)
-        met = local_to_triangle(local, a, b, c)
+        isect = local_to_triangle(local, a, b, c)
         if self.query.leave_surface:
-            hits = np.flatnonzero(met.hit)
+            hits = np.flatnonzero(isect.hit)
             origin, a, b, c = np.array([local.origin, a, b, c]).take(hits, axis=2)
-            met.hit[hits] = ~starts_on(
+            isect.hit[hits] = ~starts_on(
                 origin, self.origin_error(rows[hits], instances[hits]), a, b, c
             )
-        self.keep(rows, local, instances, triangles, met)
+        self.keep(rows, local, instances, triangles, isect)
 
     def origin_error(self, rows: Indices, instances: Indices) -> Vec3:
         matrices = rows_of(self._world.world_to_local, instances)
         return origin_error(matrices, self._rays.take(rows).origin)
 
     def keep(
-        self, rows: Indices, local: Ray, instances: Indices, triangles: Indices, met: Intersection
+        self, rows: Indices, local: Ray, instances: Indices, triangles: Indices, isect: Intersection
     ) -> None:
         """Of each ray's tested pairs, the first that the query accepts."""
         world = self._world
         margins, two_sided = world.back_face_margins[instances], ~world.cull_backfaces[instances]
-        hit = ranked(met, instances.astype(np.int64), triangles, local.near, margins)
-        accepted = accepts(met, hit, two_sided, self._after(rows, local), _take(self._best, rows))
+        hit = ranked(isect, instances.astype(np.int64), triangles, local.near, margins)
+        accepted = accepts(isect, hit, two_sided, self._after(rows, local), _take(self._best, rows))
         kept = np.flatnonzero(accepted)
         self._merge(rows[kept], _take(hit, kept))
 

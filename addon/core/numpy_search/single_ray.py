@@ -74,9 +74,9 @@ def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST)
             candidates = swept.primitives_hit(geometry, planes, local, query.line_width, error)
         else:
             candidates = _triangles_hit(geometry, local)
-        for triangle, met in candidates:
-            hit = ranked(met, instance, triangle, ray.near, margins.item(instance))
-            if not accepts(met, hit, two_sided, after, best):
+        for triangle, isect in candidates:
+            hit = ranked(isect, instance, triangle, ray.near, margins.item(instance))
+            if not accepts(isect, hit, two_sided, after, best):
                 continue
             if error and not world.is_swept:
                 corners = geometry.positions.take(geometry.triangles[triangle], 0).tolist()
@@ -153,16 +153,16 @@ def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[int, Intersec
 
     if len(rows) > MOST_TESTED_SINGLY:
         a, b, c = map(rotate, corners.transpose(1, 2, 0).astype(np.float64, order="C"))
-        met = intersect(sheared, ray.near, ray.far, a, b, c)
-        hit = met.hit & has_area(a, b, c)
-        each_met = map(Intersection, *(column[hit].tolist() for column in met))
-        return zip(rows[hit].tolist(), each_met, strict=True)
+        isect = intersect(sheared, ray.near, ray.far, a, b, c)
+        hit = isect.hit & has_area(a, b, c)
+        isects = map(Intersection, *(column[hit].tolist() for column in isect))
+        return zip(rows[hit].tolist(), isects, strict=True)
 
     hits = []
     for index, (a, b, c) in enumerate(corners.tolist()):
-        met = intersect(sheared, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
-        if met.hit and has_area(a, b, c):
-            hits.append((rows.item(index), met))
+        isect = intersect(sheared, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
+        if isect.hit and has_area(a, b, c):
+            hits.append((rows.item(index), isect))
     return hits
 
 

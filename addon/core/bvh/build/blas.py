@@ -23,14 +23,14 @@ GROUP_TRIANGLES = 1 << 18
 
 def ensure_blas(geometries: Sequence[Geometry], threads: int) -> list[Bvh]:
     """Each geometry's BLAS, which is built or refitted if need be."""
-    bare = [each for each in dict.fromkeys(geometries) if each.accel.blas is None]
-    if deformed := [each for each in bare if each.accel.blas_to_refit is not None]:
+    unbuilt = [each for each in dict.fromkeys(geometries) if each.accel.blas is None]
+    if deformed := [each for each in unbuilt if each.accel.blas_to_refit is not None]:
         _refit(deformed, threads)
-    bare = [each for each in bare if each.accel.blas is None]
-    ends = np.cumsum([len(each.triangles) for each in bare], dtype=np.int64)
+    unbuilt = [each for each in unbuilt if each.accel.blas is None]
+    ends = np.cumsum([len(each.triangles) for each in unbuilt], dtype=np.int64)
     starts = np.flatnonzero(np.diff(ends // (GROUP_TRIANGLES * threads), prepend=-1)).tolist()
-    for start, end in pairwise([*starts, len(bare)]):
-        _build(bare[start:end], threads)
+    for start, end in pairwise([*starts, len(unbuilt)]):
+        _build(unbuilt[start:end], threads)
     return [each.accel.blas for each in geometries if each.accel.blas]
 
 

@@ -20,7 +20,7 @@ from .prim_refs import ID_LANE
 # Trying to presplit takes about as long as one scattered ray for each primitive, and these.
 RAYS_PER_PRESPLIT = 20_000
 SMALLEST_PRESPLIT = 64
-FEWEST_RAYS = 16  # a smaller batch is never the one that waits
+FEWEST_RAYS = 16  # a smaller batch never starts a presplit
 TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer loose leaves is not worth trying
 
 

@@ -64,11 +64,11 @@ def test_candidates(packet: Packet, blocks: int, scene: Scene, instance: int) ->
             packet.after[block],
             packet.best[block],
         )
-        met, triangles = (
+        isect, triangles = (
             Intersection(hit & used, t, u, v, front),
             convert(select(used, triangles, 0), int64),
         )
-        packet.best[block] = keep_nearer(scene, ray.near, met, instance, triangles, after, best)
+        packet.best[block] = keep_nearer(scene, ray.near, isect, instance, triangles, after, best)
         packet.have_candidate[block] = 0
         update_max_depths(packet, block)
 

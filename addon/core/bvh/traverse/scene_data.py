@@ -87,7 +87,7 @@ def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
 
 @inline
 def _unless_clear(
-    scene: Scene, wanted: Mask, met: Intersection, instance: int, triangle: Number
+    scene: Scene, wanted: Mask, isect: Intersection, instance: int, triangle: Number
 ) -> Mask:
     first_rows, placements, cells, width = scene.micromaps
     first = span_at(first_rows, INDEX_MASK, int32)[instance]
@@ -95,8 +95,8 @@ def _unless_clear(
         return wanted
     axes, row = triples_at(placements, INDEX_MASK, float32), 2 * (first + triangle)
     u, v = (
-        convert(select(wanted, met.u, 0.0), float32),
-        convert(select(wanted, met.v, 0.0), float32),
+        convert(select(wanted, isect.u, 0.0), float32),
+        convert(select(wanted, isect.v, 0.0), float32),
     )
     x, y = place_along(axes[row], u, v), place_along(axes[row + 1], u, v)
     cell = convert(y, int64) * width + convert(x, int64)
@@ -105,17 +105,17 @@ def _unless_clear(
 
 @inline
 def keep_nearer(
-    scene: Scene, near: Number, met: Intersection, instance: int, triangle: Number,
+    scene: Scene, near: Number, isect: Intersection, instance: int, triangle: Number,
     after: RankedHit, best: RankedHit,
 ) -> RankedHit:  # fmt: skip
     """The best hit, now that a triangle has been tested. For one ray or eight."""
-    hit = ranked(met, instance, triangle, near, span_of(scene.back_face_margins)[instance])
+    hit = ranked(isect, instance, triangle, near, span_of(scene.back_face_margins)[instance])
     blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
     if blas.copy_steps:
         hit = _next_copy(hit, after, blas.copy_steps)
-    better = accepts(met, hit, span_of(scene.cull_backfaces)[instance] == 0, after, best)
+    better = accepts(isect, hit, span_of(scene.cull_backfaces)[instance] == 0, after, best)
     if scene.micromaps[0]:
-        opaque = _unless_clear(scene, better, met, instance, triangle)
+        opaque = _unless_clear(scene, better, isect, instance, triangle)
         if blas.copy_steps:  # copies are reached only through the first, and may not be clear
             opaque = opaque | (
                 better & (span_at(blas.copy_steps, INDEX_MASK, int32)[triangle] != 0)

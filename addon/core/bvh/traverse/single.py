@@ -107,8 +107,8 @@ def _trace_instance(
             break
         # Test the leaf's triangles together.
         a, b, c = load_corners(leaves, leaf, sheared.axis)
-        met = intersect(sheared, ray.near, ray.far, a, b, c)
-        columns = movemask(met.hit) & (1 << leaf_extent(leaf)[1]) - 1
+        isect = intersect(sheared, ray.near, ray.far, a, b, c)
+        columns = movemask(isect.hit) & (1 << leaf_extent(leaf)[1]) - 1
         if columns and query.leave_surface:
             error = rotate_axes(origin_error(matrix, world_ray.origin), sheared.axis)
             columns &= ~movemask(starts_on(sheared.origin, error, a, b, c))
@@ -116,7 +116,9 @@ def _trace_instance(
         while columns:
             column, columns = take_first(columns)
             triangle = triangle_at(leaves, leaf, column)
-            best = keep_nearer(scene, ray.near, lane(met, column), instance, triangle, after, best)
+            best = keep_nearer(
+                scene, ray.near, lane(isect, column), instance, triangle, after, best
+            )
     return best
 
 

@@ -90,16 +90,16 @@ def _test_candidates(
     a = load_point(candidates.corners, _corner_word(first, 0), FULL_ROWS)
     b = load_point(candidates.corners, _corner_word(first, 1), FULL_ROWS)
     c = load_point(candidates.corners, _corner_word(first, 2), FULL_ROWS)
-    met = intersect(sheared, rays.near, rays.far, a, b, c)
+    isect = intersect(sheared, rays.near, rays.far, a, b, c)
     if query.leave_surface:
         used = used & ~starts_on(sheared.origin, stream.origin_errors[group], a, b, c)
-    hits, have_hit = movemask(met.hit & used), 0
+    hits, have_hit = movemask(isect.hit & used), 0
     while hits:
         index, hits = take_first(hits)
         slot, triangle = candidates.slots[first + index], candidates.triangles[first + index]
         ray, instance = stream.rays[slot], stream.instances[slot]
         after, best = stream.after[slot], stream.best[slot]
-        best = keep_nearer(scene, ray.near, lane(met, index), instance, triangle, after, best)
+        best = keep_nearer(scene, ray.near, lane(isect, index), instance, triangle, after, best)
         stream.best[slot] = best
         tmax = minimum(best.rank, ray.far)
         for level in range(2 * slot, 2 * slot + 2):
