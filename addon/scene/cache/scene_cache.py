@@ -10,7 +10,6 @@ from bpy.types import Depsgraph, Object
 
 from ..cameras.camera import CameraCopy, read_camera
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
-from ..depsgraph.proxies import Proxies
 from ..depsgraph.render_depsgraph import unregister_engine
 from ..depsgraph.sculpt import flush_strokes, sculpted_multires, sculpted_object
 from ..depsgraph.view_layer import can_show_surfaces
@@ -61,39 +60,36 @@ class SceneCache:
         if self._has_unreported:
             tracker.look_outside_depsgraph(depsgraph)
         if tracker.changed:
-            self._next_generation(self._take_edits(depsgraph))
+            if (sculpted := sculpted_object(depsgraph)) and tracker.may_have_edited(sculpted):
+                flush_strokes(sculpted, depsgraph)
+            self._next_generation(tracker.take_edits())
         if render and self._differences and self._differences.settings_changed():
             self._next_generation(Edits())
             self._differences = self._edits[True] = None
         return depsgraph
 
     def camera(self, depsgraph: Depsgraph, render: bool, camera: Object) -> CameraCopy:
-        def read(passing: Depsgraph, proxies: Proxies | None = None) -> CameraCopy:
+        def read(passing: Depsgraph, *_: Any) -> CameraCopy:
             return read_camera(camera.evaluated_get(passing), name_of(camera))
 
-        if (render, camera) not in self._cameras:
+        if (key := (render, camera)) not in self._cameras:
             active = depsgraph.scene_eval.camera  # which is evaluated even when hidden
-            as_shown = camera.visible_get() or (active and active.original == camera)
-            if render and self._render_differences(depsgraph).of(
-                camera, self._tracker.edited_by_hand
-            ):
-                as_shown = False
-            self._cameras[render, camera] = (
-                read(depsgraph)
-                if as_shown
-                else evaluate_privately(depsgraph, [camera], self._unhidden(render), read)
-            )
-        return self._cameras[render, camera]
+            evaluated = camera.visible_get() or (active and active.original == camera)
+            by_hand = self._tracker.edited_by_hand
+            if evaluated and not (render and self._compare(depsgraph).of(camera, by_hand)):
+                self._cameras[key] = read(depsgraph)
+            else:
+                evaluation = self._unhidden(render)
+                self._cameras[key] = evaluate_privately(depsgraph, [camera], evaluation, read)
+        return self._cameras[key]
 
     def filtered(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> FilteredScene:
         filtered = self._filtered.get(rule)
         if filtered is None:
             snapshot = self._snapshot(depsgraph, render, rule.objects)
             filtered = self._outdated_filtered.pop(rule, None)
-            if not filtered or (filtered.snapshot, filtered.table.shading) != (
-                snapshot,
-                rule.shading(),
-            ):
+            kept = filtered and (filtered.snapshot, filtered.table.shading)
+            if filtered is None or kept != (snapshot, rule.shading()):
                 filtered = FilteredScene(snapshot, rule, filtered)
             if len(self._filtered) >= MOST_KEPT:
                 del self._filtered[next(iter(self._filtered))]
@@ -111,12 +107,6 @@ class SceneCache:
             if (reader := self.readers.pop()()) is not None:
                 reader._let_go()
 
-    def _take_edits(self, depsgraph: Depsgraph) -> Edits | None:
-        sculpted = sculpted_object(depsgraph)
-        if sculpted and self._tracker.may_have_edited(sculpted):
-            flush_strokes(sculpted, depsgraph)
-        return self._tracker.take_edits()
-
     def _next_generation(self, edits: Edits | None) -> None:
         self._let_readers_go()
         for render, earlier in self._edits.items():
@@ -127,9 +117,7 @@ class SceneCache:
         if self._differences and not self._differences.holds_after(edits):
             self._differences = None
         if self._snapshots:
-            shown = {
-                key: each for key, each in self._outdated_snapshots.items() if not key.unhidden
-            }
+            shown = {k: each for k, each in self._outdated_snapshots.items() if not k.unhidden}
             self._outdated_snapshots = shown | self._snapshots
             kept = self._outdated_snapshots.values()
             recent = [*(self._outdated_filtered | self._filtered).items()][-MOST_KEPT:]
@@ -154,24 +142,18 @@ class SceneCache:
             owners = list(dict.fromkeys([*snapshot.copies, *added]))
             if len(self._snapshots) >= MOST_KEPT:
                 del self._snapshots[next(each for each in self._snapshots if each.unhidden)]
-            self._snapshots[key] = Snapshot(
-                owners, snapshot.copies | copies, partial(self._require_current, key)
-            )
+            check = partial(self._require_current, key)
+            self._snapshots[key] = Snapshot(owners, snapshot.copies | copies, check)
         return self._snapshots[key]
 
     def _shown(self, depsgraph: Depsgraph, render: bool) -> Snapshot:
         key = SnapshotKey(render)
         if key not in self._snapshots:
-            previous = self._outdated_snapshots.get(key) or Snapshot(
-                (), {}, partial(self._require_current, key)
-            )
-            edits = self._edits.get(render)
+            check = partial(self._require_current, key)
+            previous = self._outdated_snapshots.get(key) or Snapshot((), {}, check)
+            edits, by_hand = self._edits.get(render), self._tracker.edited_by_hand
             if render:
-                viewport, differences = (
-                    self._shown(depsgraph, False),
-                    self._render_differences(depsgraph),
-                )
-                by_hand = self._tracker.edited_by_hand
+                viewport, differences = self._shown(depsgraph, False), self._compare(depsgraph)
                 snapshot = read_render(depsgraph, previous, edits, viewport, differences, by_hand)
                 self._has_unreported |= bool(differences.unreported)
             else:
@@ -180,7 +162,7 @@ class SceneCache:
             self._outdated_snapshots.pop(key, None)
         return self._snapshots[key]
 
-    def _render_differences(self, depsgraph: Depsgraph) -> RenderDifferences:
+    def _compare(self, depsgraph: Depsgraph) -> RenderDifferences:
         self._differences = self._differences or RenderDifferences(depsgraph)
         return self._differences
 

@@ -18,7 +18,7 @@ from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from ..depsgraph.scratch import scratch_copy
 from ..modifiers import is_on
-from .mesh import MeshCopy, converted_mesh, evaluated_mesh, read_attribute
+from .mesh import MeshCopy, converted_mesh, evaluated_mesh, read_whole_numbers
 from .prototypes import Prototype
 
 # Products fit 31 bits, and the hash survives Blender's mixing in float32.
@@ -118,7 +118,9 @@ def _read_numbers(numbered: Mesh, domains: Sequence[str], target: MeshCopy) -> N
     # Blender does not promise that a second run of the stack repeats the first.
     repeats = target.has_faces_of(numbered)
     for domain in domains:
-        numbers, checks = (read_attribute(numbered, name, "INT", domain) for name in _names(domain))
+        numbers, checks = (
+            read_whole_numbers(numbered, name, "INT", domain) for name in _names(domain)
+        )
         if numbers is None or checks is None or not repeats:
             target.set_base_indices(domain, np.full(target.sizes[domain], -1, np.int32))
         else:

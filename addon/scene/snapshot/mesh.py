@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -27,16 +27,19 @@ class MeshCopy:
         self, mesh: Mesh, predecessor: "MeshCopy | None", signature: Hashable | None = None
     ) -> None:
         """The `predecessor` lends what still fits. `signature` is a `modifier_signature`."""
-        positions = read_positions(mesh)
-        triangulation = Triangulation(mesh)
-        make_geometry = predecessor.geometry.updated if predecessor else Geometry
-        self.geometry: Geometry = make_geometry(positions, triangulation.vertices)
-        self.faces, self.corners = triangulation.faces, triangulation.corners
+        self.corners: Indices | None = None  # None where they simply count up
+        if len(mesh.loops) == 3 * len(mesh.polygons):  # which spares Blender the triangulation
+            self.faces = np.arange(len(mesh.polygons), dtype=np.int32)
+        else:
+            self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
+            self.corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
+        make = predecessor.geometry.updated if predecessor else Geometry
+        self.geometry: Geometry = make(read_positions(mesh), _triangle_vertices(mesh, self.corners))
         self.sizes = _sizes(mesh)
 
         # These two have a row for each face.
-        self.face_materials = read_face_attribute(mesh, "material_index", "INT")
-        self.hidden_faces = read_face_attribute(mesh, ".hide_poly", "BOOLEAN")
+        self.face_materials = read_whole_numbers(mesh, "material_index", "INT", "FACE")
+        self.hidden_faces = read_whole_numbers(mesh, ".hide_poly", "BOOLEAN", "FACE")
 
         uv_map = next((each for each in mesh.uv_layers if each.active_render), None)
         self.uvs: CornerValues | None = uv_map and CornerValues(
@@ -113,19 +116,6 @@ def read_positions(mesh: Mesh) -> NDArray[np.float32]:
     return read(mesh.attributes["position"].data, "vector", np.float32, 3)
 
 
-class Triangulation:
-    """Blender's triangles for a mesh. A mesh of triangles alone spares it computing them."""
-
-    def __init__(self, mesh: Mesh) -> None:
-        self.corners: Indices | None = None  # None where they simply count up
-        if len(mesh.loops) == 3 * len(mesh.polygons):
-            self.faces = np.arange(len(mesh.polygons), dtype=np.int32)
-        else:
-            self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
-            self.corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
-        self.vertices = _triangle_vertices(mesh, self.corners)
-
-
 def _triangle_vertices(mesh: Mesh, corners: Indices | None) -> Indices:
     """Asking `loop_triangles` for its vertices is a hundred times slower."""
     by_corner = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
@@ -137,14 +127,11 @@ def _sizes(mesh: Mesh) -> dict[str, int]:
     return dict(zip(("POINT", "EDGE", "FACE", "CORNER"), map(len, elements), strict=True))
 
 
-def read_attribute(mesh: Mesh, name: str, data_type: str, domain: str) -> NDArray[Any] | None:
+def read_whole_numbers(mesh: Mesh, name: str, data_type: str, domain: str) -> NDArray[Any] | None:
     attribute = mesh.attributes.get(name)
     if attribute is None or attribute.domain != domain or attribute.data_type != data_type:
         return None
     return read(attribute.data, "value", np.int32 if data_type == "INT" else np.bool_)
-
-
-read_face_attribute = partial(read_attribute, domain="FACE")
 
 
 def union_of(face_lists: Sequence[NDArray[np.integer]]) -> NDArray[np.intp]:

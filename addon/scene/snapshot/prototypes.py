@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ..depsgraph.private_depsgraph import Evaluation
-from ..depsgraph.view_layer import NO_SURFACE as NO_SURFACE
 from ..materials.material import Slots, read_material
 from ..modifiers import modifier_signature, renumbering_modifiers
 from ..names import name_of
@@ -51,6 +51,13 @@ class Prototype(NamedTuple):
         if self.renumbered:
             return self.mesh.base_indices["FACE"]
         return self.mesh.faces if self.has_base_mesh else self.mesh.no_faces
+
+    def base_indices(self, domain: str) -> Indices:
+        """The same for each vertex ("POINT") or "EDGE"."""
+        if self.renumbered:
+            return self.mesh.base_indices[domain]
+        indices = np.arange(self.mesh.sizes[domain], dtype=np.int32)
+        return indices if self.has_base_mesh else np.full_like(indices, -1)
 
 
 class PrototypeReader:

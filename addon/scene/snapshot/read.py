@@ -10,7 +10,6 @@ from ..depsgraph.proxies import Proxies
 from ..depsgraph.view_layer import viewport_objects
 from .base_indices import map_in_place
 from .objects import ObjectCopy, ObjectReader
-from .revisit import map_base_faces as map_base_faces
 from .snapshot import Snapshot
 
 

@@ -1,12 +1,10 @@
 """Goes back to the evaluated meshes of prototypes, for what is too costly to copy beforehand."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-import bpy
-import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 
 from ..depsgraph.handlers import unnoticed
@@ -14,7 +12,7 @@ from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from .base_indices import map_by_copies, map_in_place
 from .instances import Occurrence, list_instances
-from .mesh import Indices, evaluated_mesh
+from .mesh import evaluated_mesh
 from .prototypes import Prototype
 
 Result = TypeVar("Result")
@@ -23,46 +21,20 @@ Result = TypeVar("Result")
 MOST_MAPPED_IN_USERS_DEPSGRAPH = 500
 
 
-class BaseElements(NamedTuple):
-    """For each evaluated vertex and edge, the one that the user can edit, or -1."""
-
-    vertices: Indices
-    edges: Indices
-
-
 def changed_since(prototype: Prototype) -> ReferenceError:
     return ReferenceError(f"the mesh of {prototype.object_name!r} has changed since it was picked")
 
 
-def map_base_faces(prototypes: Iterable[Prototype]) -> None:
-    """For prototypes of the scene as it is now. Those that are mapped already cost nothing."""
-    if unmapped := [each for each in prototypes if each.needs_face_map]:
-        depsgraph = bpy.context.view_layer.depsgraph
-        # Those of a private depsgraph were mapped in place there, if they could be.
-        _map_in_place([each for each in unmapped if not each.evaluation], ["FACE"], depsgraph)
-        _map_by_copies(unmapped, ["FACE"], depsgraph)
+def map_base_indices(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
+    def in_place(group: list[Prototype], passing: Depsgraph, proxies: Proxies) -> None:
+        map_in_place(group, domains, passing, proxies)
 
-
-def base_elements(
-    prototypes: Sequence[Prototype], require_current: Callable[[Collection[Prototype]], Depsgraph]
-) -> list[BaseElements]:
-    domains = ["POINT", "EDGE"]
-    if unmapped := [p for p in prototypes if p.renumbered and "EDGE" not in p.mesh.base_indices]:
-        depsgraph = require_current(unmapped)
-        _map_in_place(unmapped, domains, depsgraph)
-        _map_by_copies(unmapped, domains, depsgraph)
-
-    def indices(prototype: Prototype, domain: str) -> Indices:
-        if prototype.renumbered:
-            return prototype.mesh.base_indices[domain]
-        size = prototype.mesh.sizes[domain]
-        return (
-            np.arange(size, dtype=np.int32)
-            if prototype.has_base_mesh
-            else np.full(size, -1, np.int32)
-        )
-
-    return [BaseElements(*(indices(each, domain) for domain in domains)) for each in prototypes]
+    # In Edit Mode, numbers on any copy of the mesh would land in the user's BMesh.
+    unedited = [each for each in prototypes if not each.object.data.is_editmode]
+    _revisit(unedited, depsgraph, in_place, len(unedited) > MOST_MAPPED_IN_USERS_DEPSGRAPH)
+    left = (each for each in prototypes if domains[-1] not in each.mesh.base_indices)
+    for group in _by_evaluation(left).values():
+        map_by_copies(group, domains, depsgraph)
 
 
 def read_meshes(
@@ -112,21 +84,6 @@ def _revisit(
         else:
             with unnoticed(depsgraph):
                 visit(group, depsgraph, NO_PROXIES)
-
-
-def _map_in_place(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
-    _revisit(
-        prototypes,
-        depsgraph,
-        lambda group, *where: map_in_place(group, domains, *where),
-        len(prototypes) > MOST_MAPPED_IN_USERS_DEPSGRAPH,
-    )
-
-
-def _map_by_copies(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
-    left = (each for each in prototypes if domains[-1] not in each.mesh.base_indices)
-    for group in _by_evaluation(left).values():
-        map_by_copies(group, domains, depsgraph)
 
 
 def _by_evaluation(prototypes: Iterable[Prototype]) -> dict[Evaluation, list[Prototype]]:

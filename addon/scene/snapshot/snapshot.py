@@ -3,21 +3,29 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import accumulate
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
 
 from ..cache.change_tracker import Edits
 from ..depsgraph.private_depsgraph import Evaluation
+from .mesh import Indices
 from .objects import ObjectCopy
 from .prototypes import Prototype
-from .revisit import BaseElements, base_elements, map_base_faces, read_meshes
+from .revisit import map_base_indices, read_meshes
 
 Result = TypeVar("Result")
 
 # Past this many, a filtered scene is as quick to make afresh as to check.
 MOST_EDITED_PROTOTYPES = 500
+
+
+class BaseElements(NamedTuple):
+    """For each evaluated vertex and edge, the one that the user can edit, or -1."""
+
+    vertices: Indices
+    edges: Indices
 
 
 class Snapshot:
@@ -113,13 +121,17 @@ class Snapshot:
 
     def map_base_faces(self, prototypes: Iterable[Prototype]) -> None:
         """Raises ReferenceError if that needs a mesh that has changed since."""
-        if unmapped := [each for each in prototypes if each.needs_face_map]:
-            self._require_current(unmapped)
-            map_base_faces(unmapped)
+        self._map([each for each in prototypes if each.needs_face_map], ["FACE"])
 
     def base_elements(self, prototypes: Sequence[Prototype]) -> list[BaseElements]:
         """Raises ReferenceError if that needs a mesh that has changed since."""
-        return base_elements(prototypes, self._require_current)
+        unmapped = [p for p in prototypes if p.renumbered and "EDGE" not in p.mesh.base_indices]
+        self._map(unmapped, ["POINT", "EDGE"])
+        return [BaseElements(p.base_indices("POINT"), p.base_indices("EDGE")) for p in prototypes]
+
+    def _map(self, prototypes: list[Prototype], domains: list[str]) -> None:
+        if prototypes:
+            map_base_indices(prototypes, domains, self._require_current(prototypes))
 
 
 def _has_rows_of(new: ObjectCopy | None, old: ObjectCopy | None) -> bool:

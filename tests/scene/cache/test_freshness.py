@@ -494,7 +494,7 @@ def test_edit_mode_changes_are_followed():
 
 @pytest.mark.parametrize("detail", ["mesh", "multires", "dynamic"])
 def test_sculpting_is_followed(blender, detail):
-    script = Path(__file__).with_name("in_a_window.py")
+    script = Path(__file__).parents[1] / "in_a_window.py"
     picked, final = blender.call(script, "sculpt", window=(800, 600), detail=detail)
     assert (np.diff(picked) < -0.01).all()
     assert picked[-1] == pytest.approx(final, abs=1e-3)

@@ -180,7 +180,7 @@ def test_render_result_is_kept(switched_slot, tmp_path):
 
 
 def test_window_keeps_its_render_result_and_unkeyed_pose(blender, tmp_path):
-    script = Path(__file__).with_name("in_a_window.py")
+    script = Path(__file__).parents[1] / "in_a_window.py"
     found = blender.call(script, "pick_after_a_render", window=(800, 600), folder=str(tmp_path))
     assert found == ["Cube", [], [], True]
 

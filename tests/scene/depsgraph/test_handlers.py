@@ -117,7 +117,7 @@ def test_pick_inside_handlers(trigger, tmp_path):
     + [(caller, "OBJECT") for caller in ("playback", "render")],
 )
 def test_pick_while_a_window_is_at_work(blender, caller, mode):
-    script = Path(__file__).with_name("in_a_window.py")
+    script = Path(__file__).parents[1] / "in_a_window.py"
     outcomes, left = blender.call(
         script, "pick_inside", window=(640, 480), caller=caller, mode=mode
     )
