@@ -51,7 +51,7 @@ def _status_of(argv: Sequence[str]) -> int:
             _run(options)
     except BrokenPipeError:
         return READER_LEFT
-    except (ValueError, TypeError, RuntimeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, RuntimeError, ReferenceError, OSError, MemoryError) as error:
         if options.verbose:
             traceback.print_exc()
         say(f"error: {_describe(error)}")

@@ -1,6 +1,5 @@
 """What would make an opened file's geometry wrong: missing linked data and blocked drivers."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
 from pathlib import Path
@@ -10,6 +9,7 @@ from bpy.types import ID, FCurve, Object
 
 from ...scene.depsgraph.view_layer import NO_SURFACE
 from ...scene.names import name_of
+from .dependencies import depended_on
 
 # Data that only colours a surface. What it depends on is of no interest either.
 _APPEARANCE = {"MATERIAL", "WORLD", "LIGHT", "LIGHT_PROBE", "IMAGE", "SOUND", "SPEAKER", "PALETTE"}
@@ -21,7 +21,9 @@ def find_fault(scripts_allowed: bool) -> str | None:
     everything = [each for kind in kinds for each in getattr(bpy.data, kind)]
     if not any(_absence(each) or any(_python_drivers(each)) for each in everything):
         return None
-    shaping = sorted(_shaping_data(), key=lambda each: name_of(each, "name_full"))
+    shaping = sorted(
+        depended_on([bpy.context.scene], _shapes), key=lambda each: name_of(each, "name_full")
+    )
     for each in shaping:
         if absence := _absence(each):
             return absence
@@ -71,23 +73,8 @@ def _python_drivers(owner: ID) -> Iterator[FCurve]:
             yield curve
 
 
-def _shaping_data() -> set[ID]:
-    """The scene's surfaces and cameras, and all that they depend on."""
-    uses = defaultdict(list)
-    for used, users in bpy.data.user_map().items():
-        for user in users:
-            uses[user].append(used)
-    found: set[ID] = set()
-    pending = [bpy.context.scene]
-    while pending:
-        user = pending.pop()
-        if user not in found:
-            found.add(user)
-            pending += [used for used in uses[user] if _shapes(used, user)]
-    return found
-
-
 def _shapes(used: ID, user: ID) -> bool:
+    """Does it bear on a surface or a camera?"""
     if used.id_type in _APPEARANCE or getattr(used, "bl_idname", "") == "CompositorNodeTree":
         return False
     if user.id_type == "SCENE" and used.id_type not in ("SCENE", "COLLECTION", "OBJECT", "ACTION"):

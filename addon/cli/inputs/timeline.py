@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from typing import Any
 
 import bpy
-from bpy.types import LayerCollection, Modifier, Object, Scene
+from bpy.types import ID, LayerCollection, Modifier, Object, Scene
 
 from ...scene.names import name_of
+from .dependencies import depended_on
 from .simulations import rigid_body_starts, unbaked_starts
 
 
@@ -25,24 +26,20 @@ class Timeline:
         if render and not chosen:
             picked.update(_rendered_objects(bpy.context.view_layer.layer_collection))
         starts = rigid_body_starts(scene)
+        simulated = {each for each in scene.objects if starts and each.rigid_body}
         for each in bpy.data.objects:
-            stack = [
-                it for it in each.modifiers if (it.show_render if render else it.show_viewport)
-            ]
-            own_starts = [unbaked_starts(modifier, scene) for modifier in stack]
-            if any(own_starts):
-                starts += [start for some in own_starts for start in some]
-                if render:
-                    last = max(index for index, some in enumerate(own_starts) if some)
-                    self._use_render_settings(
-                        each.modifiers[: each.modifiers[:].index(stack[last]) + 1]
-                    )
-                if each in picked:
-                    self._evaluate(each)
-        if render and not starts:
-            # Where the viewport's settings are the render's, a frame is evaluated only once.
-            for each in picked:
-                self._use_render_settings(each.modifiers)
+            stack = each.modifiers[:]
+            for index, modifier in enumerate(stack):
+                is_on = modifier.show_render if render else modifier.show_viewport
+                if is_on and (own := unbaked_starts(modifier, scene)):
+                    starts += own
+                    simulated.add(each)
+                    self._use_render_settings(stack[: index + 1] if render else ())
+        if simulated:
+            self._evaluate(simulated & depended_on(picked, _is_within_scene))
+        # Where the viewport's settings are the render's, a frame is evaluated only once.
+        for each in picked if render and not starts else ():
+            self._use_render_settings(each.modifiers)
         remapped = [at * scene.render.frame_map_new // scene.render.frame_map_old for at in starts]
         self._next_to_play = min(starts + remapped, default=None)
 
@@ -70,14 +67,15 @@ class Timeline:
                 if render.use_simplify:
                     self._set(render, "simplify_subdivision", render.simplify_subdivision_render)
 
-    def _evaluate(self, simulated: Object) -> None:
-        self._set(simulated, "hide_viewport", False)
-        if not simulated.visible_get():
-            holder = bpy.data.collections.new("Ray Pick simulation")
+    def _evaluate(self, simulated: Iterable[Object]) -> None:
+        if hidden := [each for each in simulated if not each.visible_get()]:
+            holder = bpy.data.collections.new("Ray Pick simulations")
             holder.hide_render = True
-            holder.objects.link(simulated)
-            self._scene.collection.children.link(holder)
             self._undo.callback(bpy.data.collections.remove, holder)
+            for each in hidden:
+                self._set(each, "hide_viewport", False)
+                holder.objects.link(each)
+            self._scene.collection.children.link(holder)
 
     def _set(self, owner: Any, name: str, value: Any) -> None:
         if getattr(owner, name) != value:
@@ -92,6 +90,10 @@ class Timeline:
                     f"the simulation of {name_of(owner.id_data)!r} cannot be played, since "
                     f"{name} is animated or driven; bake it with that setting as in a render"
                 )
+
+
+def _is_within_scene(used: ID, user: ID) -> bool:
+    return not isinstance(used, Scene)
 
 
 def _rendered_objects(layer: LayerCollection) -> Iterator[Object]:

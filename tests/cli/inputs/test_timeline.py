@@ -6,15 +6,18 @@ import pytest
 import scenes
 
 
+@pytest.mark.parametrize("disabled", [False, True])
 @pytest.mark.parametrize("kind", ["cloth", "rigid body"])
-def test_a_simulation_is_the_same_however_frames_are_shared_out(run, save, kind):
+def test_a_simulation_is_the_same_however_frames_are_shared_out(run, save, kind, disabled):
     falling = scenes.grid()
     if kind == "cloth":
         scenes.modify(falling, "CLOTH")
     else:
         scenes.enter("OBJECT", falling)
         bpy.ops.rigidbody.object_add()
+    falling.hide_viewport = disabled
     save()
+    falling.hide_viewport = False
     scenes.play(12)
     evaluated = falling.evaluated_get(bpy.context.evaluated_depsgraph_get())
     height = (evaluated.matrix_world @ evaluated.data.vertices[0].co).z
@@ -73,6 +76,14 @@ def test_a_simulation_that_the_viewport_does_not_play(height, disabled, options)
     holder.hide_viewport = disabled == "collection"
     scenes.layer_collection(holder).exclude = disabled == "layer"
     assert height(f"--frames 10 {options}") == pytest.approx(-1, abs=1e-5)
+
+
+def test_a_simulation_that_only_a_disabled_instancer_shows(height):
+    """Case 44."""
+    source = scenes.collection(linked=False)
+    sinking(into=source)
+    scenes.instance(source, location=(0, 0, 3), hide_viewport=True)
+    assert height("--frames 10") == pytest.approx(2, abs=1e-5)
 
 
 def test_cloth_below_a_subdivision_is_played_at_the_renders_level(height):
