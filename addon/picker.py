@@ -11,19 +11,31 @@ from numpy.typing import ArrayLike, NDArray
 
 from .core.cameras.view import MAX_PIXELS, View
 from .core.pipeline import pixel_to_ndc
-from .core.rays import ImageRays, PixelRays, WorldRays, cast_ray, clip_to
-from .core.validation import as_range, as_ray_rows, as_rows, as_size, as_threshold, as_vector
-from .queries.alpha import AlphaTest
+from .core.rays import ImageRays, PixelRays, WorldRays, clip_to
+from .core.validation import (
+    as_range,
+    as_ray,
+    as_ray_rows,
+    as_rows,
+    as_size,
+    as_threshold,
+    as_vector,
+)
 from .queries.areas import as_area
 from .queries.context import QueryContext
 from .queries.projection import project
-from .queries.view_source import CameraSource, FixedSource, ViewportSource, ViewSource
+from .queries.view_source import (
+    CameraSource,
+    FixedSource,
+    PickerOptions,
+    ViewportSource,
+    ViewSource,
+)
 from .queries.visible_faces import Coverage
 from .results.explanation import Explanation
-from .results.hit import Hit, UnmappedHit
+from .results.hit import Hit, LazyHit
 from .results.hits import Hits
 from .scene.cache.references import References
-from .scene.cache.scene_cache import SCENE_CACHE
 from .scene.cameras.stereo import Eye
 
 Objects: TypeAlias = Iterable[Object] | Collection | None
@@ -53,9 +65,11 @@ class Picker:
         if not isinstance(view, View | None):
             raise TypeError(f"view must be a View or None, not {view!r:.60}")
         self._source: ViewSource = FixedSource(view, bool(render))
-        self._objects = None if objects is None else References.to_objects(objects)
-        self._exclude = None if exclude is None else References.to_objects(exclude, "exclude")
-        self._alpha_threshold = as_threshold(alpha_threshold)
+        self._options = PickerOptions(
+            None if objects is None else References.to_objects(objects),
+            None if exclude is None else References.to_objects(exclude, "exclude"),
+            as_threshold(alpha_threshold),
+        )
 
     @classmethod
     def from_viewport(
@@ -107,12 +121,15 @@ class Picker:
 
     def pick(self, pixel: Point) -> Hit | None:
         """The first face under a pixel. Whole numbers are pixel centres."""
-        hits = self._pick(pixel, first_only=True)
-        return hits[0] if hits else None
+        x, y = as_vector(pixel, "pixel", 2)
+        context = self._resolve()
+        return context.first_hit(context.ray_through(x, y), context.view.camera)
 
     def pick_all(self, pixel: Point) -> list[Hit]:
         """Every face under a pixel, nearest first."""
-        return self._pick(pixel, first_only=False)
+        x, y = as_vector(pixel, "pixel", 2)
+        context = self._resolve()
+        return context.all_hits(context.ray_through(x, y), context.view.camera)
 
     def pick_many(self, pixels: ArrayLike) -> Hits:
         """`pick` for each row of an (N, 2) array."""
@@ -137,14 +154,17 @@ class Picker:
 
         Without `near`, the ray leaves any surface that its origin lies on.
         """
-        hits = self._cast(origin, direction, near, far, first_only=True)
-        return hits[0] if hits else None
+        ray = as_ray(origin, direction, near, far)
+        context = self._source.resolve(self._options, False, near is None)
+        return context.first_hit(clip_to(ray, context.planes) if context.planes else ray, None)
 
     def cast_all(
         self, origin: Point, direction: Point, *, near: float | None = None, far: float = math.inf
     ) -> list[Hit]:
         """Every face along a ray, nearest first."""
-        return self._cast(origin, direction, near, far, first_only=False)
+        ray = as_ray(origin, direction, near, far)
+        context = self._resolve(needs_view=False, leave_surface=near is None)
+        return context.all_hits(clip_to(ray, context.planes), None)
 
     def cast_many(
         self,
@@ -206,21 +226,15 @@ class Picker:
         context = self._resolve()
         camera = context.view.camera
         ndc, ray = pixel_to_ndc(camera.params, x, y), context.ray_through(x, y)
-        hit = next(iter(context.hits_along(ray, camera, first_only=not skip)[skip:]), None)
+        if skip:
+            hit = next(iter(context.all_hits(ray, camera)[skip:]), None)
+        else:
+            hit = context.first_hit(ray, camera)
         local = hit.local_ray if hit else None
         return Explanation((x, y), ndc, camera.view_ray(x, y), ray, local, hit)
 
     def _resolve(self, needs_view: bool = True, leave_surface: bool = False) -> QueryContext:
-        """For pixels' rays, or without `needs_view`, for cast ones."""
-        context = self._source.resolve(self._objects, needs_view)
-        filtered, view, planes = context[:3]
-        exclude = self._exclude
-        masks = filtered.masks(exclude.objects(SCENE_CACHE.generation) if exclude else None)
-        mask, in_front = (masks.camera, masks.in_front) if needs_view else (masks.cast, None)
-        alpha = AlphaTest.of(filtered, self._alpha_threshold, view if needs_view else None)
-        return QueryContext(
-            filtered, view, planes, mask, in_front, leave_surface, alpha, context.line_width
-        )
+        return self._source.resolve(self._options, needs_view, leave_surface)
 
     def _resolve_image(self) -> QueryContext:
         view = self.view
@@ -229,32 +243,16 @@ class Picker:
             raise ValueError(f"size {width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
         return self._resolve()
 
-    def _pick(self, pixel: Point, first_only: bool) -> list[Hit]:
-        x, y = as_vector(pixel, "pixel", 2)
-        context = self._resolve()
-        return context.hits_along(context.ray_through(x, y), context.view.camera, first_only)
-
     def _pick_unmapped(self, pixel: Point) -> tuple[Hit | None, bool]:
         """`pick` without waiting for base faces to be mapped, and whether `face` is final."""
         context = self._resolve()
         ray = context.ray_through(*as_vector(pixel, "pixel", 2))
         for record in context.records_along(ray, first_only=True):
-            at = UnmappedHit(context.filtered, ray, context.view.camera, record)
-            return Hit(at), not at.prototype.needs_face_map
+            at = LazyHit(context.filtered, ray, context.view.camera, record)
+            if unmapped := at.prototype.needs_face_map:
+                at.prototype = at.prototype._replace(renumbered=False, has_base_mesh=False)
+            return Hit(at), not unmapped
         return None, True
-
-    def _cast(
-        self, origin: Point, direction: Point, near: float | None, far: float, first_only: bool
-    ) -> list[Hit]:
-        start, aim = as_vector(origin, "origin", 3), as_vector(direction, "direction", 3)
-        if not any(aim):
-            raise ValueError("direction must not be zero")
-        least = 0.0 if near is None else near
-        if not (type(least) is type(far) is float and least <= far):
-            least, far = (limit.item() for limit in as_range(least, far, 1))
-        context = self._resolve(needs_view=False, leave_surface=near is None)
-        ray = clip_to(cast_ray(start, aim, least, far), context.planes)
-        return context.hits_along(ray, None, first_only)
 
     def _cast_many(
         self, origins: ArrayLike, directions: ArrayLike, near: ArrayLike | None, far: ArrayLike

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .pipeline import Ray
+from .rays import cast_ray
+
 
 def as_ndarray(value: Any, name: str) -> NDArray[Any]:
     try:
@@ -42,6 +45,25 @@ def as_vector(value: Any, name: str, length: int) -> Any:
     except TypeError:
         pass
     return tuple(as_array(value, name, (length,)).tolist())
+
+
+def as_ray(origin: Any, direction: Any, near: Any, far: Any) -> Ray:
+    """Loops of casts come through here, so one sum vouches for the usual case."""
+    try:
+        (x, y, z), (dx, dy, dz) = origin[:], direction[:]  # slicing a Vector is the quick way
+        plain = type(total := x + y + z + dx + dy + dz) is float and math.isfinite(total)
+        plain = plain and type(x) is type(y) is type(z) is float
+    except (TypeError, ValueError, LookupError):
+        plain = False
+    if not plain:
+        x, y, z = as_vector(origin, "origin", 3)
+        dx, dy, dz = as_vector(direction, "direction", 3)
+    if not (dx or dy or dz):
+        raise ValueError("direction must not be zero")
+    least = 0.0 if near is None else near
+    if not (type(least) is type(far) is float and least <= far):
+        least, far = (limit.item() for limit in as_range(least, far, 1))
+    return cast_ray((x, y, z), (dx, dy, dz), least, far)
 
 
 def as_rows(

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
-import bpy
-from bpy.types import Mesh, Object
+from bpy.types import Depsgraph, Mesh, Object
 
-from ..scene.cache.references import References
 from ..scene.snapshot.mesh import MeshCopy, converted_mesh
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Result, Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
-from .context import QueryContext
+from ..scene.visibility.rules import Rule
 from .view_source import ViewportSource
 
 _CAGED: WeakKeyDictionary[FilteredScene, FilteredScene] = WeakKeyDictionary()
@@ -25,13 +23,11 @@ def cage_is_edit_mesh(edited: Object) -> bool:
 
 
 class CageSource(ViewportSource):
-    def resolve(self, chosen: References | None, needs_view: bool) -> QueryContext:
-        context = super().resolve(chosen, needs_view)
-        if context.filtered not in _CAGED:
-            rule, _ = self._rule_and_planes(bpy.context.view_layer.depsgraph, None)
-            snapshot = CageSnapshot(context.filtered.snapshot)
-            _CAGED[context.filtered] = FilteredScene(snapshot, rule, None)
-        return context._replace(filtered=_CAGED[context.filtered])
+    def _filtered(self, depsgraph: Depsgraph, rule: Rule) -> FilteredScene:
+        shown = super()._filtered(depsgraph, rule)
+        if shown not in _CAGED:
+            _CAGED[shown] = FilteredScene(CageSnapshot(shown.snapshot), rule, None)
+        return _CAGED[shown]
 
 
 class CageSnapshot(Snapshot):

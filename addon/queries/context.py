@@ -9,7 +9,7 @@ from ..core import dispatch
 from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
 from ..core.pipeline import Ray
-from ..core.query import RAY_START, LineWidth, Query
+from ..core.query import RAY_START, Query
 from ..core.rays import MISS, HitRecord, HitRecords, Planes, Rays, clip_to
 from ..results.hit import Hit, LazyHit
 from ..results.hit_data import ManyHits
@@ -26,11 +26,9 @@ class QueryContext(NamedTuple):
     filtered: FilteredScene
     optional_view: View | None
     planes: Planes
-    mask: Mask | None = None  # the instances that can be hit; None is all
-    in_front: Mask | None = None  # those of them whose hits come before all others
-    leave_surface: bool = False
-    alpha: AlphaTest | None = None  # None where every surface is solid
-    line_width: LineWidth = LineWidth()
+    query: Query
+    in_front: Mask | None  # the instances of the query's mask whose hits come before all others
+    alpha: AlphaTest | None  # None where every surface is solid
 
     @property
     def view(self) -> View:
@@ -41,23 +39,30 @@ class QueryContext(NamedTuple):
     def ray_through(self, x: float, y: float) -> Ray:
         return clip_to(self.view.camera.pixel_to_ray(x, y), self.planes)
 
-    def hits_along(self, ray: Ray, camera: Camera | None, first_only: bool) -> list[Hit]:
+    def first_hit(self, ray: Ray, camera: Camera | None) -> Hit | None:
+        for record in self.records_along(ray, True):
+            at = LazyHit(self.filtered, ray, camera, record)
+            if at.prototype.renumbered:
+                self.filtered.snapshot.map_base_faces([at.prototype])
+            return Hit(at)
+        return None
+
+    def all_hits(self, ray: Ray, camera: Camera | None) -> list[Hit]:
         """One ray's faces, in order."""
-        found = self.records_along(ray, first_only)
-        hits = [LazyHit(self.filtered, ray, camera, record) for record in found]
+        hits = [
+            LazyHit(self.filtered, ray, camera, each) for each in self.records_along(ray, False)
+        ]
         self.filtered.snapshot.map_base_faces([each.prototype for each in hits])
-        return list(map(Hit, each_face_once(hits) if len(hits) > 1 else hits))
+        return list(map(Hit, each_face_once(hits)))
 
     def records_along(self, ray: Ray, first_only: bool) -> list[HitRecord]:
-        found: list[HitRecord] = []
-        for mask in self._masks():
-            if not (found and first_only):
-                query = Query(False, mask, None, self.leave_surface, self.line_width)
-                if self.alpha:
-                    found += self.alpha.hits_along(ray, first_only, query)
-                else:
-                    found += dispatch.hits_along(self.filtered.world, ray, first_only, query)
-        return found
+        if self.in_front is not None:
+            front, rest = self._front_and_rest(self.in_front)
+            found = front.records_along(ray, first_only)
+            return found if found and first_only else found + rest.records_along(ray, first_only)
+        if self.alpha:
+            return self.alpha.hits_along(ray, first_only, self.query)
+        return dispatch.hits_along(self.filtered.world, ray, first_only, self.query, blender_host)
 
     def hits(self, rays: Rays, shape: tuple[int, ...]) -> Hits:
         return Hits(self.trace(rays), shape, self.trace)
@@ -70,31 +75,32 @@ class QueryContext(NamedTuple):
 
     def closest_hits(self, rays: Rays, after: HitRecords | None = None) -> HitRecords:
         if self.in_front is None:
-            return self._search(rays, Query(False, self.mask, after, self.leave_surface))
+            return self._search(rays, self.query._replace(after=after))
         # A ray goes through all that is In Front, and then from its start through the rest.
         after_front = after_rest = None
         if after is not None:
             is_front = (after.instance >= 0) & self.in_front[after.instance]
             after_front = self._where(is_front, after, MISS)
             after_rest = self._where(is_front, RAY_START, after)
-        front_mask, rest_mask = self._masks()
-        front = self._search(rays, Query(mask=front_mask, after=after_front))
-        rest = self._search(rays, Query(mask=rest_mask, after=after_rest))
+        of_front, of_rest = self._front_and_rest(self.in_front)
+        front, rest = (
+            of_front.closest_hits(rays, after_front),
+            of_rest.closest_hits(rays, after_rest),
+        )
         return self._where(front.instance >= 0, front, rest)
 
     def occluded(self, rays: Rays) -> Mask:
-        return self._search(rays, Query(True, self.mask, None, self.leave_surface)).instance >= 0
+        return self._search(rays, self.query._replace(any_hit=True)).instance >= 0
 
     def _search(self, rays: Rays, query: Query) -> HitRecords:
-        query = query._replace(line_width=self.line_width)
         if self.alpha:
             return self.alpha.closest_hits(rays, query)
         return dispatch.closest_hits(self.filtered.world, rays, blender_host, query)
 
-    def _masks(self) -> tuple[Mask | None, ...]:
-        if self.in_front is None:
-            return (self.mask,)
-        return self.in_front, ~self.in_front if self.mask is None else self.mask & ~self.in_front
+    def _front_and_rest(self, in_front: Mask) -> list["QueryContext"]:
+        rest = ~in_front if self.query.mask is None else self.query.mask & ~in_front
+        queries = (self.query._replace(mask=mask) for mask in (in_front, rest))
+        return [self._replace(query=query, in_front=None) for query in queries]
 
     def _where(self, condition: Mask, if_true: Any, if_false: Any) -> HitRecords:
         columns = [np.where(condition, if_true[i], if_false[i]) for i in range(len(MISS))]

@@ -3,11 +3,13 @@
 import weakref
 from abc import ABC, abstractmethod
 from functools import partial
+from typing import NamedTuple
 
 import bpy
 from bpy.types import Context, Depsgraph, Object, Scene
 
 from ..core.cameras.view import View
+from ..core.query import CLOSEST, LineWidth, Query
 from ..core.rays import Planes
 from ..scene.cache.references import References
 from ..scene.cache.scene_cache import SCENE_CACHE
@@ -16,38 +18,60 @@ from ..scene.cameras.stereo import Eye, camera_of_eye, check_eye
 from ..scene.cameras.viewport import ViewportLocator, clipping_planes, viewport_view
 from ..scene.names import name_of
 from ..scene.visibility.cycles_culling import CyclesCulling
+from ..scene.visibility.filtered_scene import FilteredScene
 from ..scene.visibility.hair_lines import hair_width
 from ..scene.visibility.rules import Rule, SceneRule, ViewportRule
+from .alpha import AlphaTest
 from .context import QueryContext
 
 Objects = frozenset[Object] | None
 
 
+class PickerOptions(NamedTuple):
+    objects: References | None
+    exclude: References | None
+    alpha_threshold: float | None
+
+
 class ViewSource(ABC):
     def __init__(self, render: bool) -> None:
         self._render = render
-        self._for_casts: QueryContext | None = None
+        self._for_casts: dict[bool, QueryContext] = {}  # by `leave_surface`, while nothing changes
 
     def view(self) -> View | None:
         return self._view(SCENE_CACHE.refresh(self._render))
 
-    def resolve(self, chosen: References | None, needs_view: bool) -> QueryContext:
-        """For a loop of casts at a still scene, it is the same object each time."""
+    def resolve(
+        self, options: PickerOptions, needs_view: bool, leave_surface: bool
+    ) -> QueryContext:
+        """For pixels' rays, or without `needs_view`, for cast ones."""
         depsgraph = SCENE_CACHE.refresh(self._render)
-        if self._for_casts and not needs_view:
-            return self._for_casts
+        if not needs_view and leave_surface in self._for_casts:
+            return self._for_casts[leave_surface]
         view = self._view(depsgraph) if needs_view else None
-        objects = chosen.objects(SCENE_CACHE.generation) if chosen else None
-        rule, planes = self._rule_and_planes(depsgraph, objects)
-        context = QueryContext(SCENE_CACHE.filtered(depsgraph, self._render, rule), view, planes)
-        # Other rules hold settings that change without any handler firing.
-        if not needs_view and not self._render and isinstance(rule, SceneRule):
-            self._for_casts = context
+        rule, planes = self._rule_and_planes(depsgraph, _objects(options.objects))
+        filtered = self._filtered(depsgraph, rule)
+        masks = filtered.masks(_objects(options.exclude))
+        mask, in_front = (masks.camera, masks.in_front) if needs_view else (masks.cast, None)
+        line_width = self._line_width(view) if view and filtered.world.swept else CLOSEST.line_width
+        query = Query(False, mask, None, leave_surface, line_width)
+        alpha = AlphaTest.of(filtered, options.alpha_threshold, view)
+        context = QueryContext(filtered, view, planes, query, in_front, alpha)
+        # Other rules, and alpha, go by settings that change without any handler firing.
+        reported = not self._render and isinstance(rule, SceneRule)
+        if not needs_view and reported and not filtered.table.materials.see_through:
+            self._for_casts[leave_surface] = context
             SCENE_CACHE.readers.add(weakref.ref(self, SCENE_CACHE.readers.discard))
         return context
 
-    def _let_go(self) -> None:
-        self._for_casts = None
+    def _detach(self) -> None:
+        self._for_casts.clear()
+
+    def _filtered(self, depsgraph: Depsgraph, rule: Rule) -> FilteredScene:
+        return SCENE_CACHE.filtered(depsgraph, self._render, rule)
+
+    def _line_width(self, view: View) -> LineWidth:
+        return CLOSEST.line_width
 
     @abstractmethod
     def _view(self, depsgraph: Depsgraph) -> View | None: ...
@@ -113,13 +137,14 @@ class ViewportSource(ViewSource):
     def _view(self, depsgraph: Depsgraph) -> View:
         return viewport_view(self._locator.find(), depsgraph)
 
-    def resolve(self, chosen: References | None, needs_view: bool) -> QueryContext:
-        context = super().resolve(chosen, needs_view)
-        if needs_view and context.filtered.world.swept is not None:
-            return context._replace(line_width=hair_width(self._locator.find().space, context.view))
-        return context
+    def _line_width(self, view: View) -> LineWidth:
+        return hair_width(self._locator.find().space, view)
 
     def _rule_and_planes(self, depsgraph: Depsgraph, objects: Objects) -> tuple[Rule, Planes]:
         viewport = self._locator.find()
         rule = ViewportRule.of(viewport.space, objects, self._selectable)
         return rule, clipping_planes(viewport)
+
+
+def _objects(references: References | None) -> Objects:
+    return references.objects(SCENE_CACHE.generation) if references else None

@@ -7,6 +7,7 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ..core.rays import ImageRays, PixelRays
+from ..scene.names import name_of
 from ..scene.snapshot.mesh import union_of
 from .areas import Area
 from .context import QueryContext
@@ -30,7 +31,7 @@ class Coverage:
         may_show = self._view.camera.may_see(world.boxes, area.low, area.high)
         may_show &= (world.geometry_index >= 0) | self._filtered.table.is_swept
         self._instances = np.flatnonzero(
-            may_show if context.mask is None else may_show & context.mask
+            may_show if context.query.mask is None else may_show & context.query.mask
         )
         sizes = np.zeros(len(self._filtered.prototypes), np.intp)
         for index in np.unique(self._filtered.prototype_index[self._instances]).tolist():
@@ -57,7 +58,7 @@ class Coverage:
         holders = {
             self._filtered.prototypes[index].view_layer_object for index in self._seen_prototypes()
         }
-        return sorted(holders, key=lambda each: each.name)
+        return sorted(holders, key=name_of)
 
     def _seen_faces(self) -> Iterator[tuple[Object, NDArray[np.int32], NDArray[np.intp]]]:
         """For each object, the base face and the flag's place of each seen triangle with one."""

@@ -19,7 +19,7 @@ from ..core.rays import HitRecord
 from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
-from .fields import COPIED_FIELDS, FIELDS, KINDS, Field
+from .fields import AS_READ, COPIED_FIELDS, FIELDS, KINDS, Field
 from .hit_data import OneHit
 from .mesh_data import attribute
 
@@ -112,7 +112,7 @@ class Hit:
 
 
 class LazyHit(OneHit):
-    """Reads the scene until that is outdated. Then it copies every field and lets go of the
+    """Reads the scene until that is outdated. Then it copies every field and drops the
     scene, so that a kept Hit does not keep whole meshes in memory.
     """
 
@@ -128,25 +128,16 @@ class LazyHit(OneHit):
         readers.add(weakref.ref(self, readers.discard))
 
     def current(self) -> "LazyHit":
-        """For going back to Blender, which may find the scene changed and make this one let go."""
+        """For going back to Blender, which may find the scene changed and detach this one."""
         if self.copies is not None:
             raise ReferenceError(
                 f"the scene has changed since this hit on {self.copies['object_name']!r}"
             )
         return copy(self)
 
-    def _let_go(self) -> None:
+    def _detach(self) -> None:
         self.copies = {name: _READS[name](self) for name in _COPIED}
         del self.filtered, self.prototype
-
-
-class UnmappedHit(LazyHit):
-    """Has no base face until its mesh's are mapped."""
-
-    __slots__ = ()
-
-    def field(self, name: str) -> Any:
-        return -1 if name == "face" and self.prototype.needs_face_map else super().field(name)
 
 
 def _no_face_reason(at: OneHit) -> str | None:
@@ -210,7 +201,10 @@ def _property(name: str) -> property:
 
 
 _READS: dict[str, Callable[[OneHit], Any]] = {
-    **{name: methodcaller("field", name) for name in FIELDS},
+    **{
+        name: field.read if field.on_swept == AS_READ else methodcaller("field", name)
+        for name, field in FIELDS.items()
+    },
     **{
         name: attrgetter(f"prototype.{name}")
         for name in ("object", "object_name", "instancer", "instancer_name")

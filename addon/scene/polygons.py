@@ -46,7 +46,7 @@ def _read_base(mesh: Mesh) -> Polygons:
     if not mesh.is_editmode:
         return read_polygons(mesh)
     with bpy.data.temp_data() as data:  # in Edit Mode, the mesh's own arrays are stale
-        current, edited = data.meshes.new(mesh.name), bmesh.from_edit_mesh(mesh).copy()
+        current, edited = data.meshes.new("Edited"), bmesh.from_edit_mesh(mesh).copy()
         edited.to_mesh(current)
         edited.free()
         return read_polygons(current)

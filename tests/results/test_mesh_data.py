@@ -118,7 +118,7 @@ def test_vertex_groups_uv_maps_edges_and_bytes(mode):
         plane.vertex_groups.new(name="Other"),
         plane.vertex_groups.new(name="Right").add(right, 1, "ADD"),
     )
-    mesh.attributes.new("id", "INT", "FACE").data[0].value = 2**30 + 1
+    mesh.attributes.new("label", "INT", "FACE").data[0].value = 2**30 + 1
     mesh.attributes.new("flag", "BOOLEAN", "FACE").data[0].value = True
     mesh.attributes.new("tint", "BYTE_COLOR", "CORNER").data.foreach_set(
         "color", [1, 0, 0.5, 1] * 4
@@ -126,7 +126,7 @@ def test_vertex_groups_uv_maps_edges_and_bytes(mode):
     on_right = [set(edge.vertices) == set(right) for edge in mesh.edges]
     mesh.attributes.new("rim", "FLOAT", "EDGE").data.foreach_set("value", on_right)
     modify(plane, "TRIANGULATE"), scenes.enter(mode, plane)
-    expected = {"Right": 0.75, "Other": 0, "id": 2**30 + 1, "flag": 1, "UVMap": (0.75, 0.6)}
+    expected = {"Right": 0.75, "Other": 0, "label": 2**30 + 1, "flag": 1, "UVMap": (0.75, 0.6)}
     expected |= {"tint": (1, 0, 0.5, 1), "position": (0.5, 0.2, 0)}
     hit, hits = down(Picker(), 0.5), Picker().cast_many([(0.5, 0.2, 9)] * 20, (0, 0, -1))
     for name, value in expected.items():

@@ -37,13 +37,13 @@ class SceneCache:
 
     def __init__(self) -> None:
         self.generation = 0
-        # Whatever holds on to the present scene, and is told to `_let_go()` when that is outdated.
+        # Whatever holds on to the present scene, and is told to `_detach()` when that is outdated.
         self.readers: set[weakref.ref[Any]] = set()
         self._tracker = ChangeTracker(self._forget)
         self._forget()
 
     def _forget(self) -> None:
-        self._let_readers_go()
+        self._detach_readers()
         self._snapshots: dict[SnapshotKey, Snapshot] = {}  # of the present scene
         self._outdated_snapshots: dict[SnapshotKey, Snapshot] = {}  # to lend what still holds
         self._edits: dict[bool, Edits | None] = {}  # since those with nothing unhidden, by `render`
@@ -101,14 +101,14 @@ class SceneCache:
         self._forget()
         unregister_engine()
 
-    def _let_readers_go(self) -> None:
+    def _detach_readers(self) -> None:
         self.generation += 1
         while self.readers:
             if (reader := self.readers.pop()()) is not None:
-                reader._let_go()
+                reader._detach()
 
     def _next_generation(self, edits: Edits | None) -> None:
-        self._let_readers_go()
+        self._detach_readers()
         for render, earlier in self._edits.items():
             if earlier is None or edits is None:
                 self._edits[render] = None

@@ -63,7 +63,8 @@ class Selectable:
     def is_seen(self, points: Floats) -> NDArray[np.bool_]:
         query = self.query
         if self.is_xray:
-            query = query._replace(mask=np.zeros(len(query.filtered.world), bool), in_front=None)
+            nothing = query.query._replace(mask=np.zeros(len(query.filtered.world), bool))
+            query = query._replace(query=nothing, in_front=None)
         return project(query, points)[1] & ~self.is_buried(points)
 
     def is_buried(self, points: Floats) -> NDArray[np.bool_]:
