@@ -8,18 +8,24 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
+from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import converted_mesh
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
 from .elements import Elements
 
-_READ: WeakKeyDictionary[FilteredScene, dict[tuple[Object, str], Elements]] = WeakKeyDictionary()
+Known = dict[tuple[Object, str], Elements]
+_DISPLAYED: WeakKeyDictionary[FilteredScene, Known] = WeakKeyDictionary()
+_CAGES: WeakKeyDictionary[FilteredScene, tuple[int, Known]] = WeakKeyDictionary()
 
 
 def cage_elements(filtered: FilteredScene, edited: Object, element: str) -> Elements:
     """Those of the mesh being edited, loose ones too."""
-    known = _READ.setdefault(filtered, {})
+    # A filtered scene outlasts edits to a mesh without faces.
+    generation, known = _CAGES.get(filtered, (None, {}))
+    if generation != SCENE_CACHE.generation:
+        _, known = _CAGES[filtered] = SCENE_CACHE.generation, {}
     if (edited, element) not in known:
         with converted_mesh(edited) as mesh:
             known[edited, element] = Elements.of(mesh, element).placed(_matrix_of(edited))
@@ -30,7 +36,7 @@ def displayed_elements(
     filtered: FilteredScene, objects: Set[Object], element: str
 ) -> dict[Object, Elements]:
     """Through modifiers, of those objects whose surface comes from their mesh."""
-    known = _READ.setdefault(filtered, {})
+    known = _DISPLAYED.setdefault(filtered, {})
     if unread := {each for each in objects if (each, element) not in known}:
         for prototype in own_prototypes(filtered, unread):
             local = local_elements(filtered.snapshot, prototype, element)

@@ -6,7 +6,7 @@ import blf
 import bpy
 from bpy.types import Context, Panel, UILayout
 
-from .draw.readout import SEPARATOR, lengths, numbers, rows_of
+from .draw.readout import SEPARATOR, lengths, measures_of, numbers
 from .operators.inspector import FrozenRay
 from .state.last_pick import LastPick
 
@@ -56,7 +56,7 @@ class VIEW3D_PT_raypick_hit(InSidebar, Panel):
             layout.operator("view3d.raypick", text="Pick Faces", icon="EYEDROPPER")
             return
         column = layout.column(align=True)
-        for label, value in rows_of(hit, last.element):
+        for label, value in (*last.identity, *measures_of(hit)):
             _draw_row(column, label, value)
         _draw_row(column, "Normal", numbers(hit.normal))
         if hit.no_face_reason:

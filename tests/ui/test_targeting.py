@@ -113,6 +113,9 @@ def test_loose_vertices_are_picked_in_edit_mode(space):
     scenes.enter("EDIT", target)
     click((1.1, 0.1, 0), element="VERT")
     assert selected(target, "vertices") == {1}
+    bpy.ops.transform.translate(value=(0, 2, 0))
+    click((1, 2, 0), element="VERT", mode="SUB")
+    assert selected(target, "vertices") == set()
 
 
 @BOTH_MODES
@@ -159,6 +162,7 @@ def test_case_64_the_cage_beside_the_smooth_surface(space):
     drag((0.8, 0.8, 1), (0.9, 0.9, 1), mode="XOR")
     assert selected(cube) == set()
     assert dict(highlight_at(bpy.context, pixel_of((0.9, 0.9, 1))).rows)["Face"] == str(TOP)
+    assert drag((0.2, 0.2, 1), (0.7, 0.7, 1), element="VERT") == {"CANCELLED"}
 
 
 def test_beside_the_cage_a_mirrored_face_stands_for_its_original(space):
@@ -229,3 +233,52 @@ def test_the_source_of_an_instance_is_unhidden_and_selected(space):
     scenes.layer_collection(sources).exclude = True
     with pytest.raises(RuntimeError, match="Outliner"):
         bpy.ops.view3d.raypick_select_source()
+
+
+def test_case_69_a_scattered_tree_is_named_and_the_ground_gets_no_picks(space):
+    tree, ground = scenes.cube("Tree", location=(20, 0, 0)), scenes.plane("Ground")
+    group = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    kinds = "NodeGroupInput GeometryNodeObjectInfo GeometryNodeInstanceOnPoints NodeGroupOutput"
+    start, info, scatter, end = map(group.nodes.new, kinds.split())
+    info.inputs["Object"].default_value = tree
+    group.links.new(start.outputs[0], scatter.inputs["Points"])
+    group.links.new(info.outputs["Geometry"], scatter.inputs["Instance"])
+    group.links.new(scatter.outputs[0], end.inputs[0])
+    scenes.modify(ground, "NODES", node_group=group)
+    rows = dict(highlight_at(bpy.context, pixel_of((1, 1, 1)), waits=True).rows)
+    assert (rows["Object"], rows["Instancer"]) == ("Tree", "Ground")
+    click((1, 1, 1))
+    assert (bpy.context.selected_objects, ground.data.raypick_picks) == ([ground], "")
+    bpy.ops.view3d.raypick_select_source()
+    assert bpy.context.selected_objects == [tree]
+
+
+def test_names_that_are_not_utf8_stop_nothing(space, tmp_path, capfd):
+    cube, path = scenes.cube("St?hl"), tmp_path / "old.blend"
+    cube.data.attributes.active = cube.data.attributes.new("St?hl", "FLOAT", "POINT")
+    bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=False)
+    path.write_bytes(path.read_bytes().replace(b"St?hl", b"St\xfchl"))
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    [cube] = bpy.data.objects
+    for mode in ("OBJECT", "EDIT"):
+        scenes.enter(mode, cube)
+        drag((-2, -2, 1), (2, 2, 1), element="VERT")
+        click((0, 0, 1))
+        assert selected(cube) == {TOP}
+    assert "St\\xfchl, face 5" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("element", ["FACE", "VERT", "OBJECT"])
+def test_a_point_selects_its_object(space, element):
+    bpy.ops.object.pointcloud_random_add()
+    cloud, floor = bpy.context.object, scenes.plane(location=(0, 0, -3), size=9)
+    top = max((each.co.copy() for each in cloud.data.points), key=lambda each: each.z)
+    space.shading.show_xray = element == "VERT"
+    assert "Point" in dict(highlight_at(bpy.context, pixel_of(top), element=element).rows)
+    cloud.select_set(False)
+    click(top, element=element)
+    assert bpy.context.selected_objects == [cloud]
+    drag((-2, -2, 0), (2, 2, 0), element=element, mode="XOR")
+    assert bpy.context.selected_objects == [floor]

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 Readout: TypeAlias = list[tuple[str, str]]
 
 SEPARATOR = ",  "
-ELEMENT_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face"}
 # By system and by Blender's name, each unit's symbol and size in metres. Largest first.
 UNITS = {
     "METRIC": {
@@ -48,17 +47,8 @@ def lengths(values: Iterable[float], form: str = "{}") -> str:
     return f"{text} {symbol}".rstrip()
 
 
-def rows_of(hit: "Hit | None", element: tuple[str, int] | None, is_final: bool = True) -> Readout:
-    """The element, by its kind and index, may lie beside the hit."""
-    numbered = {ELEMENT_NAMES[element[0]]: str(element[1])} if element else {}
-    if hit is None:
-        return list(numbered.items())
-    rows = [("Object", hit.object_name)]
-    if hit.instancer_name is not None:
-        rows.append(("Instancer", hit.instancer_name))
-    index = hit.face if hit.element is None else hit.element
-    rows += ({hit.kind.title(): str(index) if is_final else "…"} | numbered).items()
-    rows += [("Location", lengths(hit.location)), ("Distance", lengths([hit.distance]))]
+def measures_of(hit: "Hit") -> Readout:
+    rows = [("Location", lengths(hit.location)), ("Distance", lengths([hit.distance]))]
     if hit.uv is not None:
         rows.append(("UV", numbers(hit.uv)))
     if hit.material_name is not None:

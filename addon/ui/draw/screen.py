@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import blf
 import bpy
+import numpy as np
 from mathutils.geometry import tessellate_polygon
 
-from ..operators.shared import Pixel
+from ..operators.shared import Pixel, stroke_centres
 from .batches import Color, batch_of, draw_lines, draw_triangles, ui_scale
 from .readout import Readout
 from .world import CIRCLE
@@ -18,13 +19,12 @@ PADDING, LINE_SPACING = 0.7, 1.55  # of the text's size
 SMALLEST_TEXT = 0.4  # of the interface's, where the readout must shrink to fit
 
 
-def draw_stroke(path: Sequence[Pixel], radius: float) -> None:
-    """A round brush, and the trail of its centre."""
-    x, y = path[-1]
-    draw_marquee([(x + radius * across, y + radius * up) for across, up in CIRCLE[:-1]])
-    if len(path) > 1:
-        trail = batch_of("LINE_STRIP", [(x, y, 0.0) for x, y in path])
-        draw_lines(trail, (1.0, 1.0, 1.0, 0.15), 2 * radius / ui_scale())
+def draw_stroke(path: list[Pixel], radius: float) -> None:
+    """A round brush, and faintly where it has been."""
+    rings = np.array(stroke_centres(path, radius))[:, None] + radius * np.array(CIRCLE)
+    trail = np.stack([rings[:-1, :-1], rings[:-1, 1:]], axis=2).reshape(-1, 2)
+    draw_lines(batch_of("LINES", np.pad(trail, ((0, 0), (0, 1)))), (1.0, 1.0, 1.0, 0.2), 1)
+    draw_marquee(rings[-1, :-1].tolist())
 
 
 def draw_marquee(polygon: Sequence[Pixel]) -> None:

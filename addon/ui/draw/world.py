@@ -44,7 +44,7 @@ def _passes(on_top: bool = False) -> Sequence[tuple[str, float]]:
 
 
 def draw_element(triangles: Any, edges: Any, color: Color, on_top: bool = False) -> None:
-    """An edge of no length is a vertex. Without triangles, edges are drawn bolder."""
+    """An edge of no length is a vertex."""
     if len(edges) and np.array_equal(*np.swapaxes(edges, 0, 1)):
         with depth_tested("NONE"):
             draw_points(batch_of("POINTS", edges), (*color[:3], 1.0), VERTEX_SIZE)
@@ -54,7 +54,7 @@ def draw_element(triangles: Any, edges: Any, color: Color, on_top: bool = False)
         with depth_tested(test):
             if test != "GREATER":
                 draw_triangles(fill, (*color[:3], 0.35))
-            draw_lines(border, (*color[:3], opacity), 2.0 if fill else 3.5)
+            draw_lines(border, (*color[:3], opacity), 3.5 if on_top and not fill else 2.0)
 
 
 def draw_ray(start: Vector, end: Vector, color: Color) -> None:

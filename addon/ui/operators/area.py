@@ -25,7 +25,7 @@ SHAPES = (
     ("LASSO", "Lasso", "Draw a free outline"),
     ("CIRCLE", "Circle", "Paint with a round brush"),
 )
-LASSO_SPACING = 3  # pixels
+PATH_SPACING = 3  # pixels
 
 
 class Marquee(Activity):
@@ -40,7 +40,7 @@ class Marquee(Activity):
     def extend(self, pixel: Pixel) -> None:
         if self.shape == "BOX":
             self.path[1:] = [pixel]
-        elif math.dist(pixel, self.path[-1]) >= LASSO_SPACING:
+        elif math.dist(pixel, self.path[-1]) >= PATH_SPACING:
             self.path.append(pixel)
 
     def move_end_to(self, pixel: Pixel) -> None:

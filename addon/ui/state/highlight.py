@@ -8,7 +8,7 @@ from mathutils import Vector
 
 from ...results.hit import Hit
 from ..draw.clipping import Floats, cut_edges, cut_triangles, planes_of
-from ..draw.readout import Readout, rows_of
+from ..draw.readout import Readout, measures_of
 from ..operators.shared import Pixel
 from ..targeting.click import aim_at
 
@@ -51,7 +51,7 @@ def highlight_at(
     elif hit and aim.lines is None:
         triangles, edges = hit.outline()
     rows = [("Pick Through", f"{aim.skip + 1} of {aim.layers}")] if aim.layers else []
-    rows += rows_of(hit, aim.numbered(element), aim.is_final)
+    rows += aim.identity(element) + (measures_of(hit) if hit else [])
     planes = planes_of(context)
     shown = cut_triangles(triangles, planes), cut_edges(edges, planes)
     return Highlight(*shown, hit and hit.location, hit and hit.normal, rows, aim.skip, aim.is_final)

@@ -10,11 +10,15 @@ from ...core.dispatch import without_waiting
 from ...picker import Picker
 from ...queries.elements import nearest
 from ...results.hit import Hit
+from ...scene.names import name_of
 from ...selection.targets import NO_ELEMENTS, Targets, is_read_only
+from ..draw.readout import Readout
 from ..operators.shared import Pixel
 from . import builtin_select
 from .selectable import Selectable
+from .source import source_of
 
+ELEMENT_NAMES = {"VERT": "Vertex", "EDGE": "Edge", "FACE": "Face"}
 REACH = 75  # pixels at UI scale 1, as for Blender's own click
 
 
@@ -29,8 +33,19 @@ class Aim:
     index: int | None = None  # of the object's element
     lines: NDArray[np.float64] | None = None  # (N, 2, 3): an edge, or a vertex twice
 
-    def numbered(self, element: str) -> tuple[str, int] | None:
-        return None if self.index is None else (element, self.index)
+    def identity(self, element: str) -> Readout:
+        """The readout's first rows. The element may lie beside the hit."""
+        rows = {}
+        if hit := self.hit:
+            source = source_of(hit)
+            rows["Object"] = name_of(source) if source else hit.object_name
+            if hit.instancer_name is not None:
+                rows["Instancer"] = hit.instancer_name
+            index = hit.face if hit.element is None else hit.element
+            rows[hit.kind.title()] = str(index) if self.is_final else "…"
+        if self.index is not None:
+            rows[ELEMENT_NAMES[element]] = str(self.index)
+        return list(rows.items())
 
     def targets(self) -> Targets:
         if self.object is None:
@@ -50,7 +65,7 @@ def aim_at(
     """
     for selectable in Selectable.in_order(context):
         aim = _along_ray(selectable, pixel, skip, waits)
-        on_screen = selectable.is_editing and (element != "FACE" or selectable.is_xray)
+        on_screen = selectable.is_editing and selectable.goes_by_screen(element)
         if not waits and (on_screen or element in ("VERT", "EDGE")):
             under_cursor = aim.hit and aim.hit.object
             objects = context.objects_in_mode if on_screen else [under_cursor]
@@ -109,17 +124,12 @@ def surfaceless_at(context: Context, aim: Aim, pixel: Pixel) -> Object | None:
     """The object that Blender's click takes, if rays cannot meet what it drew."""
     if context.mode != "OBJECT" or aim.skip or not builtin_select.is_available(context):
         return None
-    # Blender's click takes cut-outs for solid.
-    solid = Picker.from_viewport(context, selectable=True, alpha_threshold=0)
-    met = {hit.instancer or hit.object for hit in solid.pick_all(pixel)}
-    theirs = builtin_select.object_at(context, pixel, cycles=not met)
-    # Blender's click reaches a few pixels, which is a help only where there is nothing else.
-    if theirs is None or theirs in met or (aim.hit and _is_solid_mesh(context, theirs)):
-        return None
-    return theirs
-
-
-def _is_solid_mesh(context: Context, candidate: Object) -> bool:
-    shown = candidate.evaluated_get(context.evaluated_depsgraph_get())
-    is_solid = shown.type == "MESH" and shown.display_type not in ("WIRE", "BOUNDS")
-    return is_solid and bool(shown.data.polygons)
+    if aim.hit:  # Blender's click reaches a few pixels, and must not take a surface nearby
+        filtered = aim.picker._resolve().filtered
+        judged = filtered.prototypes_among(np.ones(len(filtered.world), bool)).values()
+        passed_over = {each.view_layer_object for each in judged}
+    else:  # that reach is a help, but it takes cut-outs for solid
+        solid = Picker.from_viewport(context, selectable=True, alpha_threshold=0)
+        passed_over = {hit.instancer or hit.object for hit in solid.pick_all(pixel)}
+    theirs = builtin_select.object_at(context, pixel, cycles=not passed_over)
+    return None if theirs in passed_over else theirs

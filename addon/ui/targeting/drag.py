@@ -2,7 +2,6 @@
 
 import math
 from contextlib import nullcontext
-from itertools import pairwise
 
 import numpy as np
 from bpy.types import Context, Object
@@ -15,7 +14,7 @@ from ...queries.displayed import own_prototypes
 from ...queries.elements import inside
 from ...queries.visible_faces import Coverage
 from ...selection.targets import NO_ELEMENTS, Targets, is_read_only
-from ..operators.shared import Pixel, polygon_of
+from ..operators.shared import Pixel, polygon_of, stroke_centres
 from . import builtin_select
 from .selectable import Selectable
 
@@ -28,15 +27,15 @@ def targets_in(
 ) -> Targets:
     """In Object Mode, a script without a window gets only the objects that are seen."""
     selectables = Selectable.in_order(context)
-    size = selectables[0].query.view.size
+    query = selectables[0].query
+    size = query.view.size
     if len(path) < (3 if shape == "LASSO" else 1):
         return {}
     if shape == "CIRCLE":
-        path = _in_steps(path, radius / 4)
+        path = stroke_centres(path, radius)
     area = as_area(
         _stroke_mask(path, radius, size) if shape == "CIRCLE" else polygon_of(shape, path), size
     )
-    query = selectables[0].query
     asks_blender = context.mode == "OBJECT" and builtin_select.is_available(context)
     if asks_blender and (
         element == "OBJECT" or not 0 < len(_objects_near(query, area)) <= MOST_OBJECTS
@@ -47,7 +46,7 @@ def targets_in(
     with without_waiting() if _placed_triangles(query) < MANY_TRIANGLES else nullcontext():
         for selectable in selectables:
             found = _found_in(context, selectable, area, element, touching=shape == "CIRCLE")
-            if any(map(len, found.values())):
+            if selectable.goes_by_screen(element) or any(map(len, found.values())):
                 break
     with_elements = {
         each: indices
@@ -67,7 +66,7 @@ def _found_in(
     context: Context, selectable: Selectable, area: Area, element: str, touching: bool
 ) -> Targets:
     query, found = selectable.query, {}
-    on_screen = element in ("VERT", "EDGE") or selectable.is_xray
+    on_screen = selectable.goes_by_screen(element)
     if not (selectable.is_editing and on_screen):
         coverage = Coverage(query, area, every_face=element == "FACE", counts=False)
         faces = coverage.faces() if element == "FACE" else {}
@@ -104,13 +103,6 @@ def _unburied(selectable: Selectable, found: Targets) -> Targets:
         buried = selectable.is_buried(points).reshape(-1, 4).all(axis=1)
         kept[prototype.object] = np.unique(prototype.base_faces[triangles[~buried]]).astype(np.intp)
     return kept
-
-
-def _in_steps(path: list[Pixel], step: float) -> list[Pixel]:
-    pieces = [
-        np.linspace(a, b, math.ceil(math.dist(a, b) / step), False) for a, b in pairwise(path)
-    ]
-    return [(x, y) for x, y in np.concatenate([*pieces, path[-1:]]).tolist()]
 
 
 def _stroke_mask(path: list[Pixel], radius: int, size: tuple[int, int]) -> NDArray[np.bool_]:

@@ -48,6 +48,10 @@ class Selectable:
     def query(self) -> QueryContext:
         return self.picker._resolve()
 
+    def goes_by_screen(self, element: str) -> bool:
+        """Whether these are found by their places on the screen, not by the surface's pixels."""
+        return element in ("VERT", "EDGE") or bool(self.is_xray)
+
     def elements(self, objects: list[Object], element: str) -> dict[Object, Elements]:
         """Of those objects that show any."""
         cages = [each for each in objects if self._shows_edit_mesh(each)]
