@@ -31,7 +31,7 @@ def cut_outs(trial: Trial) -> None:
         ),
         _rendering(subject, target=5),
         warm_up=True,
-        most_rounds=1,
+        most_rounds=2,
     )
 
 

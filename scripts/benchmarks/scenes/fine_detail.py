@@ -10,6 +10,7 @@ from .datablocks import add_box, add_object, add_points_through_node, new_mesh
 
 CARD = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 POINTS_PER_HAIR = 5
+HAIR_RADIUS = 0.0012  # at the root: about a pixel
 
 
 def add_tree(cards: int, random: Generator) -> None:
@@ -43,7 +44,7 @@ def add_fur(hairs: int, random: Generator) -> None:
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     along = np.linspace(0, 1, POINTS_PER_HAIR).reshape(-1, 1)
     points = roots[:, None] + 0.12 * along * normals[:, None] - along**2 * (0, 0, 0.05)
-    radii = np.tile(0.4 / hairs**0.5 * (1 - 0.7 * along.ravel()), hairs)
+    radii = np.tile(HAIR_RADIUS * (1 - 0.7 * along.ravel()), hairs)
 
     fur = bpy.data.hair_curves.new("Fur")
     fur.add_curves([POINTS_PER_HAIR] * hairs)
