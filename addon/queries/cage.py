@@ -1,11 +1,14 @@
 """Edit Mode's cage, which is what Blender selects on, in place of the modifiers' result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
+import bmesh
+import bpy
 from bpy.types import Depsgraph, Mesh, Object
 
-from ..scene.snapshot.mesh import MeshCopy, converted_mesh
+from ..scene.snapshot.mesh import MeshCopy
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Result, Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
@@ -20,6 +23,16 @@ def cage_is_edit_mesh(edited: Object) -> bool:
     modifiers = [each for each in edited.modifiers if each.show_viewport and each.show_in_editmode]
     on_cage = [each.type for each in modifiers if each.show_on_cage]
     return not modifiers or (not modifiers[-1].show_on_cage and set(on_cage) <= {"MIRROR"})
+
+
+@contextmanager
+def current_mesh(edited: Object) -> Iterator[Mesh]:
+    """A copy of the edit mesh. The object's own mesh is as it was on entering Edit Mode."""
+    with bpy.data.temp_data() as data:
+        mesh, copy = data.meshes.new("Cage"), bmesh.from_edit_mesh(edited.data).copy()
+        copy.to_mesh(mesh)
+        copy.free()
+        yield mesh
 
 
 class CageSource(ViewportSource):
@@ -45,7 +58,7 @@ class CageSnapshot(Snapshot):
         results = []
         for each in prototypes:
             if each.mesh in self._cages:
-                with converted_mesh(each.object) as mesh:
+                with current_mesh(each.object) as mesh:
                     results.append(read(each, each.object, mesh))
             else:
                 results += super().read_meshes([each], read)
@@ -56,7 +69,7 @@ def _as_cage(prototype: Prototype) -> Prototype:
     edited = prototype.object
     if prototype.instancer is not None or edited.mode != "EDIT" or not cage_is_edit_mesh(edited):
         return prototype
-    with converted_mesh(edited) as mesh:
+    with current_mesh(edited) as mesh:
         if not mesh.polygons:
             return prototype
         return prototype._replace(mesh=MeshCopy(mesh, None), has_base_mesh=True, renumbered=False)

@@ -9,10 +9,10 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ..scene.cache.scene_cache import SCENE_CACHE
-from ..scene.snapshot.mesh import converted_mesh
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
+from .cage import current_mesh
 from .elements import Elements
 
 Known = dict[tuple[Object, str], Elements]
@@ -27,7 +27,7 @@ def cage_elements(filtered: FilteredScene, edited: Object, element: str) -> Elem
     if generation != SCENE_CACHE.generation:
         _, known = _CAGES[filtered] = SCENE_CACHE.generation, {}
     if (edited, element) not in known:
-        with converted_mesh(edited) as mesh:
+        with current_mesh(edited) as mesh:
             known[edited, element] = Elements.of(mesh, element).placed(_matrix_of(edited))
     return known[edited, element]
 

@@ -113,7 +113,9 @@ def test_loose_vertices_are_picked_in_edit_mode(space):
     scenes.enter("EDIT", target)
     click((1.1, 0.1, 0), element="VERT")
     assert selected(target, "vertices") == {1}
-    bpy.ops.transform.translate(value=(0, 2, 0))
+    edit_mesh = bmesh.from_edit_mesh(target.data)
+    bmesh.ops.translate(edit_mesh, verts=edit_mesh.verts, vec=(0, 2, 0))
+    bmesh.update_edit_mesh(target.data)
     click((1, 2, 0), element="VERT", mode="SUB")
     assert selected(target, "vertices") == set()
 
@@ -163,6 +165,20 @@ def test_case_64_the_cage_beside_the_smooth_surface(space):
     assert selected(cube) == set()
     assert dict(highlight_at(bpy.context, pixel_of((0.9, 0.9, 1))).rows)["Face"] == str(TOP)
     assert drag((0.2, 0.2, 1), (0.7, 0.7, 1), element="VERT") == {"CANCELLED"}
+
+
+def test_the_cage_follows_edits(space):
+    grid = scenes.grid(cuts=2)
+    scenes.modify(grid, "SUBSURF")
+    grid.data.uv_layers.new()
+    scenes.enter("EDIT", grid)
+    pixel = pixel_of((0.5, 0.5, 0))
+    assert dict(highlight_at(bpy.context, pixel).rows)["Face"] == "3"
+    edit_mesh = bmesh.from_edit_mesh(grid.data)
+    bmesh.ops.delete(edit_mesh, geom=edit_mesh.faces[:][:1], context="FACES")
+    bmesh.update_edit_mesh(grid.data)
+    rows = dict(highlight_at(bpy.context, pixel).rows)
+    assert (rows["Face"], "UV" in rows) == ("2", True)
 
 
 def test_beside_the_cage_a_mirrored_face_stands_for_its_original(space):
