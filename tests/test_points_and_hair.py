@@ -1,5 +1,9 @@
 """Point clouds and hair, against Cycles and through every query."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
@@ -301,3 +305,24 @@ def test_only_an_alpha_of_one_number_lets_rays_through():
     tree.links.new(tree.nodes.new("ShaderNodeTexCoord").outputs["UV"], alpha)
     assert scenes.down(picker).object_name == "Cloud"
     assert scenes.names(picker.cast_many(np.tile((0, 0, 9), (20, 1)), DOWN)) == {"Cloud"}
+
+
+CLICKS = """
+import sys, bpy, hair_scenes, raypick, scenes
+raypick.register()
+scenes.empty_scene()
+_, pixel = scenes.viewport_above()
+hair = hair_scenes.curves([[(-2, 0.2, 1), (2, 0.2, 1)]], 0.1)
+cloud = hair_scenes.point_cloud([(0.1, 0.2, 3)] * 5000, 0.1)
+for top in cloud, hair:
+    for _ in range(20):
+        bpy.ops.view3d.raypick_select(location=[round(each) for each in pixel])
+    assert bpy.context.selected_objects == [top]
+    top.hide_set(True)
+assert "numba" not in sys.modules
+raypick.unregister()
+"""
+
+
+def test_a_click_selects_the_object_and_never_imports_numba():
+    subprocess.run([sys.executable, "-c", CLICKS], cwd=Path(__file__).parent, check=True, timeout=120)
