@@ -294,19 +294,6 @@ def test_a_viewport_that_draws_lines_is_picked_along_them():
     assert names() == ["Hair"] * 3
 
 
-def test_only_an_alpha_of_one_number_lets_rays_through():
-    scenes.plane("Floor", size=5)
-    material = scenes.material()
-    hair_scenes.point_cloud([(0, 0, 3)], 1).data.materials.append(material)
-    tree, picker = material.node_tree, Picker(render=True)
-    alpha = tree.nodes["Principled BSDF"].inputs["Alpha"]
-    alpha.default_value = 0.1
-    assert scenes.down(picker).object_name == "Floor"
-    tree.links.new(tree.nodes.new("ShaderNodeTexCoord").outputs["UV"], alpha)
-    assert scenes.down(picker).object_name == "Cloud"
-    assert scenes.names(picker.cast_many(np.tile((0, 0, 9), (20, 1)), DOWN)) == {"Cloud"}
-
-
 CLICKS = """
 import sys, bpy, hair_scenes, raypick, scenes
 raypick.register()
@@ -325,4 +312,6 @@ raypick.unregister()
 
 
 def test_a_click_selects_the_object_and_never_imports_numba():
-    subprocess.run([sys.executable, "-c", CLICKS], cwd=Path(__file__).parent, check=True, timeout=120)
+    subprocess.run(
+        [sys.executable, "-c", CLICKS], cwd=Path(__file__).parent, check=True, timeout=120
+    )

@@ -5,6 +5,7 @@ NumPy, so that the command line's help does not wait for it.
 """
 
 from collections.abc import Callable
+from enum import Enum, auto
 from math import inf, nan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,8 +15,14 @@ if TYPE_CHECKING:
 
 KINDS = ("FACE", "POINT", "CURVE")
 
-# What a field is on points and hair.
-MISSING, AS_READ, NORMAL, LOCAL_POINT = range(4)
+
+class OnSwept(Enum):
+    """What a field is on points and hair."""
+
+    AS_READ = auto()
+    MISSING = auto()
+    NORMAL = auto()
+    LOCAL_POINT = auto()
 
 
 class Field(NamedTuple):
@@ -24,7 +31,7 @@ class Field(NamedTuple):
     miss: float  # in `Hits`; a `Hit` has None for an index of -1 and for a vector of NaN
     columns: tuple[str, ...]  # in CSV and JSON
     exr_pass: tuple[str, str] | None = None  # its name, and a letter for each channel
-    on_swept: int = MISSING
+    on_swept: OnSwept = OnSwept.AS_READ
     reads_mesh: bool = False  # it goes back to Blender, so the scene must not have changed
 
 
@@ -36,88 +43,90 @@ def _columns(prefix: str, suffixes: Any = "xyz") -> tuple[str, ...]:
 FIELDS: dict[str, Field] = {
     "face": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.base_faces),
-        "int32", -1, ("face",), ("Face", "X"), AS_READ,
+        "int32", -1, ("face",), ("Face", "X"),
     ),
     "location": Field(
         lambda at: at.point(),
-        "float64", nan, _columns("world"), ("Position", "XYZ"), AS_READ,
+        "float64", nan, _columns("world"), ("Position", "XYZ"),
     ),
     "distance": Field(
         lambda at: at.records.t,
-        "float64", inf, ("distance",), ("Distance", "Z"), AS_READ,
+        "float64", inf, ("distance",), ("Distance", "Z"),
     ),
     "normal": Field(
         lambda at: at.normal(),
-        "float32", nan, _columns("normal"), ("Normal", "XYZ"), NORMAL,
+        "float32", nan, _columns("normal"), ("Normal", "XYZ"), on_swept=OnSwept.NORMAL,
     ),
     "depth": Field(
         lambda at: at.depth(),
-        "float64", inf, ("depth",), ("Depth", "Z"), AS_READ,
+        "float64", inf, ("depth",), ("Depth", "Z"),
     ),
     "uv": Field(
         lambda at: at.interpolated(lambda prototype: prototype.mesh.uvs, 2),
-        "float32", nan, _columns("uv", "uv"), ("UV", "UVA"),
+        "float32", nan, _columns("uv", "uv"), ("UV", "UVA"), on_swept=OnSwept.MISSING,
     ),
     "material_index": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.mesh.materials),
-        "int32", -1, ("material_index",), ("Material", "X"), AS_READ,
+        "int32", -1, ("material_index",), ("Material", "X"),
     ),
     "evaluated_face": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.mesh.faces),
-        "int32", -1, ("evaluated_face",), ("EvaluatedFace", "X"),
+        "int32", -1, ("evaluated_face",), ("EvaluatedFace", "X"), on_swept=OnSwept.MISSING,
     ),
     "triangle": Field(
         lambda at: at.records.triangle,
-        "int32", -1, ("triangle",), ("Triangle", "X"),
+        "int32", -1, ("triangle",), ("Triangle", "X"), on_swept=OnSwept.MISSING,
     ),
     "barycentric": Field(
         lambda at: at.barycentric(),
         "float32", nan, _columns("barycentric", "uv"), ("Barycentric", "UVA"),
+        on_swept=OnSwept.MISSING,
     ),
     "local_location": Field(
         lambda at: at.interpolated(lambda prototype: prototype.mesh.geometry.vertices, 3),
-        "float32", nan, _columns("local"), ("LocalPosition", "XYZ"), LOCAL_POINT,
+        "float32", nan, _columns("local"), ("LocalPosition", "XYZ"), on_swept=OnSwept.LOCAL_POINT,
     ),
     "front_facing": Field(
         lambda at: at.records.front,
-        "bool", False, ("front_facing",), ("FrontFacing", "X"), AS_READ,
+        "bool", False, ("front_facing",), ("FrontFacing", "X"),
     ),
     "has_face": Field(
         lambda at: at.field("face") >= 0,
-        "bool", False, ("has_face",), None, AS_READ,
+        "bool", False, ("has_face",),
     ),
     "instance_id": Field(
         lambda at: at.by_instance(lambda snapshot: snapshot.instance_ids, -1),
-        "int32", -1, _columns("instance_id", range(8)), None, AS_READ,
+        "int32", -1, _columns("instance_id", range(8)),
     ),
     "matrix_world": Field(
         lambda at: at.by_instance(lambda snapshot: snapshot.matrices, nan),
         "float32", nan, _columns("matrix", (f"{i}{j}" for i in range(4) for j in range(4))),
-        None, AS_READ,
     ),
     "kind": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.mesh.kinds),
-        "int32", -1, ("kind",), ("Kind", "X"), AS_READ,
+        "int32", -1, ("kind",), ("Kind", "X"),
     ),
     "element": Field(
         lambda at: at.by_triangle(lambda prototype: prototype.mesh.elements),
-        "int32", -1, ("element",), ("Element", "X"), AS_READ,
+        "int32", -1, ("element",), ("Element", "X"),
     ),
     "smooth_normal": Field(
         lambda at: at.smooth_normal(),
-        "float32", nan, _columns("smooth_normal"), ("SmoothNormal", "XYZ"), NORMAL, reads_mesh=True,
+        "float32", nan, _columns("smooth_normal"), ("SmoothNormal", "XYZ"),
+        on_swept=OnSwept.NORMAL, reads_mesh=True,
     ),
     "vertex": Field(
         lambda at: at.nearest_element(of_edges=False)[0],
-        "int32", -1, ("vertex",), ("Vertex", "X"), reads_mesh=True,
+        "int32", -1, ("vertex",), ("Vertex", "X"), on_swept=OnSwept.MISSING, reads_mesh=True,
     ),
     "edge": Field(
         lambda at: at.nearest_element(of_edges=True)[0],
-        "int32", -1, ("edge",), ("Edge", "X"), reads_mesh=True,
+        "int32", -1, ("edge",), ("Edge", "X"), on_swept=OnSwept.MISSING, reads_mesh=True,
     ),
     "vertex_location": Field(
         lambda at: at.nearest_element(of_edges=False)[1],
-        "float64", nan, _columns("vertex"), ("VertexPosition", "XYZ"), reads_mesh=True,
+        "float64", nan, _columns("vertex"), ("VertexPosition", "XYZ"),
+        on_swept=OnSwept.MISSING, reads_mesh=True,
     ),
 }  # fmt: skip
 COPIED_FIELDS = tuple(name for name, field in FIELDS.items() if not field.reads_mesh)

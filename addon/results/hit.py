@@ -19,7 +19,7 @@ from ..core.rays import HitRecord
 from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.visibility.filtered_scene import FilteredScene
-from .fields import AS_READ, COPIED_FIELDS, FIELDS, KINDS, Field
+from .fields import COPIED_FIELDS, FIELDS, KINDS, Field, OnSwept
 from .hit_data import OneHit
 from .mesh_data import attribute
 
@@ -202,7 +202,7 @@ def _property(name: str) -> property:
 
 _READS: dict[str, Callable[[OneHit], Any]] = {
     **{
-        name: field.read if field.on_swept == AS_READ else methodcaller("field", name)
+        name: field.read if field.on_swept is OnSwept.AS_READ else methodcaller("field", name)
         for name, field in FIELDS.items()
     },
     **{

@@ -19,7 +19,7 @@ from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
 from . import mesh_data, swept_fields
-from .fields import AS_READ, FIELDS, MISSING, NORMAL
+from .fields import FIELDS, OnSwept
 
 ValuesOf = Callable[[Prototype], CornerValues | None]
 
@@ -72,11 +72,11 @@ class OneHit:
 
     def field(self, name: str) -> Any:
         field = FIELDS[name]
-        if not self.prototype.mesh.kind or field.on_swept == AS_READ:
+        if not self.prototype.mesh.kind or field.on_swept is OnSwept.AS_READ:
             return field.read(self)
-        if field.on_swept == MISSING:
+        if field.on_swept is OnSwept.MISSING:
             return [field.miss] * len(field.columns) if len(field.columns) > 1 else field.miss
-        return swept_fields.of_one(self, field.on_swept == NORMAL)
+        return swept_fields.of_one(self, field.on_swept is OnSwept.NORMAL)
 
     def point(self) -> Any:
         return point_at(self.ray, self.records.t)
@@ -134,10 +134,12 @@ class ManyHits:
     def field(self, name: str) -> NDArray[Any]:
         if name not in self._fields:
             field = FIELDS[name]
-            values = field.read(self if field.on_swept == AS_READ else self._without_swept or self)
-            if field.on_swept not in (AS_READ, MISSING) and self._without_swept:
+            values = field.read(
+                self if field.on_swept is OnSwept.AS_READ else self._without_swept or self
+            )
+            if field.on_swept not in (OnSwept.AS_READ, OnSwept.MISSING) and self._without_swept:
                 swept = self._only(self.filtered.table.is_swept)
-                own = swept_fields.of_many(swept, field.on_swept == NORMAL)
+                own = swept_fields.of_many(swept, field.on_swept is OnSwept.NORMAL)
                 np.copyto(values, own, where=swept.records.instance[:, None] >= 0)
             self._fields[name] = values
         return self._fields[name]
