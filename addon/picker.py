@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import bpy
 import numpy as np
@@ -190,15 +190,17 @@ class Picker:
         context, rays = self._cast_many(origins, directions, near, far)
         return context.occluded(rays)
 
-    @overload
-    def visible_faces(
-        self, area: ArrayLike | None = None, *, counts: Literal[False] = False
-    ) -> dict[Object, Faces]: ...
+    if TYPE_CHECKING:  # `typing` would keep these alive, and bpy 4.5 from exiting
 
-    @overload
-    def visible_faces(
-        self, area: ArrayLike | None = None, *, counts: Literal[True]
-    ) -> dict[Object, tuple[Faces, NDArray[np.int64]]]: ...
+        @overload
+        def visible_faces(
+            self, area: ArrayLike | None = None, *, counts: Literal[False] = False
+        ) -> dict[Object, Faces]: ...
+
+        @overload
+        def visible_faces(
+            self, area: ArrayLike | None = None, *, counts: Literal[True]
+        ) -> dict[Object, tuple[Faces, NDArray[np.int64]]]: ...
 
     def visible_faces(self, area: ArrayLike | None = None, *, counts: bool = False) -> Any:
         """The sorted base faces seen of each object: in the view, a polygon of pixels or a mask.

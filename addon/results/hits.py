@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from operator import attrgetter
-from typing import Any, ClassVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 from bpy.types import Object
@@ -118,11 +118,15 @@ class Hits:
     def __len__(self) -> int:
         return self.shape[0]
 
-    @overload
-    def __getitem__(self, index: int | tuple[int, int]) -> Hit | None: ...  # type: ignore[overload-overlap]
+    if TYPE_CHECKING:  # `typing` would keep these alive, and bpy 4.5 from exiting
 
-    @overload
-    def __getitem__(self, index: slice | tuple[Any, ...] | NDArray[Any] | list[Any]) -> "Hits": ...
+        @overload
+        def __getitem__(self, index: int | tuple[int, int]) -> Hit | None: ...  # type: ignore[overload-overlap]
+
+        @overload
+        def __getitem__(
+            self, index: slice | tuple[Any, ...] | NDArray[Any] | list[Any]
+        ) -> "Hits": ...
 
     def __getitem__(self, index: Any) -> "Hit | Hits | None":
         """`hits[i]`, or `hits[y, x]` for an image. Slices, masks and index arrays give `Hits`."""
