@@ -16,7 +16,7 @@ from ...jit.span import Span, add_atomically, arena_alloc, load, part, span_of, 
 from ..aabb import Box, empty_box, half_area, set_child_box
 from ..node import MAX_DEPTH, NO_CHILD, NODE_WORDS, REF_ROW, STACK_SIZE, leaf_ref, make_ref
 from .binned_sah import Bins, PrimRange, alloc_bins, halve, split
-from .prim_refs import ID_LANE, box_of
+from .prim_refs import ID_LANE, SIZE_LANE, box_of
 
 BUILD_JOB = np.dtype(
     [
@@ -118,6 +118,11 @@ def _divide(prim_refs: Span, task: BuildTask, job: BuildJob, children: Span, bin
                 job.has_coincident = 1
         children[chosen], children[count] = below, above
         count += 1
+    # A search for any hit takes the last child first, so that gets the largest primitive.
+    for child in range(count - 1):
+        this, last = children[child], children[count - 1]
+        if lane(this.box, SIZE_LANE) < lane(last.box, SIZE_LANE):
+            children[child], children[count - 1] = last, this
     return count
 
 
