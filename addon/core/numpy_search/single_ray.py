@@ -25,7 +25,6 @@ from ..query import (
     accepts,
     origin_error,
     ranked,
-    record_of,
     remaining,
     starts_on,
 )
@@ -50,13 +49,13 @@ _ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
 
 def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST) -> list[HitRecord]:
     """Where one ray meets the world's triangles, in order."""
-    found: list[RankedHit] = []
-    after, best, margins = BEFORE_ALL, NO_HIT, world.back_face_margins
+    found: list[tuple[RankedHit, int, int, bool]] = []
+    after, best, rest, margins = BEFORE_ALL, NO_HIT, ray, world.back_face_margins
     if isinstance(last := query.after, HitRecord):
         if last.instance < 0:
             return []
         after = ranked(last, last.instance, last.triangle, ray.near, margins.item(last.instance))
-    rest = remaining(ray, after, best)
+        rest = remaining(ray, after, best)
     if rest.near > rest.far:
         return []
     for entry, instance in _instances_along(world, rest):
@@ -82,10 +81,13 @@ def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST)
                 corners = geometry.positions.take(geometry.triangles[triangle], 0).tolist()
                 if starts_on(local.origin, error, *corners):
                     continue
-            found.append(hit)
+            found.append((hit, instance, triangle, isect.front))
             best = hit if first_only else best
-    found = found[-1:] if first_only else sorted(found)
-    return [record_of(RankedHit(*hit[:3], *array("f", (hit.u, hit.v)))) for hit in found]
+    records = []
+    for hit, instance, triangle, front in found[-1:] if first_only else sorted(found):
+        u, v = array("f", (hit.u, hit.v))
+        records.append(HitRecord(hit.t, instance, triangle, u, v, front))
+    return records
 
 
 def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords:
