@@ -207,6 +207,18 @@ def test_what_is_visible():
     assert picker.visible_objects() == [floor]
 
 
+def test_what_has_no_surface_is_not_hit():
+    scenes.add("No curves", bpy.data.hair_curves.new("None"))
+    scenes.add("No points", bpy.data.pointclouds.new("None"))
+    hair_scenes.curves([[(0, 0, 0)]], 1)
+    hair_scenes.curves([[(0, 0, 0), (np.nan, 0, 0)]], 1)
+    hair_scenes.point_cloud([(0, 0, 0)], 1, scale=(1, 1, 0))
+    emitter().scale = (0, 0, 0)
+    scenes.tube().data.bevel_depth = 0
+    scenes.camera()
+    assert Picker.from_camera().visible_objects() == []
+
+
 def test_hair_shares_its_emitters_instance_and_has_its_own_material():
     made = emitter(count=5)
     for name in "Skin", "Fur":

@@ -141,7 +141,8 @@ class PrototypeReader:
             control = read_curves(at.shown.data, segments)
         else:
             control = read_point_cloud(at.shown.data)
-        return control and SweptCopy(control, predecessor)
+        copy = control and SweptCopy(control, predecessor)
+        return copy if copy and len(copy.faces) else None
 
 
 def display_of(evaluated: Object) -> Hashable:
