@@ -79,9 +79,9 @@ class ChangeTracker:
         return (
             not self.changed
             and depsgraph == self.depsgraph
-            and self._scene.frame_current_final == self._frame  # a render moves it without a word
             and self._update_hook in _BEFORE_UPDATE
-            and self._frame_hook in _BEFORE_FRAME
+            and self._frame_hook in _BEFORE_FRAME  # loading a file removes them, and the scene
+            and self._scene.frame_current_final == self._frame  # a render moves it without a word
         )
 
     def flush(self) -> Depsgraph:
@@ -129,6 +129,7 @@ class ChangeTracker:
         return edits
 
     def close(self) -> None:
+        self._anything_changed()
         posts = [handlers.depsgraph_update_post, handlers.frame_change_post]
         for each in posts + [each for each, _ in self._hooks]:
             each[:] = [hook for hook in each if getattr(hook, "__self__", None) is not self]

@@ -62,7 +62,11 @@ class SceneCache:
         if tracker.changed:
             if (sculpted := sculpted_object(depsgraph)) and tracker.may_have_edited(sculpted):
                 flush_strokes(sculpted, depsgraph)
-            self._next_generation(tracker.take_edits())
+            try:
+                self._next_generation(tracker.take_edits())
+            except BaseException:  # such as Ctrl-C, which must not lose the edits
+                self._forget()
+                raise
         if render and self._differences and self._differences.settings_changed():
             self._next_generation(Edits())
             self._differences = self._edits[True] = None

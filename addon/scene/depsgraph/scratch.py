@@ -37,5 +37,6 @@ def editing(scratch: BlendData) -> Iterator[None]:
 def scratch_copy(data: Any) -> Any:
     """Call while `editing`."""
     copy = data.copy()
-    copy.rename(f"Ray Pick {copy.session_uid}")  # renders and metaballs go by name
+    # Blender keeps a render for each scene's name, and joins metaballs that share one.
+    copy.rename("Ray Pick" if copy.id_type == "SCENE" else f"Ray Pick {copy.session_uid}")
     return copy
