@@ -27,7 +27,11 @@ class Proxies:
             if original.type == "META" or original.mode == "SCULPT":
                 copy = self.copies[original] = scratch_copy(original)
                 self._originals[copy] = original
-                copy.hide_viewport = copy.hide_render = False
+                for switch in "hide_viewport", "hide_render":
+                    setattr(copy, switch, False)
+                    if copy.animation_data:  # a driver overrules keyframes
+                        copy.driver_remove(switch)
+                        copy.driver_add(switch).driver.expression = "0"
                 if original.mode == "SCULPT":
                     show_as_sculpted(copy)
             else:

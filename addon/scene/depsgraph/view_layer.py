@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import bpy
 from bpy.types import Depsgraph, LayerCollection, Object, Scene
 
 NO_SURFACE = {"CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER", "ARMATURE", "LATTICE"}
@@ -13,18 +12,18 @@ def can_show_surfaces(ob: Object) -> bool:
 
 
 def viewport_objects(depsgraph: Depsgraph) -> list[Object]:
-    """The depsgraph lists all that viewports show, but for those that hide themselves."""
+    """The depsgraph lists all that viewports show, but for those that show only their instances."""
     layer = depsgraph.view_layer
     shown = [each.original for each in depsgraph.objects]
-    particles = bool(bpy.data.particles)
     shown += [
         ob
         for ob in layer.objects
-        if (ob.is_instancer or (particles and ob.particle_systems))
-        and ob.visible_get(view_layer=layer)
+        if not ob.show_instancer_for_viewport and ob.visible_get(view_layer=layer)
     ]
     for scene in _background_sets(depsgraph.scene):
-        shown += [each for each in scene.objects if each.is_instancer]
+        shown += [
+            o for o in scene.objects if not (o.show_instancer_for_viewport or o.hide_viewport)
+        ]
     return list(dict.fromkeys(shown))
 
 

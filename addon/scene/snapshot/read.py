@@ -9,6 +9,7 @@ from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import Proxies
 from ..depsgraph.view_layer import viewport_objects
 from .base_indices import map_in_place
+from .instancers import shows_only_itself
 from .objects import ObjectCopy, ObjectReader
 from .snapshot import Snapshot
 
@@ -48,9 +49,7 @@ def read_privately(
         if Evaluation.UNHIDDEN not in evaluation:
             listed = {each.original for each in private.objects}
             shown = [
-                each
-                for each in owners
-                if each in listed or each.is_instancer or each.particle_systems
+                o for o in owners if o in listed or not shows_only_itself(o.evaluated_get(private))
             ]
         copies = ObjectReader(private, earlier, None, evaluation, proxies).read(shown)
         # This depsgraph is about to go, so mapping cannot wait for a hit.

@@ -273,3 +273,14 @@ def test_too_many_instances_are_refused(by, render):
         scenes.instance(group)
     with pytest.raises(RuntimeError, match="instances, over the limit of 5,000,000"):
         down(Picker(render=render))
+
+
+@pytest.mark.parametrize("render", [False, True])
+def test_surfaces_that_come_as_instances_show_without_their_instancer(render):
+    points = on_points(lambda nodes, source: nodes.object_info(source, True))(unlinked(scenes.cube))
+    text, _ = scenes.text(location=(0, 0, 2)), scenes.camera()
+    picker = Picker.from_camera(render=render)
+    picker.pick_image()
+    for each in points, text:
+        setattr(each, f"show_instancer_for_{'render' if render else 'viewport'}", False)
+    assert scenes.names(picker.pick_image()) == {"Cube", "Text"}
