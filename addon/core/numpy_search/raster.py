@@ -19,12 +19,13 @@ from ..pipeline import is_in_view, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, ImageRays, PixelRays
 from ..world import World
-from .batch import CHUNK, BestHits, Indices, rows_of
+from .batch import BestHits, Indices, rows_of
 from .soup import soup_of
 
 Floats = NDArray[np.float64]
 
 TRIANGLES_AT_ONCE = 1 << 17
+PAIRS_AT_ONCE = 1 << 15
 CELLS_PER_RAY = 8
 
 
@@ -40,7 +41,7 @@ class _Grid:
             rows = np.flatnonzero(is_in_view(camera.params, *rays.pixels.T))
             pixels = np.array(rays.pixels[rows].T if len(rows) else [[0], [0]], order="C")
             (left, top), sides = pixels.min(axis=1).round(), np.ptp(pixels, axis=1) + 1
-            cell = math.ceil(math.sqrt(sides.prod() / (CELLS_PER_RAY * len(rows) + CHUNK)))
+            cell = math.ceil(math.sqrt(sides.prod() / (CELLS_PER_RAY * len(rows) + PAIRS_AT_ONCE)))
             places = (pixels - [[left], [top]]) / cell
             x, y = cells = places.round().astype(np.intp).clip(0)
             self.size, self.slack = (x.max() + 1, y.max() + 1), abs(places - cells).max()
@@ -161,14 +162,17 @@ def _showing(
 def _pairs(triangles: _Triangles, grid: _Grid) -> Iterator[tuple[Indices, Indices]]:
     """Chunks of a ray and a triangle that may cover it."""
     left, top, right, bottom = triangles.boxes
-    for owners, y in _in_chunks(top, bottom - top, 2 * CHUNK):
-        first, end = left[owners], right[owners]
-        for a, b, c in triangles.edges.take(owners, axis=2):
-            x = -(b * y + c) / a
-            first = np.where(a > 0, np.fmax(np.ceil(x), first), first)
-            end = np.where(a < 0, np.fmin(np.floor(x) + 1, end), end)
+    a, b, c = triangles.edges.transpose(1, 0, 2)
+    # An edge crosses row y at `slope * y + offset`. Infinity drops it from the side it is not on.
+    offsets = -c / a
+    lines = np.array([-b / a, np.where(a > 0, offsets, -np.inf), np.where(a < 0, offsets, np.inf)])
+    for owners, y in _in_chunks(top, bottom - top, PAIRS_AT_ONCE):
+        slopes, lefts, rights = lines.take(owners, axis=2)
+        slopes *= y
+        first = np.fmax(np.ceil(np.fmax.reduce(slopes + lefts)), left[owners])
+        end = np.fmin(np.floor(np.fmin.reduce(slopes + rights)) + 1, right[owners])
         spans = np.flatnonzero(first < end)
         cells = np.array([first[spans], end[spans]], np.intp) + y[spans] * grid.size[0]
         starts, ends = grid.runs(*cells)
-        for span, places in _in_chunks(starts, ends - starts, CHUNK):
+        for span, places in _in_chunks(starts, ends - starts, PAIRS_AT_ONCE):
             yield grid.rays_at(places), owners[spans[span]]

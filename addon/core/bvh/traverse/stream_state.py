@@ -196,7 +196,7 @@ def init_traversal(
     stream: RayStream, group: Number, source: RaySource, query: BatchQuery, scene: Scene
 ) -> None:
     stream.rays[group] = rays = finish_ray(source, stream.rays[group])
-    if len(query.after.t) and len(scene.back_face_margins):
+    if len(query.after.t) and len(scene.geometry_index):  # a miss reads instance 0
         stream.after[group] = load_after(scene, query.after, stream.rows[group], rays.near)
 
     tlas = scene.bvhs[-1]
