@@ -8,7 +8,9 @@ def renew_meshes() -> None:
     """Have Blender forget its triangles and trees, as any edit does. The surface stays the same."""
     for mesh in bpy.data.meshes:
         mesh.update()
-    bpy.context.view_layer.update()
+    for each in bpy.context.evaluated_depsgraph_get().objects:
+        if each.type == "MESH" and each.modifiers:
+            len(each.data.polygons)  # Blender puts off a last Subdivision until it is asked for
 
 
 def change_topology() -> None:

@@ -30,7 +30,7 @@ PIXEL_HEADER, RAY_HEADER = "x,y", "ox,oy,oz,dx,dy,dz"
 
 
 def each_command(trial: Trial) -> None:
-    scenes.build(trial).picker().pick_image()  # so that the kernels are compiled
+    scenes.build(trial)
     size = "{}x{}".format(*trial.image_size())
     commands = {
         "pick --at": "pick --at 100,100 -o hits.csv",
@@ -41,16 +41,18 @@ def each_command(trial: Trial) -> None:
         opening = Side(partial(_python, "-c", OPEN))
         trial.time("Starting bpy and opening the file, alone", opening, most_rounds=2)
         for work, command in commands.items():
-            trial.time(f"raypick {work}", Side(partial(_raypick, command)), most_rounds=2)
+            trial.time(
+                f"raypick {work}", Side(partial(_raypick, command)), warm_up=True, most_rounds=1
+            )
 
 
 def large_image(trial: Trial) -> None:
     size = trial.image_size(4096, 4096)
     subject = scenes.build(trial)
-    subject.picker().pick_image()
     command = _arguments("image --size {}x{} -o image.npz".format(*size))
     sample = rays.central_pixels(1000, size).astype(int)
     with _folder_with_scene():
+        _raypick("image -o image.npz")  # so that the kernels are compiled
         output = subprocess.check_output([sys.executable, "-c", PEAK_OF, sys.executable, *command])
         with np.load("image.npz") as written:
             found = Answers(
@@ -64,14 +66,14 @@ def large_image(trial: Trial) -> None:
 def animation(trial: Trial) -> None:
     """Cycles renders only the first frames. The others are taken to cost their median."""
     subject = scenes.build(trial)
-    subject.picker().pick_image()
     frames, scene = max(trial.sized(100), 3), bpy.context.scene
     scene.frame_end = min(frames, CYCLES_FRAMES)
     scene.render.resolution_x, scene.render.resolution_y = size = trial.image_size(960, 540)
     cycles.set_up("//cycles/####.exr")
     with _folder_with_scene():
         command = f"image --frames 1-{frames} -o ours/####.exr"
-        ours, _ = trial.run_once(Side(partial(_raypick, command)))
+        compiling = partial(_raypick, "image --frames 1-3 -o first/####.exr")
+        ours, _ = trial.run_once(Side(partial(_raypick, command), compiling))
         rendering = partial(_python, "-c", f"{OPEN}; bpy.ops.render.render(animation=True)")
         theirs, _ = trial.run_once(Side(rendering))
         rendered = sorted(Path("cycles").iterdir())
@@ -106,12 +108,12 @@ def _race_script(
         subject.compare(ours, theirs)
 
     script = partial(_python, str(CSV_SCRIPT), "scene.blend", "table.csv", "theirs.csv")
-    subject.picker().pick_image()  # so that the kernels are compiled
+    ours = partial(_raypick, f"{command} table.csv -o ours.csv")
     with _folder_with_scene():
         _write_table("table.csv", header, rows)
         trial.time(
             f"raypick {command.split()[0]}, {count(len(rows))} rows, CSV to CSV",
-            Side(partial(_raypick, f"{command} table.csv -o ours.csv")),
+            Side(ours, prepare=ours),  # so that its kernels are compiled
             Peer(script, name="csv and scene.ray_cast", compare=compare_files, target=5),
             most_rounds=1,
         )
