@@ -250,9 +250,10 @@ class Picker:
         context = self._resolve()
         ray = context.ray_through(*as_vector(pixel, "pixel", 2))
         for record in context.records_along(ray, first_only=True):
-            at = LazyHit(context.filtered, ray, context.view.camera, record)
-            if unmapped := at.prototype.needs_face_map:
-                at.prototype = at.prototype._replace(renumbered=False, has_base_mesh=False)
+            prototype = context.filtered.prototype_of(record.instance)
+            if unmapped := prototype.needs_face_map:
+                prototype = prototype._replace(renumbered=False, has_base_mesh=False)
+            at = LazyHit(context.filtered, prototype, ray, context.view.camera, record)
             return Hit(at), not unmapped
         return None, True
 

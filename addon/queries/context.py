@@ -41,18 +41,19 @@ class QueryContext(NamedTuple):
 
     def first_hit(self, ray: Ray, camera: Camera | None) -> Hit | None:
         for record in self.records_along(ray, True):
-            at = LazyHit(self.filtered, ray, camera, record)
-            if at.prototype.renumbered:
-                self.filtered.snapshot.map_base_faces([at.prototype])
-            return Hit(at)
+            prototype = self.filtered.prototype_of(record.instance)
+            if prototype.renumbered:
+                self.filtered.snapshot.map_base_faces([prototype])
+            return Hit(LazyHit(self.filtered, prototype, ray, camera, record))
         return None
 
     def all_hits(self, ray: Ray, camera: Camera | None) -> list[Hit]:
         """One ray's faces, in order."""
-        hits = [
-            LazyHit(self.filtered, ray, camera, each) for each in self.records_along(ray, False)
-        ]
-        self.filtered.snapshot.map_base_faces([each.prototype for each in hits])
+        records = self.records_along(ray, False)
+        prototypes = [self.filtered.prototype_of(each.instance) for each in records]
+        self.filtered.snapshot.map_base_faces(prototypes)
+        pairs = zip(prototypes, records, strict=True)
+        hits = (LazyHit(self.filtered, prototype, ray, camera, each) for prototype, each in pairs)
         return list(map(Hit, each_face_once(hits)))
 
     def records_along(self, ray: Ray, first_only: bool) -> list[HitRecord]:

@@ -9,10 +9,10 @@ from ..results.hit_data import ManyHits
 from ..scene.host import blender_host
 from .context import QueryContext
 
+Floats = NDArray[np.float64]
 
-def project(
-    context: QueryContext, points: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+
+def project(context: QueryContext, points: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     pixels = context.view.camera.world_to_pixel(points)
     visible = context.view.contains(pixels)
     points = points[visible]
@@ -21,8 +21,19 @@ def project(
     ray = rays.take(np.arange(len(rays)))
     t = dot(subtract(tuple(points.T), ray.origin), ray.direction)
 
-    # A point on a surface has been through float32, so it may lie just under it.
-    tolerance = 2.0**-22 * abs(points).max(axis=1) + 1e-6 * abs(t)
-    depth_under_surface = (t - hits.records.t) * abs(dot(tuple(hits.normal().T), ray.direction))
-    visible[visible] = (ray.near <= t) & (t <= ray.far) & ~(depth_under_surface > tolerance)
+    normals = hits.field("normal")
+    depth_under_surface = (t - hits.records.t) * abs(dot(tuple(normals.T), ray.direction))
+    hidden = depth_under_surface > _rounding(points, normals, abs(t))
+    visible[visible] = (ray.near <= t) & (t <= ray.far) & ~hidden
     return pixels, visible
+
+
+def _rounding(points: Floats, normals: NDArray[np.float32], distances: Floats) -> Floats:
+    """How far under its surface float32 may have put a point."""
+    # Far from the origin that is metres, so it counts only along the normal, and only for a
+    # point that is float32 now. Any other gets at most a fraction of a pixel.
+    with np.errstate(over="ignore"):
+        is_float32 = (points.astype(np.float32) == points).all(axis=1)
+    own = 2.0**-23 * abs(points * normals).sum(axis=1) * is_float32
+    earlier = np.minimum(2.0**-22 * abs(points).max(axis=1), 1e-4 * distances)
+    return own + earlier + 1e-6 * distances

@@ -18,6 +18,7 @@ from ..core.pipeline import Ray, world_to_local
 from ..core.rays import HitRecord
 from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.snapshot.mesh import MeshCopy
+from ..scene.snapshot.prototypes import Prototype
 from ..scene.visibility.filtered_scene import FilteredScene
 from .fields import COPIED_FIELDS, FIELDS, KINDS, Field, OnSwept
 from .hit_data import OneHit
@@ -119,10 +120,15 @@ class LazyHit(OneHit):
     __slots__ = ("__weakref__", "copies")
 
     def __init__(
-        self, filtered: FilteredScene, ray: Ray, camera: Camera | None, record: HitRecord
+        self,
+        filtered: FilteredScene,
+        prototype: Prototype,
+        ray: Ray,
+        camera: Camera | None,
+        record: HitRecord,
     ) -> None:
         self.filtered, self.ray, self.camera, self.records = filtered, ray, camera, record
-        self.prototype = filtered.prototype_of(record.instance)
+        self.prototype = prototype
         self.copies: dict[str, Any] | None = None
         readers = SCENE_CACHE.readers
         readers.add(weakref.ref(self, readers.discard))

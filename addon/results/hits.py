@@ -155,7 +155,8 @@ class Hits:
         if record.instance < 0:
             return None
         camera = getattr(at.rays, "camera", None)
-        return Hit(LazyHit(at.filtered, at.rays.take(row), camera, record))
+        prototype = at.filtered.prototype_of(record.instance)
+        return Hit(LazyHit(at.filtered, prototype, at.rays.take(row), camera, record))
 
     @cached_property
     def _objects(self) -> "_Numbering":

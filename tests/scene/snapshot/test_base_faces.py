@@ -270,7 +270,7 @@ def test_local_object_on_a_linked_mesh(render, tmp_path):
 
 @pytest.mark.parametrize("render", [False, True])
 @pytest.mark.parametrize("operand", ["twin", "mapped before"])
-def test_cutter_never_lends_its_own_face_numbers(operand, render):
+def test_case_30_cutter_never_lends_its_own_face_numbers(operand, render):
     cube = scenes.cube()
     cutter = scenes.cube("Cutter", location=(0, 0, 1), scale=(0.5, 0.5, 0.5))
     if operand == "twin":
@@ -325,7 +325,7 @@ def test_nodes_that_output_another_mesh_of_equal_size():
 
 @pytest.mark.parametrize("render", [False, True])
 @pytest.mark.parametrize("first", [0, 1])
-def test_mesh_passed_on_by_nodes_has_faces_only_on_its_owner(first, render):
+def test_case_30_mesh_passed_on_by_nodes_has_faces_only_on_its_owner(first, render):
     owner, borrower = scenes.cube("Owner"), scenes.cube("Borrower", location=(3, 0, 0))
     SUBDIVISION(owner)
     nodes = scenes.Nodes(borrower)
