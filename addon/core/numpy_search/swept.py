@@ -11,12 +11,14 @@ from ..pipeline import Ray
 from ..query import LineWidth
 from ..swept_spheres import intersect
 from ..swept_spheres.boxes import primitive_boxes
-from ..swept_spheres.geometry import SLICE, SweptSpheres
+from ..swept_spheres.geometry import SweptSpheres
 from ..swept_spheres.strands import Keys
 from ..triangle import Intersection
 from ..world import World
 from .batch import BestHits, Indices, subset
 from .soup import Soup
+
+SLICE = 16000  # keys; over more, matmul would wake threads that then spin
 
 
 def meet(

@@ -49,9 +49,9 @@ def _dots(a: Keys, b: Keys) -> NDArray[np.float32]:
 
 
 def _counts(most: int, starts: Keys, before: Keys, step: Keys, after: Keys) -> NDArray[np.int8]:
-    """A span bulges by an eighth of its neighbours' sideways step, and an nth of it n² less."""
-    length = _dots(step, step)
-    sideways = (_dots(each, each) - _dots(each, step) ** 2 / length for each in (before, after))
+    """One of n segments strays by at most the sideways second derivative over 8 n²."""
+    length, at_ends = _dots(step, step), (2 * before + after, before + 2 * after)
+    sideways = (_dots(each, each) - _dots(each, step) ** 2 / length for each in at_ends)
     radius = starts[:, 3] + np.maximum(step[:, 3], 0.0)
     bulge = np.sqrt(abs(np.maximum(*sideways))) / (8 * TOLERANCE * radius)
     return np.fmin(np.ceil(np.sqrt(np.maximum(bulge, 1.0))), most).astype(np.int8)

@@ -150,6 +150,15 @@ def test_hits_on_triangles_and_on_spheres_come_in_one_order():
         ]
 
 
+def test_a_click_finds_each_primitive_of_a_long_run_once():
+    keys = np.c_[np.arange(2 * swept.SLICE + 2), np.full((2 * swept.SLICE + 2, 3), (0, 0, 0.1))]
+    for geometry, offset in (points(keys), 0.0), (hair(keys), 0.5):
+        world = world_of([geometry])
+        for index in 0, swept.SLICE - 1, swept.SLICE, 2 * swept.SLICE:
+            ray = world_rays((index + offset, 0, 1), (0, 0, -1)).take(0)
+            assert [hit.triangle for hit in dispatch.hits_along(world, ray, False)] == [index]
+
+
 def test_a_moved_world_takes_its_points_along():
     world, matrix = world_of([grid(1), points([(5, 0, 0, 1)])]), np.eye(4)
     matrix[1, 3] = 7
