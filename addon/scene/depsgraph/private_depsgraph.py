@@ -28,7 +28,7 @@ _SHAPING_DATA = (
 
 
 class Evaluation(IntFlag):
-    """How an object was evaluated. Any flag means in a private depsgraph."""
+    """How an object is evaluated. Any flag takes a private depsgraph."""
 
     VIEWPORT = 0
     RENDER = auto()

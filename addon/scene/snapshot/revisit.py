@@ -78,9 +78,7 @@ def _revisit(
     for evaluation, group in _by_evaluation(prototypes).items():
         if evaluation or privately:
             owners = dict.fromkeys(each.view_layer_object for each in group)
-            evaluate_privately(
-                depsgraph, owners, evaluation or Evaluation.UNHIDDEN, partial(visit, group)
-            )
+            evaluate_privately(depsgraph, owners, evaluation, partial(visit, group))
         else:
             with unnoticed(depsgraph):
                 visit(group, depsgraph, NO_PROXIES)
