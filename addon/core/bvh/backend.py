@@ -45,7 +45,7 @@ BUILD_KERNELS = (
 STREAM_KERNELS = (presplit_kernel.slice_leaves, stream.trace_rays, single.trace_ray)
 KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
-PIXELS_PER_RAY = 32  # a presplit saves as much on so many pixels as on one scattered ray
+PIXELS_PER_RAY = 16  # a presplit saves as much on so many pixels as on one scattered ray
 MANY_LENS_RAYS = 1 << 13  # a smaller batch does not compile its lens
 
 
@@ -95,7 +95,9 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
 
 def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) -> HitRecords:
     found, wanted = empty_records(len(rays), len(world)), batch_query(query, len(rays), world)
-    ray_count = len(rays) // PIXELS_PER_RAY if presplit_kernel.slice_leaves.ready else 0
+    # A world that changes with each frame has one image, which would not pay for a presplit.
+    may_presplit = world.accel.bvh and presplit_kernel.slice_leaves.ready
+    ray_count = len(rays) // PIXELS_PER_RAY if may_presplit else 0
     scene, image = _scene(world, tlas.presplit(world, ray_count, threads)), image_of(rays)
     if not isinstance(rays.camera, LensCamera):
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)

@@ -35,7 +35,7 @@ class TScale(NamedTuple):
 
 
 class SlabInterval(NamedTuple):
-    """A ray along one axis of a tree's box."""
+    """A ray along one axis of a BVH's box."""
 
     t_per_unit: Number
     pad: Number
