@@ -10,6 +10,7 @@ from bpy.types import Context, Event, Operator
 from .. import keymap, tool
 from ..state.activity import Activity
 from ..state.hover import Hover
+from ..state.tint import Tint
 
 
 class BorrowedTool(Activity):
@@ -24,6 +25,8 @@ class BorrowedTool(Activity):
     def _give_back(self, previous: str) -> None:
         if self.workspace in bpy.data.workspaces.values():
             tool.put_away(self.workspace, self.mode, previous)
+        if Tint.current:
+            Tint.current.refresh_soon()
 
     def is_in_use(self, context: Context) -> bool:
         return (
