@@ -46,8 +46,6 @@ class Geometry:
         deformed.accel.blas_to_refit = self.accel.blas or self.accel.blas_to_refit
         return deformed
 
-    succeeded_by = updated
-
     @property
     def vertices(self) -> CornerValues:
         return CornerValues(self.positions, self.triangles)

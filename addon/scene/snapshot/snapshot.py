@@ -44,7 +44,7 @@ class Snapshot:
         self.owners = owners
         self.copies = {each: found for each in owners if (found := copies.get(each))}
         self.visibility = object()  # replaced whenever any object's visibility may have changed
-        self.edited_parts: set[int] = set()  # prototypes, since `visibility` was replaced
+        self.edited_prototypes: set[int] = set()  # prototypes, since `visibility` was replaced
         self._require_current = require_current
 
         parts = [*self.copies.values(), ObjectCopy(Evaluation.VIEWPORT)]
@@ -78,16 +78,16 @@ class Snapshot:
         edited = copy(self)
         edited.owners, edited.copies = owners, self.copies.copy()
         edited.prototypes, edited.matrices = self.prototypes.copy(), self.matrices.copy()
-        edited.edited_parts = self.edited_parts.copy()
+        edited.edited_prototypes = self.edited_prototypes.copy()
         for owner, new in changes.items():
             assert new is not None
             first, row = self._starts[owner]
             edited.copies[owner] = new
             edited.prototypes[first : first + len(new.prototypes)] = new.prototypes
             edited.matrices[row : row + len(new.matrices)] = new.matrices
-            edited.edited_parts.update(range(first, first + len(new.prototypes)))
-        if relisted or len(edited.edited_parts) > MOST_EDITED_PROTOTYPES:
-            edited.visibility, edited.edited_parts = object(), set()
+            edited.edited_prototypes.update(range(first, first + len(new.prototypes)))
+        if relisted or len(edited.edited_prototypes) > MOST_EDITED_PROTOTYPES:
+            edited.visibility, edited.edited_prototypes = object(), set()
         return edited
 
     def with_edited_sources(self, edits: Edits) -> set[Object]:

@@ -71,7 +71,7 @@ class FilteredScene:
     def _holds_for(self, snapshot: Snapshot, classify: Classifier) -> bool:
         if snapshot.visibility is not self.snapshot.visibility:
             return False
-        for index in snapshot.edited_parts:
+        for index in snapshot.edited_prototypes:
             now, before = snapshot.prototypes[index], self.prototypes[index]
             if _surface(now) != _surface(before) or classify(now) != self.table.flags[index]:
                 return False

@@ -160,7 +160,7 @@ class InstanceTable:
             if others.any():
                 geometry, key = whole.without(others), (prototype.object, len(others), fate)
                 if key in earlier:  # whose BVH can be kept or refitted
-                    geometry = earlier[key].succeeded_by(geometry.positions, geometry.triangles)
+                    geometry = earlier[key].updated(geometry.positions, geometry.triangles)
                 self._subsets[key] = geometry
             pieces.append(Piece(geometry, fate == ONE_SIDED))
         return pieces
