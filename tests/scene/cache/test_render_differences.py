@@ -247,6 +247,18 @@ def test_render_geometry(build):
     cycles.assert_matches(Picker.from_camera().pick_image())
 
 
+@pytest.mark.parametrize(
+    "build", [on_a_subframe, time_stretched, on_a_negative_frame, falling_body, falling_cloth]
+)
+def test_time_and_simulations_of_an_object_that_is_evaluated_apart(build):
+    scenes.camera()
+    build(cube := scenes.cube())
+    modify(cube, "SUBSURF")
+    if build in (falling_body, falling_cloth):
+        scenes.play(10)
+    cycles.assert_matches(Picker.from_camera().pick_image())
+
+
 @pytest.mark.parametrize("kind", ["PERSP", "ORTHO"])
 @pytest.mark.parametrize(
     ("lens", "output"),
