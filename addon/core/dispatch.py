@@ -1,5 +1,6 @@
 """The choice among the searches. All give the same answers, so only cost decides."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ LBVH_RAY = 5e-6
 RASTER_TRIANGLE = 150e-9
 RASTER_RAY = 400e-9
 LOAD_KERNELS = 0.6
+COMPILE_KERNELS = 10.0
 BUILD_WORLD = 400e-6
 BUILD_INSTANCE = 300e-9
 BUILD_MESH = 5e-6
@@ -66,7 +68,9 @@ STATE = DispatchState()
 
 @contextmanager
 def without_waiting() -> Iterator[None]:
-    """For the viewport: within this, no search imports Numba or compiles."""
+    """For the viewport: kernels are loaded or compiled only for a batch that NumPy would take
+    longer over than that does.
+    """
     before, STATE.may_wait = STATE.may_wait, False
     try:
         yield
@@ -191,15 +195,19 @@ def _ready_backend(world: World, rays: Rays | None, query: Query) -> ModuleType 
 def _load_backend(
     host: Callable[[], Host], world: World, rays: Rays | None, query: Query
 ) -> ModuleType | None:
-    if STATE.failure or not STATE.may_wait:
+    patience = math.inf
+    if not STATE.may_wait:
+        patience = min(cost for cost, _ in _numpy_searches(world, rays)) if rays else 0.0
+    if STATE.failure or patience < LOAD_KERNELS:
         return None
     _, cache_folder, report = host()
     try:
         from .bvh import backend
 
-        backend.prepare(cache_folder, report, backend.kernels_for(world, rays, query))
+        needed = backend.kernels_for(world, rays, query)
+        backend.prepare(cache_folder, report, needed, may_compile=patience > COMPILE_KERNELS)
     except Exception as error:  # a missing, mismatched or broken Numba raises all kinds
         STATE.failure = f"{type(error).__name__}: {error}".splitlines()[0]
         return None
     STATE.backend = backend
-    return backend
+    return _ready_backend(world, rays, query)

@@ -1,13 +1,11 @@
 """Edit Mode's cage, which is what Blender selects on, in place of the modifiers' result."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
-import bmesh
-import bpy
 from bpy.types import Depsgraph, Mesh, Object
 
+from ..scene.polygons import current_mesh
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Result, Snapshot
@@ -23,16 +21,6 @@ def cage_is_edit_mesh(edited: Object) -> bool:
     modifiers = [each for each in edited.modifiers if each.show_viewport and each.show_in_editmode]
     on_cage = [each.type for each in modifiers if each.show_on_cage]
     return not modifiers or (not modifiers[-1].show_on_cage and set(on_cage) <= {"MIRROR"})
-
-
-@contextmanager
-def current_mesh(edited: Object) -> Iterator[Mesh]:
-    """A copy of the edit mesh. The object's own mesh is as it was on entering Edit Mode."""
-    with bpy.data.temp_data() as data:
-        mesh, copy = data.meshes.new("Cage"), bmesh.from_edit_mesh(edited.data).copy()
-        copy.to_mesh(mesh)
-        copy.free()
-        yield mesh
 
 
 class CageSource(ViewportSource):

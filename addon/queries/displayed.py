@@ -9,10 +9,10 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ..scene.cache.scene_cache import SCENE_CACHE
+from ..scene.polygons import current_mesh
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
-from .cage import current_mesh
 from .elements import Elements
 
 Known = dict[tuple[Object, str], Elements]

@@ -1,6 +1,7 @@
 """The faces of a mesh as displayed and as the user edits it, for finding vertices and edges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import bmesh
 import bpy
@@ -20,9 +21,7 @@ def polygons_of(
     """For prototypes with mapped base faces. There is no map where nothing is renumbered."""
 
     def read_both(prototype: Prototype, _: Object, mesh: Mesh) -> tuple[Polygons, Polygons | None]:
-        return read_polygons(mesh), _read_base(
-            prototype.object.data
-        ) if prototype.renumbered else None
+        return read_polygons(mesh), _read_base(prototype.object) if prototype.renumbered else None
 
     polygons = read_once(snapshot, prototypes, "polygons", read_both)
     found = []
@@ -42,11 +41,18 @@ def read_polygons(mesh: Mesh) -> Polygons:
     return Polygons(read_positions(mesh), starts, *(read(e, "value", np.int32) for e in corners))
 
 
-def _read_base(mesh: Mesh) -> Polygons:
-    if not mesh.is_editmode:
+def _read_base(base: Object) -> Polygons:
+    if not base.data.is_editmode:
+        return read_polygons(base.data)
+    with current_mesh(base) as mesh:
         return read_polygons(mesh)
-    with bpy.data.temp_data() as data:  # in Edit Mode, the mesh's own arrays are stale
-        current, edited = data.meshes.new("Edited"), bmesh.from_edit_mesh(mesh).copy()
-        edited.to_mesh(current)
-        edited.free()
-        return read_polygons(current)
+
+
+@contextmanager
+def current_mesh(edited: Object) -> Iterator[Mesh]:
+    """A copy of the edit mesh. The object's own mesh is as it was on entering Edit Mode."""
+    with bpy.data.temp_data() as data:
+        mesh, copy = data.meshes.new("Edited"), bmesh.from_edit_mesh(edited.data).copy()
+        copy.to_mesh(mesh)
+        copy.free()
+        yield mesh

@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Mesh
 from numpy.typing import NDArray
 
+from ..core.numpy_search.batch import expand
 from ..scene.names import name_of
 from ..scene.snapshot.mesh import read
 from .request import ELEMENTS
@@ -93,8 +94,9 @@ class StoredMesh:
         if source == element or not flags.any():
             return flags.copy() if source == element else result
         if source == "FACE":
-            sizes = np.diff(self.face_starts, append=len(self.mesh.loops))
-            result[self.corners[element][np.repeat(flags, sizes)]] = True
+            faces, starts = np.flatnonzero(flags), np.append(self.face_starts, len(self.mesh.loops))
+            owners, ranks = expand(starts[faces + 1] - starts[faces])
+            result[self.corners[element][starts[faces][owners] + ranks]] = True
         elif element == "VERT":
             result[self._edge_ends[flags]] = True
         elif element == "EDGE":

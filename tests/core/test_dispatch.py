@@ -128,3 +128,14 @@ def test_a_long_run_of_single_rays_loads_the_kernels_but_hovering_does_not(kerne
         assert dispatch.hits_along(world, ray, True) == first != []
     """
     in_new_process(kernel_cache, script)
+
+
+def test_the_viewport_loads_kernels_only_to_save_time_and_does_not_compile(kernel_cache):
+    script = """
+        world, many = world_of([grid(30)]), down(150_000)
+        empty = lambda: host()._replace(cache_folder=pathlib.Path(sys.argv[1]) / "empty")
+        with dispatch.without_waiting():
+            assert (dispatch.closest_hits(world, many, empty).instance == 0).all()
+            assert "numba" in sys.modules and not said and world.accel.bvh is None
+    """
+    in_new_process(kernel_cache, script)

@@ -64,10 +64,13 @@ def kernels_for(world: World, rays: Rays | None, query: Query) -> tuple[Kernel, 
 
 
 def prepare(
-    cache_folder: Path, report: Callable[[str], None], needed: Sequence[Kernel] = KERNELS
+    cache_folder: Path,
+    report: Callable[[str], None],
+    needed: Sequence[Kernel] = KERNELS,
+    may_compile: bool = True,
 ) -> None:
     """Compile the needed kernels if need be. The others are only loaded, if they are cached."""
-    kernel_cache.prepare(needed, cache_folder, report, optional=KERNELS)
+    kernel_cache.prepare(needed if may_compile else (), cache_folder, report, (*needed, *KERNELS))
 
 
 def _in_packets(rays: Rays, query: Query) -> TypeGuard[ImageRays]:

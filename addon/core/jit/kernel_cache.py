@@ -99,7 +99,7 @@ def prepare(
     optional: Sequence[Kernel] = (),
 ) -> None:  # fmt: skip
     """Load each kernel from the cache, or else compile and save it. Optional ones only load."""
-    if all(each.ready for each in kernels):
+    if all(each.ready for each in kernels or optional):
         return
     folder = cache_folder / f"kernels-{_fingerprint()}"
     cpu_target.target_context.refresh()

@@ -48,6 +48,9 @@ class _Grid:
             keys = (y * self.size[0] + x)[: len(rows)]
             self._order = rows[np.argsort(keys)]
             self._starts = np.bincount(keys + 1, minlength=math.prod(self.size) + 1).cumsum()
+        # A cell beyond the rays all round, which is far more than rounding.
+        self.low = np.array([left, top], np.float64) - 2 * cell
+        self.high = self.low + (np.array(self.size) + 3) * cell
         x, y, w, depth = camera.to_pixels
         self.from_world = np.array([(x - left * w) / cell, (y - top * w) / cell, w, depth])
 
@@ -77,7 +80,10 @@ def closest_hits(world: World, rays: ImageRays | PixelRays, query: Query = CLOSE
     to_grid = grid.from_world[:, :3] @ world.local_to_world
     to_grid[:, :, 3] += grid.from_world[:, 3]
     errors, max_depths = _world_errors(world, camera), np.full(len(rays), np.inf)
-    for instances, slots in _placed_triangles(world, to_grid, query):
+    may_show = camera.may_see(world.boxes, grid.low, grid.high)
+    if query.mask is not None:
+        may_show &= query.mask
+    for instances, slots in _placed_triangles(world, to_grid, may_show):
         matrices, corners = rows_of(to_grid, instances), soup.corners.take(slots, axis=2)
         x, y, z = corners.transpose(1, 0, 2).astype(np.float64)
         projected = [dot(row, (x, y, z)) + row[3] for row in matrices]
@@ -103,11 +109,11 @@ def _world_errors(world: World, camera: LinearCamera) -> Floats:
 
 
 def _placed_triangles(
-    world: World, to_grid: Floats, query: Query
+    world: World, to_grid: Floats, may_show: NDArray[np.bool_]
 ) -> Iterator[tuple[Indices, Indices]]:
     """Batches of an instance and a place in the soup, the nearer instances first."""
     soup = soup_of(world)
-    solid = np.flatnonzero((soup.groups >= 0) & (True if query.mask is None else query.mask))
+    solid = np.flatnonzero((soup.groups >= 0) & may_show)
     solid = solid[np.argsort(to_grid[solid, 3, 3])]
     starts = (soup.sizes.cumsum() - soup.sizes)[soup.groups[solid]]
     for owners, slots in _in_chunks(starts, soup.sizes[soup.groups[solid]], TRIANGLES_AT_ONCE):

@@ -110,7 +110,7 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
             Marquee.stop()
             for pixel in marquee.path:
                 self.path.add().loc = pixel
-            # In a very large scene, the first area may have to wait for the kernels to compile.
+            # An area over millions of triangles can take seconds.
             context.window.cursor_modal_set("WAIT")
             try:
                 return self._select(context, by_mouse=True)

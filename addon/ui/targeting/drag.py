@@ -1,7 +1,6 @@
 """What a box, a lasso or a circle's stroke takes."""
 
 import math
-from contextlib import nullcontext
 
 import numpy as np
 from bpy.types import Context, Object
@@ -19,7 +18,6 @@ from . import builtin_select
 from .selectable import Selectable
 
 MOST_OBJECTS = 200  # meshes at an area, past which a drag in a window takes only objects
-MANY_TRIANGLES = 1_000_000  # past which NumPy would take longer than loading the kernels
 
 
 def targets_in(
@@ -43,7 +41,7 @@ def targets_in(
         selectables = []
 
     found: Targets = {}
-    with without_waiting() if _placed_triangles(query) < MANY_TRIANGLES else nullcontext():
+    with without_waiting():
         for selectable in selectables:
             found = _found_in(context, selectable, area, element, touching=shape == "CIRCLE")
             if selectable.goes_by_screen(element) or any(map(len, found.values())):
@@ -55,11 +53,6 @@ def targets_in(
     }
     objects = builtin_select.objects_in(context, shape, path, radius) if asks_blender else found
     return dict.fromkeys(objects, NO_ELEMENTS) | with_elements
-
-
-def _placed_triangles(query: QueryContext) -> int:
-    sizes = np.array([len(each.mesh.faces) for each in query.filtered.prototypes], np.int64)
-    return int(sizes[query.filtered.prototype_index].sum())
 
 
 def _found_in(
