@@ -102,6 +102,7 @@ def test_a_missing_geometry_cache(run, save, cube):
     bpy.ops.wm.alembic_import(filepath=cache, always_add_cache_reader=True, as_background_job=False)
     save()
     assert run(PICK).rows[0]["hit"] == "1"
+    scenes.empty_scene()  # Windows will not remove a file that Blender has open
     Path(cache).unlink()
     assert "cube.abc is missing" in run(PICK).error
 

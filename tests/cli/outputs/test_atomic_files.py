@@ -68,7 +68,7 @@ def test_a_full_disk_keeps_the_old_file(run_apart, command, share):
     assert (names(), output.read_text()) == ([output.name], "old")
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /dev/full")
 def test_a_full_disk_behind_standard_output(run_apart):
     with Path("/dev/full").open("w") as full:
         assert "No space left" in run_apart("pick --at 1,1", stdout=full).error
