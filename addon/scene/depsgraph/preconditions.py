@@ -36,6 +36,15 @@ def require_writable_data() -> None:
         ) from None
 
 
+def require_support(works: bool) -> None:
+    """For what evaluating apart from the user's scene needs and Blender does not promise."""
+    if not works:
+        raise RuntimeError(
+            f"Ray Pick cannot evaluate render geometry or hidden objects in Blender "
+            f"{bpy.app.version_string}; update it, or pass render=False"
+        )
+
+
 def require_free_renderer() -> None:
     if bpy.app.is_job_running("RENDER"):
         raise RuntimeError("render geometry cannot be read during a render; pass render=False")

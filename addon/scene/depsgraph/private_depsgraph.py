@@ -13,7 +13,7 @@ import bpy
 from bpy.types import BlendData, Depsgraph, Object, Scene
 
 from .handlers import unnoticed
-from .preconditions import require_free_renderer, require_no_driver
+from .preconditions import require_free_renderer, require_no_driver, require_support
 from .proxies import Proxies
 from .render_depsgraph import with_render_depsgraph
 from .scratch import editing, scratch_copy, scratch_data
@@ -68,6 +68,8 @@ def evaluate_privately(
             ):
                 private.debug_tag_update()
                 evaluate()
+                evaluated = private.scene_eval.collection.objects
+                require_support(len(evaluated) == len(scene.collection.objects))
                 with editing(scratch):
                     proxies.unhide(private)
                     for each in unmodified:

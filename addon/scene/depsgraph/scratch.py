@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 from bpy.types import BlendData
 
-from .preconditions import require_writable_data
+from .preconditions import require_support, require_writable_data
 
 _KINDS = ("scenes", "collections", "objects", "meshes", "node_groups")
 
@@ -31,6 +31,7 @@ def editing(scratch: BlendData) -> Iterator[None]:
     """Copies land in `scratch`, and edits notify nothing else. Evaluate nothing in here."""
     # Leaving the inner override drops the window, which `scratch` lacks; the outer restores it.
     with bpy.context.temp_override(window=None), bpy.context.temp_override(blend_data=scratch):
+        require_support(bpy.context.blend_data == scratch)
         yield
 
 

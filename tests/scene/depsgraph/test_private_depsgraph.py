@@ -169,3 +169,13 @@ def test_names_that_are_not_utf8_stop_nothing(tmp_path):
         for render in False, True:
             hit = Picker.from_camera(render=render, objects=[cube]).pick(CENTRE)
             assert (hit.object_name, hit.face) == ("St\\xfchl", TOP)
+
+
+def test_a_blender_that_skips_the_evaluation_is_an_error_not_a_miss(monkeypatch):
+    from raypick.scene.depsgraph import private_depsgraph
+
+    cube = scenes.cube(hide_viewport=True)
+    monkeypatch.setattr(private_depsgraph, "_update_as_viewports_would", lambda *_: None)
+    with pytest.raises(RuntimeError, match="cannot evaluate"):
+        scenes.down(Picker(objects=[cube]))
+    assert bpy.data.scenes.keys() == ["Scene"]
