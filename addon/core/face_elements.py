@@ -1,14 +1,16 @@
 """The vertex or edge of a base face that is displayed nearest to a point on it."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .numpy_search.batch import expand
+from .elementwise import dot, scale, subtract, transform_direction
+from .numpy_search.batch import expand, rows_of
 
 Indices = NDArray[Any]
-MOST_PAIRS = 1 << 16  # of a point and a candidate at a time, which keeps them in the cache
+MOST_PAIRS = 1 << 14  # of a point and a candidate at a time, which keeps them in the cache
 
 
 class Polygons(NamedTuple):
@@ -44,15 +46,16 @@ def nearest_elements(
     of_edges: bool,
     faces: Indices,
     points: NDArray[np.float64],
-    linear: NDArray[np.floating],
+    matrices: NDArray[np.float64],
+    instances: Indices,
 ) -> tuple[Indices, NDArray[np.float64]]:
     """For local points on `faces` that have a base face: the element, and its nearest point.
 
-    Distances are measured after each point's 3x3 matrix in `linear`.
+    Distances are measured in world space, where each point's instance puts it.
     """
     if mapping is None:
         distinct, groups = np.unique(faces, return_inverse=True)
-        return _nearest(_corners_of(shown, distinct, of_edges), groups, points, linear)
+        return _nearest(_corners_of(shown, distinct, of_edges), groups, points, matrices, instances)
 
     # The candidates are the base face's own elements on the patch that the point lies on.
     base_faces, base_groups = np.unique(mapping.faces[faces], return_inverse=True)
@@ -76,7 +79,7 @@ def nearest_elements(
     groups = np.where(np.isin(groups, on_patches.group[is_own]), groups, len(wanted) + base_groups)
     columns: Any = zip(on_patches, own._replace(group=own.group + len(wanted)), strict=True)
     candidates = Candidates(*(np.concatenate([a[is_own], b]) for a, b in columns))
-    return _nearest(candidates, groups, points, linear)
+    return _nearest(candidates, groups, points, matrices, instances)
 
 
 def _corners_of(mesh: Polygons, faces: Indices, of_edges: bool) -> Candidates:
@@ -118,29 +121,31 @@ def _nearest(
     candidates: Candidates,
     groups: Indices,
     points: NDArray[np.float64],
-    linear: NDArray[np.floating],
+    matrices: NDArray[np.float64],
+    instances: Indices,
 ) -> tuple[Indices, NDArray[np.float64]]:
     order = np.argsort(candidates.group, kind="stable")
-    sorted_groups = candidates.group[order]
-    firsts = np.searchsorted(sorted_groups, groups)
-    counts = np.searchsorted(sorted_groups, groups, "right") - firsts
-    elements, places = np.empty(len(groups), np.int32), np.empty((len(groups), 3))
-    totals = counts.cumsum(dtype=np.int64)
-    cuts = np.flatnonzero(np.diff(totals // MOST_PAIRS)) + 1
-    for rows in np.split(np.arange(len(groups)), cuts):
-        owner, rank = expand(counts[rows])
-        chosen = order[firsts[rows][owner] + rank]
-        start, matrices = candidates.start[chosen], linear[rows][owner]
-        span = candidates.end[chosen] - start
-        offset = np.einsum("nij,nj->ni", matrices, points[rows][owner] - start)
-        along = np.einsum("nij,nj->ni", matrices, span)
-        squared = np.maximum(np.einsum("ni,ni->n", along, along), np.finfo(np.float32).tiny)
-        share = np.clip(np.einsum("ni,ni->n", offset, along) / squared, 0, 1)[:, None]
-        offset -= share * along
-        distances = np.nan_to_num(np.einsum("ni,ni->n", offset, offset), nan=np.inf)
-        starts = np.flatnonzero(rank == 0)
-        ties = np.flatnonzero(distances == np.minimum.reduceat(distances, starts)[owner])
-        best = ties[np.searchsorted(ties, starts)]
-        elements[rows] = candidates.element[chosen[best]]
-        places[rows] = start[best] + share[best] * span[best]
-    return elements, places
+    sizes = np.bincount(candidates.group)
+    firsts, counts = (sizes.cumsum() - sizes)[groups], sizes[groups]
+    starts = np.ascontiguousarray(candidates.start[order].T, np.float64)
+    spans = candidates.end[order].T - starts
+    best, shares = np.empty(len(groups), np.intp), np.zeros(len(groups))
+    cuts = np.flatnonzero(np.diff(counts.cumsum(dtype=np.int64) // MOST_PAIRS)) + 1
+    for low, high in pairwise([0, *cuts.tolist(), len(groups)]):
+        owner, rank = expand(counts[low:high])
+        chosen, matrix = (
+            firsts[low:high][owner] + rank,
+            rows_of(matrices, instances[low:high][owner]),
+        )
+        local: Any = points[low:high].T.take(owner, 1) - starts.take(chosen, 1)
+        offset, share = transform_direction(matrix, local), np.zeros(len(owner))
+        if (local := spans.take(chosen, 1)).any():
+            along = transform_direction(matrix, local)
+            share = np.clip(dot(offset, along) / np.maximum(dot(along, along), 1e-100), 0, 1)
+            offset = subtract(offset, scale(along, share))
+        distances = np.fmin(dot(offset, offset), np.inf)  # which NaN loses to
+        runs = np.flatnonzero(rank == 0)
+        ties = np.flatnonzero(distances == np.minimum.reduceat(distances, runs)[owner])
+        nearest = ties[np.searchsorted(ties, runs)]
+        best[low:high], shares[low:high] = chosen[nearest], share[nearest]
+    return candidates.element[order[best]], (starts.take(best, 1) + shares * spans.take(best, 1)).T

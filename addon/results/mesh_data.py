@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.elementwise import transform_point
 from ..core.face_elements import nearest_elements
+from ..core.numpy_search.batch import rows_of
 from ..core.surface import CornerValues
 from ..scene.attributes import attribute_names, read_attribute, read_normals, read_once
 from ..scene.polygons import polygons_of
@@ -63,13 +65,13 @@ def nearest_element(at: "HitData", of_edges: bool) -> tuple[NDArray[np.int32], N
         strict=False,
     )
     for prototype, (shown, mapping), own in groups:
-        matrices = filtered.snapshot.matrices[filtered.rows[instances[own]], :3]
         on_faces = prototype.mesh.faces[triangles[own]]
-        linear = matrices[:, :, :3]
+        placed, which = np.unique(instances[own], return_inverse=True)
+        matrices = filtered.snapshot.matrices[filtered.rows[placed], :3].astype(np.float64)
         elements[own], local = nearest_elements(
-            shown, mapping, of_edges, on_faces, points[own].astype(np.float64), linear
+            shown, mapping, of_edges, on_faces, points[own].astype(np.float64), matrices, which
         )
-        places[own] = np.einsum("nij,nj->ni", linear, local) + matrices[:, :, 3]
+        places[own] = np.transpose(transform_point(rows_of(matrices, which), tuple(local.T)))
     return elements, places
 
 
