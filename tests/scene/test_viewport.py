@@ -1,5 +1,8 @@
 """A viewport picker sees what that viewport draws."""
 
+import subprocess
+import sys
+from ctypes.util import find_library
 from pathlib import Path
 
 import bpy  # isort: skip
@@ -293,3 +296,36 @@ def test_saved_viewport_answers_as_its_window_did(blender, tmp_path):
         assert np.count_nonzero(blender_s_own) > 9, name
         assert picked == pytest.approx(blender_s_own, abs=2e-3), name
         assert reopened[name] == pytest.approx(picked, abs=1e-4), name
+
+
+TURNED_VIEWS = """
+import gpu, itertools, numpy as np, scenes
+from raypick import Picker
+
+gpu.init()  # with which Blender works out a region's matrices even without a window
+viewport, camera = scenes.viewport(), bpy.context.scene.camera.data
+navigation = viewport["area"].spaces.active.region_3d
+scenes.configure(navigation, view_perspective="CAMERA", view_camera_offset=(0.02, 0.04))
+scenes.configure(camera, shift_x=0.03, shift_y=-0.05)
+for kind, roll, flip in itertools.product(["PERSP", "ORTHO"], [0, 0.5], [False, True]):
+    camera.type, navigation.view_camera_roll, navigation.use_view_flip_x = kind, roll, flip
+    picker = Picker.from_viewport()
+    hits = picker.pick_many(np.random.default_rng(0).uniform(0, picker.view.size, (300, 2)) - 0.5)
+    with bpy.context.temp_override(**viewport):
+        navigation.update()
+    assert np.allclose(picker.view.view_matrix, navigation.view_matrix, atol=1e-4)
+    assert np.allclose(picker.view.projection_matrix, navigation.window_matrix, atol=1e-4)
+    assert hits.hit.any() and (hits.depth[hits.hit] > 0).all()
+print("compared", flush=True)
+"""
+
+
+@pytest.mark.skipif(bpy.app.version < (5, 3), reason="Blender 5.3 added these")
+@pytest.mark.skipif(not find_library("EGL_mesa"), reason="it needs Mesa's EGL")
+def test_a_rolled_and_flipped_camera_view_has_blenders_matrices():
+    command = [sys.executable, "-c", f"import bpy\n{TURNED_VIEWS}"]
+    folder = Path(scenes.__file__).parent
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, timeout=120, check=False
+    )
+    assert "compared" in done.stdout, done.stderr

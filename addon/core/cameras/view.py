@@ -96,6 +96,15 @@ class View:
         window[[0, 1], [0, 1]], window[:2, 3] = 2 / span, -np.add(low, high) / span
         return View(self._view, window @ self._projection, size, origin=origin, model=self._model)
 
+    def turned(self, in_plane: Floats) -> "View":
+        """The picture turned or mirrored about the image's middle, by a 2x2 matrix."""
+        turn, projection = np.eye(4), self._projection.copy()
+        turn[:2, :2], scales = in_plane, projection.diagonal()[:2, None]
+        projection[:2, 2:] = scales * (in_plane @ (projection[:2, 2:] / scales))
+        return View(
+            turn @ self._view, projection, self._size, origin=self._origin, model=self._model
+        )
+
     def transformed(self, matrix: ArrayLike) -> "View":
         """The same camera, once the world has been moved by this 4x4 matrix."""
         moved = self._view @ inverse_pose(matrix, "matrix")

@@ -83,7 +83,7 @@ def viewport_view(viewport: Viewport, depsgraph: Depsgraph) -> View:
     if mode == "CAMERA":
         camera = space.camera if space.use_local_camera else depsgraph.scene.camera
         if camera is not None:
-            return _view_through(camera, viewport, depsgraph)
+            return _as_turned(_view_through(camera, viewport, depsgraph), navigation)
 
     return _orbit_view(
         size,
@@ -103,6 +103,16 @@ def clipping_planes(viewport: Viewport) -> Planes:
         return ()
     planes = navigation.clip_planes[: 4 if navigation.use_box_clip else 6]
     return tuple(tuple(plane) for plane in planes if any(plane[:3]))
+
+
+def _as_turned(view: View, navigation: RegionView3D) -> View:
+    """From Blender 5.3, a camera view can be rolled and flipped without moving the camera."""
+    roll = getattr(navigation, "view_camera_roll", 0.0)
+    side = -1 if getattr(navigation, "use_view_flip_x", False) else 1
+    if not roll and side == 1:
+        return view
+    cos, sin = math.cos(roll), math.sin(roll)
+    return view.turned(np.array([[side * cos, -side * sin], [sin, cos]]))
 
 
 def _view_through(camera: Object, viewport: Viewport, depsgraph: Depsgraph) -> View:
