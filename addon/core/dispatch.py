@@ -198,7 +198,7 @@ def _load_backend(
     patience = math.inf
     if not STATE.may_wait:
         patience = min(cost for cost, _ in _numpy_searches(world, rays)) if rays else 0.0
-    if STATE.failure or patience < LOAD_KERNELS:
+    if STATE.failure or patience < LONG_WAIT + LOAD_KERNELS:
         return None
     _, cache_folder, report = host()
     try:

@@ -1,12 +1,20 @@
 """COLMAP's models, written and projected by COLMAP itself."""
 
+import json
+import shutil
+import subprocess
+import sys
+
 import numpy as np
-import pycolmap
 import pytest
 
+from checkout import ROOT
 from raypick.camera_files import read_cameras
 
+pytestmark = pytest.mark.no_bpy
+
 SIZE = 1600, 1200
+PIXELS = np.stack(np.meshgrid(*np.linspace(0.01, np.subtract(SIZE, 0.01), 31).T), -1).reshape(-1, 2)
 ONE, TWO = [1100, 790, 615], [1100, 1120, 790, 615]  # focal lengths and the principal point
 PARAMS = {
     "SIMPLE_PINHOLE": ONE,
@@ -35,17 +43,24 @@ CAMERAS = "# Camera list\n1 SIMPLE_RADIAL 640 480 500 320 240 0.1\n"
 IMAGES = "# Image list\n7 0 1 0 0 0 0 6 1 b.jpg\n1.5 2 -1\n3 1 0 0 0 1 2 3 1 day 1/é.jpg\n\n"
 
 
-def reconstruction(model="SIMPLE_RADIAL"):
-    """Two frames of a rig with two cameras."""
-    pycolmap.set_random_seed(1)
-    options = pycolmap.SyntheticDatasetOptions(
-        num_rigs=1, num_cameras_per_rig=2, num_frames_per_rig=2, num_points3D=8
-    )
-    made = pycolmap.synthesize_dataset(options)
-    for camera in made.cameras.values():
-        camera.model, camera.params = model, PARAMS[model]
-        camera.width, camera.height = SIZE
-    return made
+def points_seen(view):
+    ray = view.camera.pixel_to_ray(*(PIXELS - 0.5).T)
+    assert (ray.near < ray.far).all()
+    return np.transpose(ray.origin) + 3 * np.transpose(ray.direction)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """COLMAP's files for each model, and where it projects a point on each of our rays."""
+    folder = tmp_path_factory.mktemp("colmap")
+    colmap = [sys.executable, ROOT / "tests" / "colmap_reference.py"]
+    (folder / "models.json").write_text(json.dumps([SIZE, PARAMS]))
+    subprocess.run([*colmap, "write", folder], check=True, timeout=120)
+    for each in folder.glob("*/*"):
+        views = read_cameras(each)
+        np.savez(each / "points.npz", **{name: points_seen(view) for name, view in views.items()})
+    subprocess.run([*colmap, "project", folder], check=True, timeout=120)
+    return folder
 
 
 def write(folder, cameras=CAMERAS, images=IMAGES, encoding="utf-8"):
@@ -57,21 +72,15 @@ def write(folder, cameras=CAMERAS, images=IMAGES, encoding="utf-8"):
 
 @pytest.mark.parametrize("form", ["text", "binary"])
 @pytest.mark.parametrize("model", PARAMS)
-def test_every_model_agrees_with_colmap_over_the_whole_image(tmp_path, model, form):
-    made = reconstruction(model)
-    getattr(made, f"write_{form}")(tmp_path)
-    views = read_cameras(tmp_path)
-    assert sorted(views) == sorted(image.name for image in made.images.values())
-    lines = np.linspace(0.01, np.subtract(SIZE, 0.01), 31)
-    pixels = np.stack(np.meshgrid(*lines.T), axis=-1).reshape(-1, 2)
-    for image in made.images.values():
-        view = views[image.name]
-        assert view.size == SIZE
-        ray = view.camera.pixel_to_ray(*(pixels - 0.5).T)
-        assert (ray.near < ray.far).all()
-        points = np.transpose(ray.origin) + 3 * np.transpose(ray.direction)
-        assert abs(image.camera.img_from_cam(image.cam_from_world() * points) - pixels).max() < 1e-6
-        assert abs(view.camera.world_to_pixel(points) + 0.5 - pixels).max() < 1e-6
+def test_every_model_agrees_with_colmap_over_the_whole_image(models, model, form):
+    views = read_cameras(models / model / form)
+    with np.load(models / model / form / "pixels.npz") as projected:
+        assert sorted(views) == sorted(projected)
+        assert len(views) == 4
+        for name, view in views.items():
+            assert view.size == SIZE
+            assert abs(projected[name] - PIXELS).max() < 1e-6
+            assert abs(view.camera.world_to_pixel(points_seen(view)) + 0.5 - PIXELS).max() < 1e-6
 
 
 @pytest.mark.parametrize(
@@ -132,8 +141,8 @@ def test_bad_text(tmp_path, old, new, cause):
         ("cameras.bin", lambda data: data[:12] + b"c" + data[13:], "model number 99"),
     ],
 )
-def test_bad_binary(tmp_path, name, damage, cause):
-    reconstruction().write_binary(tmp_path)
+def test_bad_binary(models, tmp_path, name, damage, cause):
+    shutil.copytree(models / "SIMPLE_RADIAL" / "binary", tmp_path, dirs_exist_ok=True)
     (tmp_path / name).write_bytes(damage((tmp_path / name).read_bytes()))
     with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
         read_cameras(tmp_path)

@@ -132,7 +132,7 @@ def test_a_long_run_of_single_rays_loads_the_kernels_but_hovering_does_not(kerne
 
 def test_the_viewport_loads_kernels_only_to_save_time_and_does_not_compile(kernel_cache):
     script = """
-        world, many = world_of([grid(30)]), down(150_000)
+        world, many = world_of([grid(30)]), down(300_000)
         empty = lambda: host()._replace(cache_folder=pathlib.Path(sys.argv[1]) / "empty")
         with dispatch.without_waiting():
             assert (dispatch.closest_hits(world, many, empty).instance == 0).all()
