@@ -14,6 +14,7 @@ from raypick.cli.outputs import npz
 from raypick.cli.outputs.exr import write_exr
 from raypick.cli.outputs.metadata import Image as Picture
 from raypick.cli.outputs.metadata import Metadata
+from raypick.core.numpy_search import raster
 
 
 @pytest.fixture
@@ -172,6 +173,7 @@ def test_exr_keeps_the_precision_of_far_positions(run):
 def test_memory_does_not_grow_with_the_image(run, hits, monkeypatch):
     monkeypatch.setattr(command, "SEARCHED_PIXELS", 20_000)
     monkeypatch.setattr(command, "BAND_BYTES", 400_000)
+    monkeypatch.setattr(raster, "PAIRS_AT_ONCE", 1 << 12)  # the working size without Numba
     assert run("image --size 600x400 --fields face -o image.npz").status == 0  # loads the kernels
     tracemalloc.start()
     try:

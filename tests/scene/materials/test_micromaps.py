@@ -53,6 +53,7 @@ ALPHAS = {
 
 @pytest.mark.parametrize("kind", ALPHAS)
 def test_an_image_is_the_same_with_and_without_them(monkeypatch, kind):
+    pytest.importorskip("numba")  # only the compiled search reads micromaps
     card, image = shaders.card(), shaders.image(leaf_image(0))
     twice = scenes.plane("Twice", location=(1, 1, 1))
     scenes.modify(twice, "ARRAY", use_relative_offset=False, offset_u=0.3)  # copies in one place
