@@ -67,10 +67,9 @@ class Snapshot:
         changes = {ob: new for ob, new in changes.items() if new is not self.copies.get(ob)}
         if not changes and not relisted:
             return self
-        fits = all(_has_rows_of(new, self.copies.get(ob)) for ob, new in changes.items())
         if (
-            not fits
-            or len(changes) > MOST_EDITED_PROTOTYPES
+            len(changes) > MOST_EDITED_PROTOTYPES
+            or not all(_has_rows_of(new, self.copies.get(ob)) for ob, new in changes.items())
             or (relisted and owners != self.owners)
         ):
             return Snapshot(owners, {**self.copies, **changes}, self._require_current)
