@@ -18,7 +18,7 @@ class Area:
         self.low, self.high = low, high
 
     def pixel_rectangle(self, size: tuple[int, int]) -> tuple[tuple[int, int], tuple[int, int]]:
-        """The first pixel and the size of the prototype of the view that holds the area."""
+        """The first pixel and the size of the part of the view that holds the area."""
         x, y = map(math.ceil, np.clip(self.low, 0, size))
         end_x, end_y = map(math.ceil, np.clip(self.high, 0, size))
         return (x, y), (end_x - x, end_y - y)
