@@ -1,14 +1,20 @@
 """Values at the hits of a large batch, by kernels. They give the same bits as NumPy does."""
 
+from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..bvh.build.prim_refs import address_of
 from ..cameras.linear import LinearCamera
+from ..dispatch import Host
 from ..jit.kernel_cache import Kernel, prepare
-from ..jit.parallel import run_shared
-from ..rays import ImageRays, PixelRays
+from ..jit.parallel import aligned_empty, run_shared
+from ..jit.simd import WIDTH
+from ..pipeline import pixel_to_ndc
+from ..rays import HitRecords, ImageRays, PixelRays, Rays
 from . import kernels
 from .numpy_gather import Gather, Tables
 
@@ -17,6 +23,10 @@ GRAIN = 16384
 
 class CompiledGather(Gather):
     """Each kernel is loaded when a field first needs it. NumPy takes what has none."""
+
+    def __init__(self, rays: Rays, records: HitRecords, host: Host) -> None:
+        super().__init__(rays, records, host)
+        prepare([address_of], host.cache_folder, lambda _: None)
 
     def points(self) -> NDArray[np.float64]:
         along = self._along_image(3)
@@ -30,51 +40,64 @@ class CompiledGather(Gather):
         return self._run(kernels.fill_barycentrics, np.float32, 2)
 
     def by_triangle(self, tables: Tables) -> NDArray[np.int32]:
-        # A broadcast view stands for one integer.
-        arrays = {k: each if each.strides[0] else each[:1] for k, each in tables.by_key.items()}
-        records = _table_records({k: (each, None) for k, each in arrays.items()}, np.int32)
+        records = _table_records(tables, np.int32, _as_column)
         return self._run(kernels.fill_by_triangle, np.int32, 1, records, tables.keys).ravel()
 
     def interpolated(self, tables: Tables, width: int) -> NDArray[np.floating]:
         if any(each and each.values.dtype != np.float32 for each in tables.by_key.values()):
             return super().interpolated(tables, width)
-        records = _table_records(tables.by_key, np.float32)
+        records = _table_records(tables, np.float32)
         return self._run(kernels.fill_interpolated, np.float32, width, records, tables.keys)
 
     def normals(
         self, tables: Tables, world_to_local: NDArray[np.float64], smooth: bool
     ) -> NDArray[np.float32]:
-        arguments = _table_records(tables.by_key, np.float32), tables.keys, world_to_local, smooth
+        arguments = _table_records(tables, np.float32), tables.keys, world_to_local, smooth
         return self._run(kernels.fill_normals, np.float32, 3, *arguments)
 
     def _along_image(self, width: int) -> NDArray[np.float64] | None:
         rays = self.rays
         if not (isinstance(rays, ImageRays) and isinstance(camera := rays.camera, LinearCamera)):
             return None
-        rectangle = float(rays.corner[0]), float(rays.corner[1]), float(rays.size[0])
-        arguments = camera.params, rectangle, camera.forward
-        return self._run(kernels.fill_along_image, np.float64, width, *arguments)
+        (left, top), (columns, rows) = rays.corner, rays.size
+        if columns < WIDTH:
+            return None
+        ndc = pixel_to_ndc(camera.params, np.arange(columns) + left, np.arange(rows) + top)
+        arguments = camera.params, camera.forward, *ndc
+        return self._run(kernels.fill_along_image, np.float64, width, *arguments, step=columns)
 
-    def _run(self, kernel: Kernel, dtype: DTypeLike, width: int, *arguments: Any) -> NDArray[Any]:
+    def _run(
+        self, kernel: Kernel, dtype: DTypeLike, width: int, *arguments: Any, step: int = 1
+    ) -> NDArray[Any]:
+        """The kernel takes `step` rays as one row."""
         prepare([kernel], self.host.cache_folder, lambda _: None)
-        values = np.empty((len(self.rays), width), dtype)
-        run_shared(
-            kernel, (self.records, *arguments, values), len(values), GRAIN, self.host.threads
-        )
+        values = aligned_empty(len(self.rays) * width, dtype).reshape(-1, width)
+        rows, grain = len(values) // step, GRAIN // step + 1
+        run_shared(kernel, (self.records, *arguments, values), rows, grain, self.host.threads)
         return values
 
 
-def _table_records(by_key: Any, dtype: DTypeLike) -> NDArray[np.void]:
-    records = np.zeros(max(by_key, default=0) + 1, kernels.TABLE)
-    for key, table in by_key.items():
-        if table is not None:
-            values, indices = table
-            indexing = (0, 0) if indices is None else (_address(indices, np.int32), len(indices))
-            records[key] = _address(values, dtype), values.size, *indexing
-    return records
+def _as_column(integers: NDArray[np.int32]) -> tuple[NDArray[np.int32], None]:
+    """A broadcast view stands for one integer."""
+    return (integers if integers.strides[0] else integers[:1].copy()).reshape(-1, 1), None
 
 
-def _address(array: NDArray[Any], dtype: DTypeLike) -> int:
-    if array.dtype != dtype or not array.flags.c_contiguous:  # kernels take it on trust
-        raise ValueError(f"a mesh's table must be {np.dtype(dtype)} in C order")
-    return array.ctypes.data
+def _table_records(
+    tables: Tables, dtype: DTypeLike, as_pair: Callable[[Any], Any] = tuple
+) -> NDArray[np.void]:
+    """Thousands of objects may share a few meshes, so each table is described once."""
+    distinct = {id(each): each for each in tables.by_key.values() if each is not None}
+    described = [(0, 0, 0, 0)]
+    for values, indices in map(as_pair, distinct.values()):
+        indexing = (0, 0) if indices is None else (_address(indices, np.int32), len(indices))
+        described.append((_address(values, dtype), values.size, *indexing))
+    numbers = dict(zip((id(None), *distinct), count()))
+    which = np.zeros(max(tables.by_key, default=0) + 1, np.intp)
+    which[list(tables.by_key)] = [numbers[id(each)] for each in tables.by_key.values()]
+    return np.array(described, kernels.TABLE).take(which)
+
+
+def _address(table: NDArray[Any], dtype: DTypeLike) -> int:
+    if table.dtype != dtype or table.ndim != 2:  # kernels take it on trust
+        raise ValueError(f"a mesh's table must have rows of {np.dtype(dtype)}")
+    return int(address_of.run(table))

@@ -1,7 +1,4 @@
-"""The kernels that fill fields. Each writes the rows from `start` to `end`, misses included.
-
-A batch has at least BLOCK rays.
-"""
+"""The kernels that fill fields. Each writes the rows from `start` to `end`, misses included."""
 
 from math import inf, nan
 
@@ -13,23 +10,15 @@ from ..bvh.node import matrices_of
 from ..bvh.traverse.scene_data import CAMERA, HIT_RECORDS
 from ..elementwise import Number, Vec3, any_of, select
 from ..jit.kernel_cache import array_of, inline, kernel
-from ..jit.simd import (
-    WIDTH,
-    convert,
-    floor,
-    lane_numbers,
-    maximum,
-    minimum,
-    reduce_max,
-    shuffler,
-    splat,
-)
-from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at
-from ..pipeline import CameraParams, pixel_to_world
+from ..jit.simd import WIDTH, convert, maximum, minimum, reduce_max, shuffler, splat, widen
+from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at, tuple_reader
+from ..pipeline import CameraParams, Ray, ndc_to_view, view_to_world
 from ..rays import HitRecords
 from ..surface import depth_along, interpolate, point_at, triangle_normal, world_normal
 
-BLOCK = 64  # rays whose corners are fetched together, so that their waits for memory overlap
+BLOCK = 512  # rays whose normals are worked out together, within the first level of cache
+ROOM = BLOCK + WIDTH
+CORNER_ROOM = 9 * ROOM
 
 # Where one mesh's values are. With no address, it has none.
 TABLE = np.dtype(
@@ -47,6 +36,8 @@ _xy_0, _xy_1, _xy_2 = (shuffler(*(i // 3 + i % 3 % 2 * WIDTH for i in run)) for 
 _with_z_0, _with_z_1, _with_z_2 = (
     shuffler(*(i // 3 + WIDTH if i % 3 == 2 else i % WIDTH for i in run)) for run in _RUNS
 )
+_triples_of = tuple_reader(3)
+_pairs_0, _pairs_1 = (shuffler(*(i // 2 + i % 2 * WIDTH for i in run)) for run in _RUNS[:2])
 for _each in (depth_along, interpolate, point_at, triangle_normal, world_normal):
     inline(_each)
 
@@ -60,63 +51,52 @@ def _corner_rows(table: np.record, triangle: int) -> tuple[int, int, int]:
 
 
 @inline
-def _store_vectors(
-    values: NDArray[np.floating], first: int, x: Number, y: Number, z: Number
+def _store_along(
+    values: NDArray[np.float64], first: int, forward: Vec3, ray: Ray, t: Number
 ) -> None:
-    """Eight rows of three, as three runs of eight."""
-    store(span_of(values), 3 * first, _with_z_0(_xy_0(x, y), z))
-    store(span_of(values), 3 * first + WIDTH, _with_z_1(_xy_1(x, y), z))
-    store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
-
-
-@inline
-def _widened(vector: Vec3) -> Vec3:
-    return convert(vector[0], float64), convert(vector[1], float64), convert(vector[2], float64)
+    """Eight points, as three runs of eight numbers; or eight depths."""
+    hit = t < inf
+    if values.shape[1] == 1:
+        store(span_of(values), first, select(hit, depth_along(forward, ray, t), inf))
+    else:
+        x, y, z = point_at(ray, select(hit, t, nan))
+        store(span_of(values), 3 * first, _with_z_0(_xy_0(x, y), z))
+        store(span_of(values), 3 * first + WIDTH, _with_z_1(_xy_1(x, y), z))
+        store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
 
 
 @kernel(
-    HIT_RECORDS,
-    CAMERA,
-    types.UniTuple(float64, 3),
-    types.UniTuple(float64, 3),
-    float64[:, ::1],
-    int64,
-    int64,
-)
+    HIT_RECORDS, CAMERA, types.UniTuple(float64, 3), array_of(float64), array_of(float64),
+    float64[:, ::1], int64, int64,
+)  # fmt: skip
 def fill_along_image(
-    records: HitRecords, camera: CameraParams, rectangle: Vec3, forward: Vec3,
+    records: HitRecords, camera: CameraParams, forward: Vec3,
+    ndc_x: NDArray[np.float64], ndc_y: NDArray[np.float64],
     values: NDArray[np.float64], start: int, end: int,
 ) -> None:  # fmt: skip
-    """Points, or if `values` has one column, depths."""
-    left, top, width = rectangle
-    for row in range(start, end, WIDTH):
-        first = minimum(row, len(values) - WIDTH)  # the last eight rows overlap those before
-        t = load(span_of(records.t), first)
-        hit, point, depth = t < inf, (t, t, t), t
-        if any_of(hit):
-            place = convert(lane_numbers(), float64) + first
-            y = floor((place + 0.5) * (1.0 / width))
-            ray = pixel_to_world(camera, place - y * width + left, y + top)
-            point, depth = point_at(ray, t), select(hit, depth_along(forward, ray, t), inf)
-        if values.shape[1] == 1:
-            store(span_of(values), first, depth)
-        else:
-            x, y, z = (
-                select(hit, point[0], nan),
-                select(hit, point[1], nan),
-                select(hit, point[2], nan),
-            )
-            _store_vectors(values, first, x, y, z)
+    """Points, or if `values` has one column, depths. Its rows are the image's, of WIDTH or more."""
+    width = len(ndc_x)
+    for row in range(start, end):
+        y = splat(span_of(ndc_y)[row])
+        for column in range(0, width, WIDTH):
+            left = minimum(column, width - WIDTH)  # the last eight pixels overlap those before
+            first = row * width + left
+            ray = view_to_world(camera, ndc_to_view(camera, load(span_of(ndc_x), left), y))
+            _store_along(values, first, forward, ray, load(span_of(records.t), first))
 
 
 @kernel(HIT_RECORDS, float32[:, ::1], int64, int64)
 def fill_barycentrics(
     records: HitRecords, values: NDArray[np.float32], start: int, end: int
 ) -> None:
-    for row in range(start, end):
-        hit = span_of(records.instance)[row] >= 0
-        span_of(values)[2 * row] = select(hit, span_of(records.u)[row], float32(nan))
-        span_of(values)[2 * row + 1] = select(hit, span_of(records.v)[row], float32(nan))
+    """There are WIDTH rays or more."""
+    for row in range(start, end, WIDTH):
+        first = minimum(row, len(values) - WIDTH)
+        hit = load(span_of(records.instance), first) >= 0
+        u = select(hit, load(span_of(records.u), first), nan)
+        v = select(hit, load(span_of(records.v), first), nan)
+        store(span_of(values), 2 * first, _pairs_0(u, v))
+        store(span_of(values), 2 * first + WIDTH, _pairs_1(u, v))
 
 
 @kernel(*_SOURCE, int32[:, ::1], int64, int64)
@@ -159,41 +139,61 @@ def fill_interpolated(
             )
 
 
+@inline
+def _put(columns: Span, index: int, vector: Vec3) -> None:
+    columns[index], columns[index + ROOM], columns[index + 2 * ROOM] = vector
+
+
+@inline
+def _load_vectors(columns: Span, first: int) -> Vec3:
+    return widen(
+        (load(columns, first), load(columns, first + ROOM), load(columns, first + 2 * ROOM))
+    )
+
+
 @kernel(*_SOURCE, array_of(float64, 3), boolean, float32[:, ::1], int64, int64)
 def fill_normals(
     records: HitRecords, tables: NDArray[np.void], keys: NDArray[np.int32],
     world_to_local: NDArray[np.float64], smooth: bool,
     values: NDArray[np.float32], start: int, end: int,
 ) -> None:  # fmt: skip
-    nothing = (float32(nan), float32(nan), float32(nan))
-    corners: Span = stack_alloc((nothing, nothing, nothing), BLOCK)
-    for block in range(start, end, BLOCK):
-        # Fetch the corners ray by ray, since each may be in another mesh.
-        base = minimum(block, len(values) - BLOCK)
-        for index in range(BLOCK):
-            instance = span_of(records.instance)[base + index]
+    """A run of rays that hit one triangle shares a flat normal, which is worked out once."""
+    run_of, rows = stack_alloc(0, BLOCK), stack_alloc(0, ROOM)
+    instances, triangles = stack_alloc(int32(0), ROOM), span_of(records.triangle)
+    us, vs = stack_alloc(float32(0), ROOM), stack_alloc(float32(0), ROOM)
+    corners = stack_alloc(float32(0), CORNER_ROOM)
+    for base in range(start, end, BLOCK):
+        # Find the runs, with no branch to mispredict.
+        length, last_run, last_key = minimum(BLOCK, end - base), -1, -2
+        for index in range(length):
+            row = base + index
+            key = int64(span_of(records.instance)[row]) << 32 | int64(triangles[row])
+            last_run += int64(smooth | (key != last_key))
+            run_of[index], rows[last_run], last_key = last_run, row, key
+
+        # Fetch their corners one by one, since each may be in another mesh.
+        for run in range(last_run + WIDTH):
+            row = rows[minimum(run, last_run)]
+            instances[run] = instance = span_of(records.instance)[row]
+            if smooth:
+                us[run], vs[run] = span_of(records.u)[row], span_of(records.v)[row]
+            p = q = r = (float32(nan), float32(nan), float32(nan))
             if instance >= 0 and tables[span_of(keys)[instance]].values:
                 table = tables[span_of(keys)[instance]]
                 vectors = triples_at(table.values, table.length // 3, float32)
-                i, j, k = _corner_rows(table, int64(span_of(records.triangle)[base + index]))
-                corners[index] = vectors[i], vectors[j], vectors[k]
-            else:
-                corners[index] = nothing, nothing, nothing
+                i, j, k = _corner_rows(table, int64(triangles[row]))
+                p, q, r = vectors[i], vectors[j], vectors[k]
+            _put(corners, run, p)
+            _put(corners, run + 3 * ROOM, q)
+            _put(corners, run + 6 * ROOM, r)
 
-        # Then work out eight normals at once. A miss's NaN carries through.
-        for first in range(base, base + BLOCK, WIDTH):
-            instances = load(span_of(records.instance), first)
-            last = reduce_max(instances)
-            if last < 0:
-                _store_vectors(
-                    values, first, splat(nothing[0]), splat(nothing[1]), splat(nothing[2])
-                )
-                continue
-            fetched = corners[lane_numbers() + (first - base)]
-            a, b, c = _widened(fetched[0]), _widened(fetched[1]), _widened(fetched[2])
+        # Work out eight normals at once, in place of corner A. A miss's NaN carries through.
+        for first in range(0, last_run + 1, WIDTH):
+            a = _load_vectors(corners, first)
+            b = _load_vectors(corners, first + 3 * ROOM)
+            c = _load_vectors(corners, first + 6 * ROOM)
             if smooth:
-                u = convert(load(span_of(records.u), first), float64)
-                v = convert(load(span_of(records.v), first), float64)
+                u, v = convert(load(us, first), float64), convert(load(vs, first), float64)
                 local = (
                     interpolate(a[0], b[0], c[0], u, v),
                     interpolate(a[1], b[1], c[1], u, v),
@@ -201,10 +201,17 @@ def fill_normals(
                 )
             else:
                 local = triangle_normal(a, b, c)
-            if any_of((instances >= 0) & (instances != last)):
-                x, y, z = world_normal(matrices_of(world_to_local)[maximum(instances, 0)], local)
+            some = load(instances, first)
+            last = maximum(reduce_max(some), int32(0))
+            if any_of((some >= 0) & (some != last)):
+                x, y, z = world_normal(matrices_of(world_to_local)[maximum(some, 0)], local)
             else:
                 x, y, z = world_normal(matrices_of(world_to_local)[last], local)
-            _store_vectors(
-                values, first, convert(x, float32), convert(y, float32), convert(z, float32)
-            )
+            store(corners, first, convert(x, float32))
+            store(corners, first + ROOM, convert(y, float32))
+            store(corners, first + 2 * ROOM, convert(z, float32))
+
+        for index in range(length):
+            run = run_of[index]
+            normal = corners[run], corners[run + ROOM], corners[run + 2 * ROOM]
+            _triples_of(values)[base + index] = normal
