@@ -51,11 +51,11 @@ class LinearCamera:
         return depth_along(self.forward, ray, t)
 
     def may_see(self, boxes: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
-        corners = np.stack([boxes[:, side, (0, 1, 2)] for side in np.ndindex(2, 2, 2)])
-        pixels = self.world_to_pixel(corners.reshape(-1, 3)).reshape(8, -1, 2)
-        aside = (pixels < low).all(axis=0) | (pixels > high).all(axis=0)
-        behind = np.isnan(pixels[..., 0]).all(axis=0)
-        return ~aside.any(axis=1) & ~behind
+        x, y, w, _ = self.to_pixels
+        planes = np.array([x - low[0] * w, high[0] * w - x, y - low[1] * w, high[1] * w - y, w])
+        normals, offsets = planes[:, :3], planes[:, 3:]
+        farthest = np.minimum(normals, 0) @ boxes[:, 0].T + np.maximum(normals, 0) @ boxes[:, 1].T
+        return ~(farthest + offsets < 0).any(axis=0)
 
 
 def as_rows(matrix: Floats) -> Rows:
