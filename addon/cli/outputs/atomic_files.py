@@ -84,6 +84,10 @@ class Outputs:
             yield unfinished
             with unfinished.open("r+b") as file:
                 os.fsync(file.fileno())
+                if sys.platform == "linux":
+                    # The next file reuses this one's page cache, which is far quicker than taking
+                    # new memory, and a long job does not push everything else out.
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             if target.exists():
                 unfinished.chmod(target.stat().st_mode & 0o777)
             unfinished.replace(target)

@@ -36,7 +36,7 @@ def write_exr(path: Path, bands: Iterator[Arrays], about: Metadata) -> None:
         attributes["raypick:instances"] = json.dumps(list(about.instances))
     names = sorted(_channels(first, is_far))
     planes = map(itemgetter(*names), (_channels(each, is_far) for each in chain([first], bands)))
-    with path.open("wb", buffering=1 << 20) as file:
+    with path.open("wb") as file:
         write_image(file, view.size, names, attributes, planes, about.compress)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 START = struct.pack("<2i", 20000630, 0x402)  # the magic number; version 2, with long names
 _FLOAT, _UNCOMPRESSED, _ZIP_BY_ROW = 2, 0, 2
-_CACHED_VALUES = 1 << 18
+_CACHED_BYTES = 1 << 21
 
 
 def write_image(
@@ -30,21 +30,25 @@ def write_image(
     width, height = size
     file.write(_header(size, channels, attributes, compress))
     table = file.tell()
-    offsets: list[int] = []
-    place = file.seek(table + 8 * height)
-    step = max(_CACHED_VALUES // (width * len(channels)), 1)
+    offsets = [file.seek(table + 8 * height)]
+    row_type = np.dtype([("y", "<i4"), ("size", "<i4"), ("data", "<f4", (len(channels), width))])
+    room = np.empty(max(_CACHED_BYTES // row_type.itemsize, 1), row_type)
+    room["size"] = row_type["data"].itemsize
     with ThreadPoolExecutor() as pool:
         for planes in bands:
-            for top in range(0, len(planes[0]), step):
-                rows = np.stack([each[top : top + step] for each in planes], 1, dtype="<f4")
-                rows = np.ascontiguousarray(rows).reshape(len(rows), -1).view(np.uint8)
-                for row in pool.map(_zipped, rows) if compress else rows:
-                    file.write(struct.pack("<2i", len(offsets), len(row)))
-                    file.write(row.data)
-                    offsets.append(place)
-                    place += 8 + len(row)
+            for top in range(0, len(planes[0]), len(room)):
+                rows = room[: len(planes[0]) - top]
+                rows["y"] = np.arange(len(rows)) + len(offsets) - 1
+                for channel, plane in zip(rows["data"].swapaxes(0, 1), planes, strict=True):
+                    channel[:] = plane[top : top + len(rows)]
+                chunks: Any = rows.view(np.uint8).reshape(len(rows), -1)
+                if compress:
+                    chunks = list(pool.map(_zipped, chunks))
+                file.write(b"".join(chunks) if compress else chunks.data)
+                for chunk in chunks:
+                    offsets.append(offsets[-1] + len(chunk))
     file.seek(table)
-    file.write(struct.pack(f"<{height}Q", *offsets))
+    file.write(struct.pack(f"<{height}Q", *offsets[:-1]))
 
 
 def read_attributes(file: BinaryIO) -> dict[str, bytes]:
@@ -88,10 +92,11 @@ def _header(
     return b"".join([START, *entries, b"\0"])
 
 
-def _zipped(row: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _zipped(chunk: NDArray[np.uint8]) -> bytes:
     """Even bytes, then odd ones, as differences. A row that does not shrink is stored as it is."""
+    y, row = chunk[:4].tobytes(), chunk[8:]
     parted = np.concatenate([row[::2], row[1::2]])
     parted[1:] = np.diff(parted) + np.uint8(128)
     compressor = zlib.compressobj(1, strategy=zlib.Z_RLE)
     packed = compressor.compress(parted.data) + compressor.flush()
-    return np.frombuffer(packed, np.uint8) if len(packed) < len(row) else row
+    return y + struct.pack("<i", len(packed)) + packed if len(packed) < len(row) else bytes(chunk)
