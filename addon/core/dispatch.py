@@ -31,11 +31,11 @@ SINGLE_TRIANGLE = 5e-9
 BATCH_START = 1e-3
 SOUP_TRIANGLE = 100e-9
 LBVH_BOX = 300e-9
-LBVH_RAY = 5e-6
-RASTER_TRIANGLE = 150e-9
+LBVH_RAY = 30e-6
+RASTER_TRIANGLE = 100e-9
 RASTER_RAY = 400e-9
+RASTER_INSTANCES = 8  # that a ray is taken to pass near. Only those are projected
 LOAD_KERNELS = 0.6
-COMPILE_KERNELS = 10.0
 BUILD_WORLD = 400e-6
 BUILD_INSTANCE = 300e-9
 BUILD_MESH = 5e-6
@@ -68,8 +68,8 @@ STATE = DispatchState()
 
 @contextmanager
 def without_waiting() -> Iterator[None]:
-    """For the viewport: kernels are loaded or compiled only for a batch that NumPy would take
-    longer over than that does.
+    """For the viewport: kernels are never compiled, and are loaded only for a batch that NumPy
+    would take longer over than that does.
     """
     before, STATE.may_wait = STATE.may_wait, False
     try:
@@ -82,9 +82,10 @@ def closest_hits(
     world: World, rays: Rays, host: Callable[[], Host], query: Query = CLOSEST
 ) -> HitRecords:
     """The first hit of each ray that the query accepts."""
-    found = _closest_of_one_kind(world, rays, host, query)
     if world.swept is None:
-        return found
+        return _closest_of_one_kind(world, rays, host, query)
+    query = query._replace(only_identity=False)  # merging goes by distance
+    found = _closest_of_one_kind(world, rays, host, query)
     return merge_closest(world, rays, found, _closest_of_one_kind(world.swept, rays, host, query))
 
 
@@ -171,7 +172,8 @@ def _numpy_searches(world: World, rays: Rays) -> Iterator[tuple[float, ModuleTyp
     yield start + LBVH_BOX * boxes + LBVH_RAY * len(rays), lbvh
     linear = not isinstance(rays, WorldRays) and isinstance(rays.camera, LinearCamera)
     if linear and not world.is_swept:
-        placed = sizes[world.geometry_index].sum()
+        share = min(RASTER_INSTANCES * len(rays) / max(len(world), 1), 1.0)
+        placed = len(world) + share * sizes[world.geometry_index].sum()
         yield start + RASTER_TRIANGLE * placed + RASTER_RAY * len(rays), raster
 
 
@@ -205,7 +207,7 @@ def _load_backend(
         from .bvh import backend
 
         needed = backend.kernels_for(world, rays, query)
-        backend.prepare(cache_folder, report, needed, may_compile=patience > COMPILE_KERNELS)
+        backend.prepare(cache_folder, report, needed, may_compile=STATE.may_wait)
     except Exception as error:  # a missing, mismatched or broken Numba raises all kinds
         STATE.failure = f"{type(error).__name__}: {error}".splitlines()[0]
         return None

@@ -36,6 +36,7 @@ class Query(NamedTuple):
     after: HitRecords | HitRecord | None = None  # each ray's last hit; nothing follows a miss
     leave_surface: bool = False  # pass through the triangles whose plane the origin lies on
     line_width: LineWidth = LineWidth()
+    only_identity: bool = False  # of a batch's hits, only the instance and triangle are defined
 
 
 class RankedHit(NamedTuple):

@@ -101,7 +101,7 @@ class AlphaTest:
         mask = query.mask
         if self._not_clear is not None:
             mask = self._not_clear if mask is None else mask & self._not_clear
-        return query._replace(any_hit=False, mask=mask)
+        return query._replace(any_hit=False, mask=mask, only_identity=False)
 
     def _prepare_for(self, rays: Rays, query: Query) -> Micromaps | None:
         """A few of the rays show which materials matter, and load what those need."""

@@ -122,7 +122,7 @@ def _scene(world: World, bvh: tlas.SceneBvh) -> Scene:
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:
-    any_hit, mask, after, leave_surface, _ = query
+    any_hit, mask, after, leave_surface, *_ = query
     if after and after.instance < 0:
         return []
     mask = NO_MASK if mask is None else mask_of(scene.geometry_index, query)
