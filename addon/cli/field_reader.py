@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.gather.numpy_gather import look_up
 from ..results.hits import Hits
 from .fields import ATTRIBUTE, Arrays
 from .outputs.metadata import InstanceKey
@@ -52,5 +53,5 @@ class FieldReader:
                 arrays[field] = hits.attribute(field.removeprefix(ATTRIBUTE))
             else:
                 values = getattr(hits, field)
-                arrays[field] = numbers[field].take(values) if field in numbers else values
+                arrays[field] = look_up(numbers[field], values) if field in numbers else values
         return arrays

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..core.cameras.camera import Camera
 from ..core.dispatch import Host
 from ..core.gather import gather_for
-from ..core.gather.numpy_gather import Tables
+from ..core.gather.numpy_gather import Tables, look_up
 from ..core.pipeline import Ray
 from ..core.rays import HitRecord, HitRecords, Rays, WorldRays
 from ..core.surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
@@ -188,7 +188,7 @@ class ManyHits:
     def by_instance(self, table_of: Callable[[Snapshot], NDArray[Any]], miss: float) -> Any:
         values = table_of(self.filtered.snapshot)[self.filtered.rows]
         table = np.concatenate([values, np.full((1, *values.shape[1:]), miss, values.dtype)])
-        return table.take(self.records.instance, 0, mode="wrap")
+        return look_up(table, self.records.instance)
 
     def nearest_element(self, of_edges: bool) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         if of_edges not in self._nearest:

@@ -1,4 +1,7 @@
-"""The kernels that fill fields. Each writes the rows from `start` to `end`, misses included."""
+"""The kernels that fill fields. Each writes the rows from `start` to `end`, misses included.
+
+A batch has at least WIDTH rays. The last eight of a range may overlap others.
+"""
 
 from math import inf, nan
 
@@ -8,17 +11,29 @@ from numpy.typing import NDArray
 
 from ..bvh.node import matrices_of
 from ..bvh.traverse.scene_data import CAMERA, HIT_RECORDS
-from ..elementwise import Number, Vec3, any_of, select
+from ..elementwise import Vec3, any_of, select
 from ..jit.kernel_cache import array_of, inline, kernel
-from ..jit.simd import WIDTH, convert, maximum, minimum, reduce_max, shuffler, splat, widen
-from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at, tuple_reader
-from ..pipeline import CameraParams, Ray, ndc_to_view, view_to_world
+from ..jit.simd import (
+    WIDTH,
+    convert,
+    count_bits,
+    lane_numbers,
+    maximum,
+    minimum,
+    movemask,
+    permute,
+    reduce_max,
+    shuffler,
+    splat,
+    widen,
+)
+from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at
+from ..pipeline import CameraParams, ndc_to_view, view_to_world
 from ..rays import HitRecords
 from ..surface import depth_along, interpolate, point_at, triangle_normal, world_normal
 
-BLOCK = 512  # rays whose normals are worked out together, within the first level of cache
+BLOCK = 512  # rays that are worked out together, within the first level of cache
 ROOM = BLOCK + WIDTH
-CORNER_ROOM = 9 * ROOM
 
 # Where one mesh's values are. With no address, it has none.
 TABLE = np.dtype(
@@ -31,13 +46,17 @@ TABLE = np.dtype(
 )
 _SOURCE = (HIT_RECORDS, array_of(from_dtype(TABLE)), array_of(int32))
 
-_RUNS = np.arange(3 * WIDTH).reshape(3, WIDTH).tolist()
-_xy_0, _xy_1, _xy_2 = (shuffler(*(i // 3 + i % 3 % 2 * WIDTH for i in run)) for run in _RUNS)
+_STRETCHES = np.arange(3 * WIDTH).reshape(3, WIDTH).tolist()
+_xy_0, _xy_1, _xy_2 = (shuffler(*(i // 3 + i % 3 % 2 * WIDTH for i in each)) for each in _STRETCHES)
 _with_z_0, _with_z_1, _with_z_2 = (
-    shuffler(*(i // 3 + WIDTH if i % 3 == 2 else i % WIDTH for i in run)) for run in _RUNS
+    shuffler(*(i // 3 + WIDTH if i % 3 == 2 else i % WIDTH for i in each)) for each in _STRETCHES
 )
-_triples_of = tuple_reader(3)
-_pairs_0, _pairs_1 = (shuffler(*(i // 2 + i % 2 * WIDTH for i in run)) for run in _RUNS[:2])
+_pairs_0, _pairs_1 = (shuffler(*(i // 2 + i % 2 * WIDTH for i in each)) for each in _STRETCHES[:2])
+_preceding = shuffler(*range(WIDTH - 1, 2 * WIDTH - 1))
+# For each mask of the lanes that start a run: those lanes, and how many start up to each lane.
+_STARTS = np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH) & 1
+_STARTING = np.argsort(-_STARTS, kind="stable").astype(np.int32)
+_STARTED = _STARTS.cumsum(axis=1, dtype=np.int32)
 for _each in (depth_along, interpolate, point_at, triangle_normal, world_normal):
     inline(_each)
 
@@ -51,18 +70,12 @@ def _corner_rows(table: np.record, triangle: int) -> tuple[int, int, int]:
 
 
 @inline
-def _store_along(
-    values: NDArray[np.float64], first: int, forward: Vec3, ray: Ray, t: Number
-) -> None:
-    """Eight points, as three runs of eight numbers; or eight depths."""
-    hit = t < inf
-    if values.shape[1] == 1:
-        store(span_of(values), first, select(hit, depth_along(forward, ray, t), inf))
-    else:
-        x, y, z = point_at(ray, select(hit, t, nan))
-        store(span_of(values), 3 * first, _with_z_0(_xy_0(x, y), z))
-        store(span_of(values), 3 * first + WIDTH, _with_z_1(_xy_1(x, y), z))
-        store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
+def _store_vectors(values: NDArray[np.floating], first: int, vectors: Vec3) -> None:
+    """Eight rows of three, as three stretches of eight."""
+    x, y, z = vectors
+    store(span_of(values), 3 * first, _with_z_0(_xy_0(x, y), z))
+    store(span_of(values), 3 * first + WIDTH, _with_z_1(_xy_1(x, y), z))
+    store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
 
 
 @kernel(
@@ -79,17 +92,20 @@ def fill_along_image(
     for row in range(start, end):
         y = splat(span_of(ndc_y)[row])
         for column in range(0, width, WIDTH):
-            left = minimum(column, width - WIDTH)  # the last eight pixels overlap those before
+            left = minimum(column, width - WIDTH)
             first = row * width + left
             ray = view_to_world(camera, ndc_to_view(camera, load(span_of(ndc_x), left), y))
-            _store_along(values, first, forward, ray, load(span_of(records.t), first))
+            t = load(span_of(records.t), first)
+            if values.shape[1] == 1:
+                store(span_of(values), first, select(t < inf, depth_along(forward, ray, t), inf))
+            else:
+                _store_vectors(values, first, point_at(ray, select(t < inf, t, nan)))
 
 
 @kernel(HIT_RECORDS, float32[:, ::1], int64, int64)
 def fill_barycentrics(
     records: HitRecords, values: NDArray[np.float32], start: int, end: int
 ) -> None:
-    """There are WIDTH rays or more."""
     for row in range(start, end, WIDTH):
         first = minimum(row, len(values) - WIDTH)
         hit = load(span_of(records.instance), first) >= 0
@@ -118,19 +134,19 @@ def fill_interpolated(
     records: HitRecords, tables: NDArray[np.void], keys: NDArray[np.int32],
     values: NDArray[np.float32], start: int, end: int,
 ) -> None:  # fmt: skip
-    width = values.shape[1]
+    width, filled = values.shape[1], span_of(values)
+    for place in range(start * width, end * width):
+        filled[place] = nan
     for row in range(start, end):
         instance = span_of(records.instance)[row]
         if instance < 0 or not tables[span_of(keys)[instance]].values:
-            for column in range(width):
-                span_of(values)[row * width + column] = nan
             continue
         table = tables[span_of(keys)[instance]]
         numbers = span_at(table.values, table.length, float32)
         a, b, c = _corner_rows(table, int64(span_of(records.triangle)[row]))
         u, v = float64(span_of(records.u)[row]), float64(span_of(records.v)[row])
         for column in range(width):
-            span_of(values)[row * width + column] = interpolate(
+            filled[row * width + column] = interpolate(
                 float64(numbers[a * width + column]),
                 float64(numbers[b * width + column]),
                 float64(numbers[c * width + column]),
@@ -140,15 +156,21 @@ def fill_interpolated(
 
 
 @inline
-def _put(columns: Span, index: int, vector: Vec3) -> None:
-    columns[index], columns[index + ROOM], columns[index + 2 * ROOM] = vector
-
-
-@inline
-def _load_vectors(columns: Span, first: int) -> Vec3:
-    return widen(
-        (load(columns, first), load(columns, first + ROOM), load(columns, first + 2 * ROOM))
-    )
+def _find_runs(
+    records: HitRecords, base: int, stop: int, each_ray: bool, rows: Span, run_of: Span
+) -> int:
+    """Lists the first row of each run on one triangle, and each ray's run. Gives their number."""
+    count, instances, triangles = 0, splat(int32(-2)), splat(int32(-2))
+    for row in range(base, stop, WIDTH):
+        first, before = minimum(row, len(records.t) - WIDTH), (instances, triangles)
+        instances = load(span_of(records.instance), first)
+        triangles = load(span_of(records.triangle), first)
+        differs = instances != _preceding(before[0], instances)
+        starts = movemask(differs | (triangles != _preceding(before[1], triangles)) | each_ray)
+        store(rows, count, load(span_of(_STARTING), WIDTH * starts) + (first - base))
+        store(run_of, row - base, load(span_of(_STARTED), WIDTH * starts) + (count - 1))
+        count += count_bits(starts)
+    return count
 
 
 @kernel(*_SOURCE, array_of(float64, 3), boolean, float32[:, ::1], int64, int64)
@@ -158,42 +180,39 @@ def fill_normals(
     values: NDArray[np.float32], start: int, end: int,
 ) -> None:  # fmt: skip
     """A run of rays that hit one triangle shares a flat normal, which is worked out once."""
-    run_of, rows = stack_alloc(0, BLOCK), stack_alloc(0, ROOM)
+    rows, run_of = stack_alloc(int32(0), ROOM), stack_alloc(int32(0), ROOM)
     instances, triangles = stack_alloc(int32(0), ROOM), span_of(records.triangle)
-    us, vs = stack_alloc(float32(0), ROOM), stack_alloc(float32(0), ROOM)
-    corners = stack_alloc(float32(0), CORNER_ROOM)
+    nothing = (float32(nan), float32(nan), float32(nan))
+    corners = stack_alloc((nothing, nothing, nothing), ROOM)
+    xs, ys, zs = (
+        stack_alloc(nothing[0], ROOM),
+        stack_alloc(nothing[0], ROOM),
+        stack_alloc(nothing[0], ROOM),
+    )
     for base in range(start, end, BLOCK):
-        # Find the runs, with no branch to mispredict.
-        length, last_run, last_key = minimum(BLOCK, end - base), -1, -2
-        for index in range(length):
-            row = base + index
-            key = int64(span_of(records.instance)[row]) << 32 | int64(triangles[row])
-            last_run += int64(smooth | (key != last_key))
-            run_of[index], rows[last_run], last_key = last_run, row, key
+        stop = minimum(base + BLOCK, end)
+        count = _find_runs(records, base, stop, smooth, rows, run_of)
 
         # Fetch their corners one by one, since each may be in another mesh.
-        for run in range(last_run + WIDTH):
-            row = rows[minimum(run, last_run)]
+        store(instances, count, splat(int32(-1)))
+        for run in range(count):
+            row = base + rows[run]
             instances[run] = instance = span_of(records.instance)[row]
-            if smooth:
-                us[run], vs[run] = span_of(records.u)[row], span_of(records.v)[row]
-            p = q = r = (float32(nan), float32(nan), float32(nan))
             if instance >= 0 and tables[span_of(keys)[instance]].values:
                 table = tables[span_of(keys)[instance]]
                 vectors = triples_at(table.values, table.length // 3, float32)
                 i, j, k = _corner_rows(table, int64(triangles[row]))
-                p, q, r = vectors[i], vectors[j], vectors[k]
-            _put(corners, run, p)
-            _put(corners, run + 3 * ROOM, q)
-            _put(corners, run + 6 * ROOM, r)
+                corners[run] = vectors[i], vectors[j], vectors[k]
+            else:
+                corners[run] = nothing, nothing, nothing
 
-        # Work out eight normals at once, in place of corner A. A miss's NaN carries through.
-        for first in range(0, last_run + 1, WIDTH):
-            a = _load_vectors(corners, first)
-            b = _load_vectors(corners, first + 3 * ROOM)
-            c = _load_vectors(corners, first + 6 * ROOM)
+        # Work out eight normals at once. A miss's NaN carries through.
+        for first in range(0, count, WIDTH):
+            fetched = corners[lane_numbers() + first]
+            a, b, c = widen(fetched[0]), widen(fetched[1]), widen(fetched[2])
             if smooth:
-                u, v = convert(load(us, first), float64), convert(load(vs, first), float64)
+                u = convert(load(span_of(records.u), base + rows[first]), float64)
+                v = convert(load(span_of(records.v), base + rows[first]), float64)
                 local = (
                     interpolate(a[0], b[0], c[0], u, v),
                     interpolate(a[1], b[1], c[1], u, v),
@@ -207,11 +226,17 @@ def fill_normals(
                 x, y, z = world_normal(matrices_of(world_to_local)[maximum(some, 0)], local)
             else:
                 x, y, z = world_normal(matrices_of(world_to_local)[last], local)
-            store(corners, first, convert(x, float32))
-            store(corners, first + ROOM, convert(y, float32))
-            store(corners, first + 2 * ROOM, convert(z, float32))
+            store(xs, first, convert(x, float32))
+            store(ys, first, convert(y, float32))
+            store(zs, first, convert(z, float32))
 
-        for index in range(length):
-            run = run_of[index]
-            normal = corners[run], corners[run + ROOM], corners[run + 2 * ROOM]
-            _triples_of(values)[base + index] = normal
+        # Give each ray its run's. Eight rays have no more than eight runs, which are neighbours.
+        for row in range(base, stop, WIDTH):
+            first = int64(run_of[row - base])
+            order = load(run_of, row - base) - first
+            normals = (
+                permute(load(xs, first), order),
+                permute(load(ys, first), order),
+                permute(load(zs, first), order),
+            )
+            _store_vectors(values, minimum(row, len(values) - WIDTH), normals)

@@ -34,6 +34,18 @@ def in_threads(work: Callable[[Any], Any], chunks: Sequence[Any], threads: int) 
         return list(pool.map(work, chunks))
 
 
+def look_up(table: NDArray[Any], rows: NDArray[np.int32]) -> NDArray[Any]:
+    """`table[rows]`, without a 64-bit copy of all the rows."""
+    values = np.empty((rows.size, *table.shape[1:]), table.dtype)
+    if (table == table.flat[0]).all():  # as where nothing is instanced
+        values.fill(table.flat[0])
+    else:
+        for start in range(0, rows.size, CHUNK):
+            some = slice(start, start + CHUNK)
+            table.take(rows.reshape(-1)[some], 0, values[some], "wrap")
+    return values.reshape(rows.shape + table.shape[1:])
+
+
 class Gather:
     def __init__(self, rays: Rays, records: HitRecords, host: Host) -> None:
         self.rays, self.records, self.host = rays, records, host
