@@ -38,9 +38,9 @@ class Geometry:
 
     def updated(self, positions: NDArray[np.float32], triangles: NDArray[np.int32]) -> "Geometry":
         """The mesh after a re-evaluation, keeping as much work as still holds."""
-        if not np.array_equal(triangles, self.triangles):
+        if not _equal(triangles, self.triangles):
             return Geometry(positions, triangles)
-        if np.array_equal(positions, self.positions):
+        if _equal(positions, self.positions):
             return self
         deformed = Geometry(positions, self.triangles)
         deformed.accel.blas_to_refit = self.accel.blas or self.accel.blas_to_refit
@@ -77,6 +77,11 @@ class Geometry:
         with np.errstate(invalid="ignore"):
             positions = self.positions - np.outer(self.positions @ axis, axis)
         return Geometry(positions.astype(np.float32), self.triangles)
+
+
+def _equal(a: NDArray[np.generic], b: NDArray[np.generic]) -> bool:
+    """For thousands of small meshes, this takes half the time of `np.array_equal`."""
+    return a.shape == b.shape and not np.count_nonzero(a != b)
 
 
 def _extremes(points: NDArray[np.float32]) -> NDArray[np.float32]:

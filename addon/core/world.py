@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .numpy_search.soup import Soup
 
 SINGULAR = 1e-12
-CHUNK = 4096  # instances placed at a time: few enough to stay in the processor's cache
+CHUNK = 8192  # instances placed at a time: few enough to stay in the processor's cache
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ class World:
 
     - `geometry_index` (int32) points into `geometries`, and is -1 where nothing can be hit;
     - `cull_backfaces` (bool) says that back faces are not hit;
-    - `local_to_world` and `world_to_local` (3, 4) lead from the geometry's space and into it;
+    - `matrices` (4, 4) lead from the geometry's space, and `world_to_local` (3, 4) into it;
     - `boxes` (2, 3) holds the geometry in world space;
     - `back_face_margins` is how much farther a back face counts in the order of hits.
 
@@ -59,15 +59,15 @@ class World:
         self.accel = WorldAccel()
         self.micromaps: Micromaps | None = None
 
-        affine = matrices[:, :3].astype(np.float64, order="C")
-        broken = ~np.isfinite(affine).all(axis=(1, 2))
-        self.geometry_index[broken] = -1
-        affine[broken] = np.eye(3, 4)
-        self._flatten_singular(affine)
-        self._bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
-        self._bounds_index = self.geometry_index
+        self.matrices = matrices
         self._allocate()
-        self._place(np.arange(len(self), dtype=np.intp), affine)
+        self._measure_geometries()
+        irregular = self._place(np.arange(len(self), dtype=np.intp))
+        self._is_mended = bool(len(irregular))
+        if self._is_mended:
+            self._mend_matrices(irregular)
+            self._measure_geometries()
+            self._place(irregular)
 
         self.is_swept = False
         self.swept: World | None = None
@@ -79,17 +79,26 @@ class World:
     def __len__(self) -> int:
         return len(self.geometry_index)
 
+    @property
+    def local_to_world(self) -> NDArray[np.float64]:
+        """Shape (N, 3, 4). Made anew each time, which saves a third of a World's memory."""
+        return self.matrices[:, :3].astype(np.float64, order="C")
+
     def moved(self, rows: NDArray[np.intp], matrices: NDArray[np.floating]) -> "World | None":
-        """A copy with some distinct instances moved, or None if that takes a new World."""
-        if self._has_singular or (self._bounds_index[rows] < 0).any():
+        """A copy with some instances moved, or None if that takes a new World. `rows` ascend."""
+        if self._is_mended:
             return None
         world = copy(self)
         older = self.accel.bvh or self.accel.bvh_to_refit
         world.accel = WorldAccel(soup=self.accel.soup, bvh_to_refit=older)
-        for new, old in zip(world._allocate(), self._placements, strict=True):
-            if len(rows) < len(self):
-                new[:] = old
-        if not world._place(rows, matrices):
+        if len(rows) == len(self):
+            world.matrices = matrices
+            world._allocate()
+        else:
+            for name in "matrices", "world_to_local", "boxes", "back_face_margins":
+                setattr(world, name, np.copy(getattr(self, name)))
+            world.matrices[rows] = matrices
+        if len(world._place(rows)):
             return None
         if self.swept is not None:
             world.swept = world._swept_copy(self.swept.geometries, self.swept.geometry_index)
@@ -101,27 +110,34 @@ class World:
         world.micromaps = micromaps
         return world
 
-    def _allocate(self) -> list[NDArray[np.float64]]:
-        self._placements = [np.empty((len(self), *shape)) for shape in ((3, 4), (3, 4), (2, 3), ())]
-        self.local_to_world, self.world_to_local, self.boxes, self.back_face_margins = (
-            self._placements
-        )
-        return self._placements
+    def _allocate(self) -> None:
+        self.world_to_local = np.empty((len(self), 3, 4))
+        self.boxes = np.empty((2, 3, len(self))).transpose(2, 0, 1)  # as NumPy's searches read them
+        self.back_face_margins = np.empty(len(self))
+
+    def _measure_geometries(self) -> None:
+        bounds = np.concatenate([bounds_of(self.geometries), np.zeros((1, 2, 3))])
+        low, high = bounds.transpose(1, 2, 0)
+        self._local_boxes = np.array([low + high, high - low]) / 2
+        self._local_box_index = self.geometry_index
 
     @np.errstate(all="ignore")
-    def _place(self, rows: NDArray[np.intp], matrices: NDArray[np.floating]) -> bool:
-        """Fill in these instances' rows, and say whether all their matrices have an inverse."""
-        invertible = True
+    def _place(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Fill in these instances' rows, and return those whose matrix has no inverse."""
+        has_inverse = np.empty(len(rows), bool)
         for start in range(0, len(rows), CHUNK):
-            some, affine = rows[start : start + CHUNK], matrices[start : start + CHUNK, :3]
-            columns = _columns(affine)
-            invertible &= np.isfinite(columns).all() and not _is_singular(columns).any()
-            boxes = _transform_boxes(columns, self._bounds.take(self._bounds_index[some], axis=0))
-            reach = np.maximum(abs(boxes).max(axis=(0, 1)), abs(columns[3]).max(axis=0))
-            self.local_to_world[some], self.back_face_margins[some] = affine, COINCIDENT * reach
-            self.world_to_local[some] = _invert(columns).transpose(2, 0, 1)
+            some: Any = rows[start : start + CHUNK]
+            if some[-1] - some[0] < len(some):  # a slice is far quicker
+                some = slice(some[0], some[-1] + 1)
+            columns = _columns(self.matrices[some])
+            inverse, has_inverse[start : start + CHUNK] = _invert(columns)
+            boxes, reach = _transform_boxes(
+                columns, *self._local_boxes.take(self._local_box_index[some], axis=2)
+            )
+            self.world_to_local[some] = inverse.transpose(2, 0, 1)
             self.boxes[some] = boxes.transpose(2, 0, 1)
-        return invertible
+            self.back_face_margins[some] = COINCIDENT * reach
+        return rows[~has_inverse]
 
     def _among(self, kept: NDArray[np.bool_]) -> tuple[list[Any], NDArray[np.int32]]:
         """Some of the geometries, and the `geometry_index` for them."""
@@ -134,12 +150,11 @@ class World:
         world.accel, world.swept, world.is_swept = WorldAccel(), None, True
         return world
 
-    def _flatten_singular(self, affine: NDArray[np.float64]) -> None:
+    def _mend_matrices(self, rows: NDArray[np.intp]) -> None:
         """A matrix with no inverse flattens its mesh. Do that to the mesh, and mend the matrix."""
-        rows = np.flatnonzero(_is_singular(_columns(affine)))
-        self._has_singular = bool(len(rows))
-        if not self._has_singular:
-            return
+        self.matrices = self.matrices.astype(np.float64)
+        affine = self.matrices[:, :3]
+        affine[rows[~np.isfinite(affine[rows]).all(axis=(1, 2))]] = 0.0
         left, sizes, right = np.linalg.svd(affine[rows, :, :3])
         keeps_area = sizes[:, 1] > SINGULAR * sizes[:, 0]
         self.geometry_index[rows[~keeps_area]] = -1
@@ -160,27 +175,28 @@ class World:
             self.geometry_index[row] = shared.get(key, -1)
 
 
-def _columns(affine: NDArray[np.floating]) -> Any:
-    """From (N, 3, 4) to (4, 3, N), as elementwise functions take vectors."""
-    return affine.transpose(2, 1, 0).astype(np.float64, order="C")
+def _columns(matrices: NDArray[np.floating]) -> Any:
+    """From (N, 4, 4) to (4, 3, N), as elementwise functions take vectors."""
+    return matrices[:, :3].transpose(2, 1, 0).astype(np.float64, order="C")
 
 
-def _is_singular(columns: Any) -> NDArray[np.bool_]:
-    x, y, z, _ = columns
-    volume = dot(x, cross(y, z))
-    return abs(volume) <= SINGULAR * np.sqrt(dot(x, x) * dot(y, y) * dot(z, z))
-
-
-def _invert(columns: Any) -> NDArray[np.float64]:
+def _invert(columns: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Shape (3, 4, N), and which are finite and not singular."""
     x, y, z, translation = columns
-    adjugate = (cross(y, z), cross(z, x), cross(x, y))
-    return np.array([(*row, -dot(row, translation)) for row in adjugate]) / dot(x, adjugate[0])
+    inverse = np.empty((3, 4, columns.shape[2]))
+    for row, adjugate in zip(inverse, (cross(y, z), cross(z, x), cross(x, y)), strict=True):
+        row[0], row[1], row[2], row[3] = *adjugate, -dot(adjugate, translation)
+    volume = dot(x, inverse[0])
+    inverse /= volume
+    is_regular = abs(volume) > SINGULAR * np.sqrt(dot(x, x) * dot(y, y) * dot(z, z))
+    return inverse, is_regular & np.isfinite(translation).all(axis=0)
 
 
-def _transform_boxes(columns: Any, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From bounds of shape (N, 2, 3) to boxes of shape (2, 3, N)."""
-    low, high = np.ascontiguousarray(bounds.transpose(1, 2, 0))
-    centre = dot(columns, (low + high) / 2) + columns[3]
-    half = dot(abs(columns[:3]), (high - low) / 2)
-    half += BOX_MARGIN * (abs(centre) + abs(columns[3]) + half).sum(axis=0)
-    return np.array([centre - half, centre + half])
+def _transform_boxes(columns: Any, centre: Any, half: Any) -> tuple[Any, Any]:
+    """Shape (2, 3, N), and the largest coordinate of each box and its origin."""
+    sizes = abs(columns)
+    centre, half = dot(columns, centre) + columns[3], dot(sizes, half)
+    distance = abs(centre)
+    half += BOX_MARGIN * (distance + sizes[3] + half).sum(axis=0)
+    reach = np.maximum(distance + half, sizes[3]).max(axis=0)
+    return np.array([centre - half, centre + half]), reach
