@@ -9,7 +9,8 @@ from ..scene.polygons import current_mesh
 from ..scene.snapshot.mesh import MeshCopy
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Result, Snapshot
-from ..scene.visibility.filtered_scene import FilteredScene
+from ..scene.steps import finish
+from ..scene.visibility.filtered_scene import FilteredScene, filter_scene
 from ..scene.visibility.rules import Rule
 from .view_source import ViewportSource
 
@@ -27,7 +28,7 @@ class CageSource(ViewportSource):
     def _filtered(self, depsgraph: Depsgraph, rule: Rule) -> FilteredScene:
         shown = super()._filtered(depsgraph, rule)
         if shown not in _CAGED:
-            _CAGED[shown] = FilteredScene(CageSnapshot(shown.snapshot), rule, None)
+            _CAGED[shown] = finish(filter_scene(CageSnapshot(shown.snapshot), rule, None))
         return _CAGED[shown]
 
 
@@ -35,10 +36,13 @@ class CageSnapshot(Snapshot):
     """Its hits must be read before the scene changes."""
 
     def __init__(self, shown: Snapshot) -> None:
-        vars(self).update(vars(shown))
-        self.prototypes = list(map(_as_cage, shown.prototypes))
-        self._cages = {each.mesh for each in self.prototypes}
-        self._cages.difference_update(each.mesh for each in shown.prototypes)
+        self._cages: set[MeshCopy] = set()
+        caged = {
+            edited: copy._replace(prototypes=tuple(map(self._as_cage, copy.prototypes)))
+            for edited, copy in shown.copies.items()
+            if edited.mode == "EDIT" and cage_is_edit_mesh(edited)
+        }
+        super().__init__(shown.owners, shown.copies | caged, shown.require_current)
 
     def read_meshes(
         self, prototypes: Sequence[Prototype], read: Callable[[Prototype, Object, Mesh], Result]
@@ -52,12 +56,11 @@ class CageSnapshot(Snapshot):
                 results += super().read_meshes([each], read)
         return results
 
-
-def _as_cage(prototype: Prototype) -> Prototype:
-    edited = prototype.object
-    if prototype.instancer is not None or edited.mode != "EDIT" or not cage_is_edit_mesh(edited):
-        return prototype
-    with current_mesh(edited) as mesh:
-        if not mesh.polygons:
+    def _as_cage(self, prototype: Prototype) -> Prototype:
+        if prototype.instancer is not None:
             return prototype
-        return prototype._replace(mesh=MeshCopy(mesh, None), has_base_mesh=True, renumbered=False)
+        with current_mesh(prototype.object) as mesh:
+            if not mesh.polygons:
+                return prototype
+            self._cages.add(cage := MeshCopy(mesh, None))
+        return prototype._replace(mesh=cage, has_base_mesh=True, renumbered=False)

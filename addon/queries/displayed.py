@@ -46,11 +46,7 @@ def displayed_elements(
 
 def own_prototypes(filtered: FilteredScene, objects: Set[Object]) -> list[Prototype]:
     """What the objects show of their own meshes, leaving out instances."""
-    return [
-        each
-        for each in filtered.prototypes
-        if each.instancer is None and each.has_base_mesh and each.object in objects
-    ]
+    return [each for each in filtered.prototypes if each.object in objects and each.is_own_mesh]
 
 
 def is_mapped(prototype: Prototype, element: str) -> bool:

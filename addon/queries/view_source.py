@@ -64,6 +64,12 @@ class ViewSource(ABC):
             SCENE_CACHE.readers.add(weakref.ref(self, SCENE_CACHE.readers.discard))
         return context
 
+    def read_for(self, seconds: float, options: PickerOptions) -> bool:
+        """Reads the scene for about so long, and says whether `resolve` need not read any."""
+        depsgraph = SCENE_CACHE.refresh(self._render)
+        rule, _ = self._rule_and_planes(depsgraph, _objects(options.objects))
+        return SCENE_CACHE.read_for(seconds, depsgraph, self._render, rule)
+
     def _detach(self) -> None:
         self._for_casts.clear()
 

@@ -21,7 +21,7 @@ def is_on(modifier: Modifier, render: bool, editing: bool) -> bool:
 
 
 def renumbering_modifiers(owner: Object, render: bool, editing: bool) -> list[Modifier]:
-    return [m for m in owner.modifiers if m.type not in KEEP_FACES and is_on(m, render, editing)]
+    return [m for m in owner.modifiers[:] if m.type not in KEEP_FACES and is_on(m, render, editing)]
 
 
 def modifier_signature(base: Mesh, renumbering: list[Modifier]) -> Hashable | None:

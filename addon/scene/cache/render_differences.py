@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Set
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 from bpy.types import (
@@ -12,6 +12,7 @@ from bpy.types import (
     Curve,
     Depsgraph,
     GeometryNodeTree,
+    Mesh,
     Modifier,
     Object,
     RenderSettings,
@@ -43,12 +44,8 @@ _FOLLOW_TRANSFORMS = {
 _SIMPLIFY = ("use_simplify", "simplify_subdivision_render", "simplify_child_particles_render")
 
 
-class _State(NamedTuple):
-    """Of one datablock by itself."""
-
-    difference: Difference = Difference.NONE
-    animated: bool = False
-    hidden: tuple[bool, bool] = (False, False)
+# Of one datablock by itself: its difference, whether it is animated, and its hiding switches.
+_State = tuple[Difference, bool, tuple[bool, ...]]
 
 
 class RenderDifferences:
@@ -69,7 +66,7 @@ class RenderDifferences:
         ]
 
         states = self._states.items()
-        self._differences = {each: state.difference for each, state in states if state.difference}
+        self._differences = {each: own for each, (own, _, _) in states if own}
         unreported = [
             each for each, own in self._differences.items() if own == Difference.UNREPORTED
         ]
@@ -84,7 +81,7 @@ class RenderDifferences:
             self._differences[each] = Difference.ANY
         for each in [*unreported, *self._dependents(unreported)]:
             self._differences[each] = Difference.UNREPORTED
-        animated = [each for each, state in states if state.animated]
+        animated = [each for each, (_, is_animated, _) in states if is_animated]
         self._animated = self._dependents(animated).union(animated)
 
         # The view layer objects that a render may show, and those to evaluate after any change.
@@ -94,7 +91,9 @@ class RenderDifferences:
             if can_show_surfaces(each) and (not each.hide_render or each in self._animated)
         ]
         self.is_rendered = set(self.rendered).__contains__
-        self.unreported = {ob for ob in self.rendered if self.of(ob, None) == Difference.UNREPORTED}
+        at_worst = {ob: self.of(ob, None) for ob in self.rendered}
+        self.unreported = {ob for ob, own in at_worst.items() if own == Difference.UNREPORTED}
+        self.always_alike = {ob for ob, own in at_worst.items() if not own}
         del self._users
 
     def of(
@@ -114,9 +113,8 @@ class RenderDifferences:
         if edits is None or edits.scene:
             return False
         edited = (*edits.objects, *edits.others, *self._unreported_inputs)
-        return all(
-            self._state(each) == self._states[each] for each in edited if each in self._states
-        )
+        known = list(filter(self._states.__contains__, edited))
+        return list(map(self._state, known)) == list(map(self._states.get, known))
 
     def settings_changed(self) -> bool:
         """Call only while it holds, which vouches for the references."""
@@ -134,42 +132,52 @@ class RenderDifferences:
         return found
 
     def _state(self, data: ID) -> _State:
-        difference, hidden = Difference.NONE, (False, False)
+        hidden: tuple[bool, ...] = ()
         if isinstance(data, Object):
-            difference = _object_difference(data, self._simplify)
+            difference, animations = _object_difference(data, self._simplify), [data.animation_data]
             hidden = data.hide_viewport, data.hide_render
-        elif isinstance(data, Collection):
-            if any(each.hide_viewport != each.hide_render for each in (data, *data.objects)):
-                difference = Difference.UNREPORTED
-        elif isinstance(data, Curve):
-            for axis in "uv":
-                if getattr(data, f"render_resolution_{axis}"):
-                    difference = Difference.ANY
-        elif isinstance(data, GeometryNodeTree) and any(
-            node.bl_idname in _NODES_THAT_DIFFER for node in data.nodes
-        ):
-            difference = Difference.ANY
-        owners = data, getattr(data, "node_tree", None)
-        animations = [found for each in owners if (found := getattr(each, "animation_data", None))]
+        elif isinstance(data, Mesh):  # of which there can be as many, and which has no settings
+            difference, animations = Difference.NONE, [data.animation_data]
+        else:
+            owners = data, getattr(data, "node_tree", None)
+            animations = [getattr(each, "animation_data", None) for each in owners]
+            difference = _data_difference(data)
+        if not any(animations):
+            return difference, False, hidden
         # Python in a driver can read anything, the depsgraph's mode included.
-        drivers = (curve.driver for each in animations for curve in each.drivers)
-        if animations and any(d.type == "SCRIPTED" and not d.is_simple_expression for d in drivers):
+        drivers = (curve.driver for each in animations if each for curve in each.drivers)
+        if any(each.type == "SCRIPTED" and not each.is_simple_expression for each in drivers):
             difference = Difference.UNREPORTED
-        return _State(difference, bool(animations), hidden)
+        return difference, True, hidden
+
+
+def _data_difference(data: ID) -> Difference:
+    if isinstance(data, Collection):
+        if any(each.hide_viewport != each.hide_render for each in (data, *data.objects)):
+            return Difference.UNREPORTED
+    elif isinstance(data, Curve):
+        if data.render_resolution_u or data.render_resolution_v:
+            return Difference.ANY
+    elif isinstance(data, GeometryNodeTree) and any(
+        node.bl_idname in _NODES_THAT_DIFFER for node in data.nodes
+    ):
+        return Difference.ANY
+    return Difference.NONE
 
 
 def _object_difference(ob: Object, render: RenderSettings) -> Difference:
-    if ob.type == "META" or instances_children(ob):  # these gather objects that they do not name
+    kind = ob.type
+    if kind == "META" or instances_children(ob):  # these gather objects that they do not name
         return Difference.UNREPORTED
     found = Difference.NONE
     if (
-        ob.type == "VOLUME"
-        or (ob.type == "CURVES" and segments_of_a_span(render.id_data, True) != USUAL_SEGMENTS)
+        kind == "VOLUME"
+        or (kind == "CURVES" and segments_of_a_span(render.id_data, True) != USUAL_SEGMENTS)
         or ob.mode not in ("OBJECT", "POSE")
         or ob.show_instancer_for_viewport != ob.show_instancer_for_render
     ):
         found = Difference.ANY
-    for modifier in ob.modifiers:
+    for modifier in ob.modifiers[:]:
         found = max(found, _modifier_difference(modifier, render))
     return found
 

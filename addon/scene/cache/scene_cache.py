@@ -19,7 +19,8 @@ from ..snapshot.read import read_privately, read_viewport
 from ..snapshot.render import read_render
 from ..snapshot.revisit import changed_since
 from ..snapshot.snapshot import Snapshot
-from ..visibility.filtered_scene import FilteredScene
+from ..steps import Steps, finish, run_for
+from ..visibility.filtered_scene import FilteredScene, filter_scene
 from ..visibility.rules import Rule
 from .change_tracker import ChangeTracker, Edits
 from .render_differences import RenderDifferences
@@ -49,6 +50,7 @@ class SceneCache:
         self._edits: dict[bool, Edits | None] = {}  # since those with nothing unhidden, by `render`
         self._filtered: dict[Rule, FilteredScene] = {}
         self._outdated_filtered: dict[Rule, FilteredScene] = {}
+        self._begun: dict[Rule, Steps[FilteredScene]] = {}  # resumed only in this generation
         self._cameras: dict[tuple[bool, Object], CameraCopy] = {}
         self._differences: RenderDifferences | None = None
         self._has_unreported = False
@@ -88,17 +90,16 @@ class SceneCache:
         return self._cameras[key]
 
     def filtered(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> FilteredScene:
-        filtered = self._filtered.get(rule)
-        if filtered is None:
-            snapshot = self._snapshot(depsgraph, render, rule.objects)
-            filtered = self._outdated_filtered.pop(rule, None)
-            kept = filtered and (filtered.snapshot, filtered.table.shading)
-            if filtered is None or kept != (snapshot, rule.shading()):
-                filtered = FilteredScene(snapshot, rule, filtered)
-            if len(self._filtered) >= MOST_KEPT:
-                del self._filtered[next(iter(self._filtered))]
-            self._filtered[rule] = filtered
-        return filtered
+        return self._filtered.get(rule) or finish(self._filtering(depsgraph, render, rule))
+
+    def read_for(self, seconds: float, depsgraph: Depsgraph, render: bool, rule: Rule) -> bool:
+        """Works towards `filtered` for about so long, and says whether that is ready."""
+        if rule in self._filtered:
+            return True
+        steps = self._filtering(depsgraph, render, rule)
+        if not (is_ready := run_for(steps, seconds)):
+            self._begun = {rule: steps}
+        return is_ready
 
     def close(self) -> None:
         self._tracker.close()
@@ -126,14 +127,28 @@ class SceneCache:
             kept = self._outdated_snapshots.values()
             recent = [*(self._outdated_filtered | self._filtered).items()][-MOST_KEPT:]
             self._outdated_filtered = {rule: each for rule, each in recent if each.snapshot in kept}
-        self._snapshots, self._filtered, self._cameras = {}, {}, {}
+        self._snapshots, self._filtered, self._begun, self._cameras = {}, {}, {}, {}
         self._has_unreported = False
+
+    def _filtering(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> Steps[FilteredScene]:
+        def begin() -> Steps[FilteredScene]:
+            snapshot = yield from self._snapshot(depsgraph, render, rule.objects)
+            filtered = self._outdated_filtered.pop(rule, None)
+            kept = filtered and (filtered.snapshot, filtered.table.shading)
+            if filtered is None or kept != (snapshot, rule.shading()):
+                filtered = yield from filter_scene(snapshot, rule, filtered)
+            if len(self._filtered) >= MOST_KEPT:
+                del self._filtered[next(iter(self._filtered))]
+            self._filtered[rule] = filtered
+            return filtered
+
+        return self._begun.pop(rule, None) or begin()
 
     def _snapshot(
         self, depsgraph: Depsgraph, render: bool, wanted: frozenset[Object] | None
-    ) -> Snapshot:
+    ) -> Steps[Snapshot]:
         """The scene, with the wanted objects in it even if they are hidden."""
-        snapshot = self._shown(depsgraph, render)
+        snapshot = yield from self._shown(depsgraph, render)
         hidden = set() if render else sculpted_multires(depsgraph)
         hidden.update(filter(can_show_surfaces, snapshot.not_shown(wanted or ())))
         if not hidden:
@@ -150,19 +165,21 @@ class SceneCache:
             self._snapshots[key] = Snapshot(owners, snapshot.copies | copies, check)
         return self._snapshots[key]
 
-    def _shown(self, depsgraph: Depsgraph, render: bool) -> Snapshot:
+    def _shown(self, depsgraph: Depsgraph, render: bool) -> Steps[Snapshot]:
         key = SnapshotKey(render)
         if key not in self._snapshots:
             check = partial(self._require_current, key)
             previous = self._outdated_snapshots.get(key) or Snapshot((), {}, check)
             edits, by_hand = self._edits.get(render), self._tracker.edited_by_hand
             if render:
-                viewport, differences = self._shown(depsgraph, False), self._compare(depsgraph)
+                viewport = yield from self._shown(depsgraph, False)
+                differences = self._compare(depsgraph)
                 snapshot = read_render(depsgraph, previous, edits, viewport, differences, by_hand)
                 self._has_unreported |= bool(differences.unreported)
             else:
-                snapshot = read_viewport(depsgraph, previous, edits)
-            self._snapshots[key], self._edits[render] = snapshot, Edits()
+                snapshot = yield from read_viewport(depsgraph, previous, edits)
+            self._snapshots.setdefault(key, snapshot)  # another call may have overtaken this one
+            self._edits[render] = Edits()
             self._outdated_snapshots.pop(key, None)
         return self._snapshots[key]
 
@@ -177,7 +194,7 @@ class SceneCache:
 
     def _require_current(self, key: SnapshotKey, prototypes: Collection[Prototype]) -> Depsgraph:
         depsgraph = self.refresh(key.render)
-        copies = (self._snapshots.get(key) or self._shown(depsgraph, key.render)).copies
+        copies = (self._snapshots.get(key) or finish(self._shown(depsgraph, key.render))).copies
         owners = {each.view_layer_object for each in prototypes}
         meshes = {p.mesh for ob in owners if ob in copies for p in copies[ob].prototypes}
         for each in prototypes:

@@ -28,20 +28,20 @@ class MeshCopy:
     ) -> None:
         """The `predecessor` lends what still fits. `signature` is a `modifier_signature`."""
         self.corners: Indices | None = None  # None where they simply count up
-        if len(mesh.loops) == 3 * len(mesh.polygons):  # which spares Blender the triangulation
-            self.faces = np.arange(len(mesh.polygons), dtype=np.int32)
+        sizes = self.sizes = _sizes(mesh)
+        if sizes["CORNER"] == 3 * sizes["FACE"]:  # which spares Blender the triangulation
+            self.faces = np.arange(sizes["FACE"], dtype=np.int32)
         else:
             self.faces = read(mesh.loop_triangle_polygons, "value", np.int32)
             self.corners = read(mesh.loop_triangles, "loops", np.uint32, 3).view(np.int32)
         make = predecessor.geometry.updated if predecessor else Geometry
         self.geometry: Geometry = make(read_positions(mesh), _triangle_vertices(mesh, self.corners))
-        self.sizes = _sizes(mesh)
 
         # These two have a row for each face.
         self.face_materials = read_whole_numbers(mesh, "material_index", "INT", "FACE")
         self.hidden_faces = read_whole_numbers(mesh, ".hide_poly", "BOOLEAN", "FACE")
 
-        uv_map = next((each for each in mesh.uv_layers if each.active_render), None)
+        uv_map = next((each for each in mesh.uv_layers[:] if each.active_render), None)
         self.uvs: CornerValues | None = uv_map and CornerValues(
             read(uv_map.uv, "vector", np.float32, 2), self.corners
         )
@@ -123,8 +123,8 @@ def _triangle_vertices(mesh: Mesh, corners: Indices | None) -> Indices:
 
 
 def _sizes(mesh: Mesh) -> dict[str, int]:
-    elements = mesh.vertices, mesh.edges, mesh.polygons, mesh.loops
-    return dict(zip(("POINT", "EDGE", "FACE", "CORNER"), map(len, elements), strict=True))
+    points, edges, faces = len(mesh.vertices), len(mesh.edges), len(mesh.polygons)
+    return {"POINT": points, "EDGE": edges, "FACE": faces, "CORNER": len(mesh.loops)}
 
 
 def read_whole_numbers(mesh: Mesh, name: str, data_type: str, domain: str) -> NDArray[Any] | None:

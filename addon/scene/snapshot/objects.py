@@ -1,8 +1,9 @@
 """Copies what each view layer object shows: its own surface and its instances."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Container, Hashable, Mapping
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -10,14 +11,20 @@ from numpy.typing import NDArray
 
 from ..depsgraph.private_depsgraph import Evaluation
 from ..depsgraph.proxies import NO_PROXIES, Proxies
+from ..names import name_of
+from ..steps import Steps
 from .instancers import InstanceCounter, local_transforms, require_few_enough, shows_only_itself
 from .instances import ID_LEVELS, Instances, Occurrence, list_instances
-from .mesh import Indices
-from .prototypes import Prototype, PrototypeReader, display_of
+from .mesh import Indices, read
+from .prototypes import Prototype, PrototypeReader, display_of, materials_of
 
 FEWEST_MOVED_AS_ARRAY = 1000
+FEWEST_READ_IN_BULK = 500
 
 _ONLY_ROW, _NO_ID = np.zeros(1, np.int32), np.full((1, ID_LEVELS), -1, np.int32)
+
+# With its materials and mode, this decides the prototype of an object without modifiers.
+_appearance = attrgetter("data", "is_instancer", "display_type", "visible_camera", "show_in_front")
 
 
 class Scatter(NamedTuple):
@@ -27,7 +34,7 @@ class Scatter(NamedTuple):
     display: Hashable
 
     def matrices(self, instancer: Object, count: int) -> NDArray[np.float32]:
-        matrix, (a, b, c, d) = _matrix_of(instancer)[0], self.transforms
+        matrix, (a, b, c, d) = _matrix_of(instancer), self.transforms
         matrices, own_rows = np.empty((4, 4, count), np.float32), count - a.shape[1]
         matrices[..., :own_rows] = matrix[..., None]
         for row, (x, y, z, w) in zip(matrices, matrix, strict=True):
@@ -65,16 +72,40 @@ class ObjectReader:
         self._earlier, self._reshaped = earlier, reshaped
         self._prototypes = PrototypeReader(depsgraph, evaluation)
 
-    def read(self, owners: Iterable[Object]) -> dict[Object, ObjectCopy]:
+    def read(self, owners: Collection[Object]) -> Steps[dict[Object, ObjectCopy]]:
         """An instancer that the depsgraph does not show is left out."""
-        copies, instancers = {}, {}
+        copies, instancers, evaluation = {}, {}, self._evaluation
+        in_bulk = len(owners) >= FEWEST_READ_IN_BULK and not self._proxies.copies
+        rows, objects, matrices = _layer_objects(self._depsgraph) if in_bulk else ({}, [], [])
+        alike: dict[Hashable, tuple[Any, ...]] = {}  # all of a prototype but its object and name
         for owner in owners:
-            evaluated = self._proxies.evaluated(owner, self._depsgraph)
-            if shows_only_itself(evaluated):
-                copies[owner] = self._read_alone(owner, evaluated)
+            yield
+            if (row := rows.get(owner)) is not None:
+                evaluated, matrix = objects[row], matrices[row]
             else:
+                evaluated = self._proxies.evaluated(owner, self._depsgraph)
+                matrix = _matrix_of(evaluated)[None]
+            key = None
+            if not evaluated.modifiers:
+                key = _appearance(evaluated), owner.mode, materials_of(evaluated)
+            if shared := alike.get(key):
+                prototype = Prototype._make((owner, name_of(owner), *shared))
+            elif not shows_only_itself(evaluated):
                 instancers[owner] = evaluated
-        return copies | self._read_instancers(instancers) if instancers else copies
+                continue
+            elif found := self._read_alone(owner, evaluated):
+                prototype = found
+                if key:
+                    alike[key] = found[2:]
+            else:
+                copies[owner] = ObjectCopy(evaluation)
+                continue
+            copies[owner] = ObjectCopy(evaluation, (prototype,), _ONLY_ROW, matrix, _NO_ID)
+        if instancers:
+            yield
+            copies |= self._read_instancers(instancers)
+        yield
+        return copies
 
     def moved(self, owner: Object) -> ObjectCopy | None:
         """For an instancer with unchanged sources; None if it has to be read."""
@@ -89,14 +120,11 @@ class ObjectReader:
     def _is_reshaped(self, original: Object) -> bool:
         return self._reshaped is None or original in self._reshaped
 
-    def _read_alone(self, owner: Object, evaluated: Object) -> ObjectCopy:
+    def _read_alone(self, owner: Object, evaluated: Object) -> Prototype | None:
         copy = self._earlier.get(owner)
         earlier = copy.prototypes[0] if copy and copy.prototypes else None
         at = Occurrence.of(evaluated, owner)
-        prototype = self._prototypes.read(at, earlier, self._is_reshaped(owner))
-        if prototype is None:
-            return ObjectCopy(self._evaluation)
-        return ObjectCopy(self._evaluation, (prototype,), _ONLY_ROW, _matrix_of(evaluated), _NO_ID)
+        return self._prototypes.read(at, earlier, self._is_reshaped(owner))
 
     def _read_instancers(self, instancers: dict[Object, Object]) -> dict[Object, ObjectCopy]:
         counter = InstanceCounter(self._depsgraph)
@@ -143,13 +171,21 @@ def _as_scatter(copy: ObjectCopy, instancer: Object) -> ObjectCopy:
         return copy
     scatter = Scatter(np.ascontiguousarray(transforms.T), display_of(instancer))
     # A zero scale would make any instances seem to agree.
-    has_volume = np.linalg.det(_matrix_of(instancer)[0]) != 0
+    has_volume = np.linalg.det(_matrix_of(instancer)) != 0
     agrees = has_volume and np.array_equal(scatter.matrices(instancer, count), copy.matrices)
     return copy._replace(scatter=scatter) if agrees else copy
 
 
 def _matrix_of(evaluated: Object) -> NDArray[np.float32]:
-    """Shape (1, 4, 4). NumPy takes ten times as long over a Matrix."""
-    transposed = np.empty((1, 4, 4), np.float32)
+    """NumPy takes ten times as long over a Matrix."""
+    transposed = np.empty((4, 4), np.float32)
     evaluated.path_resolve("matrix_world", False).foreach_get(transposed.ravel())
-    return transposed.transpose(0, 2, 1)
+    return transposed.T
+
+
+def _layer_objects(depsgraph: Depsgraph) -> tuple[dict[Object, int], list[Object], Any]:
+    """The view layer's own: each original's row, and by row the evaluated object and matrix."""
+    objects = depsgraph.view_layer_eval.objects
+    matrices = read(objects, "matrix_world", np.float32, 1, 4, 4).swapaxes(2, 3).copy()
+    evaluated = objects.values()
+    return {each.original: row for row, each in enumerate(evaluated)}, evaluated, matrices

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Depsgraph, Material, Object
 
 from ..depsgraph.private_depsgraph import Evaluation
 from ..materials.material import Slots, read_material
@@ -20,9 +20,9 @@ _OUTLINES = ("WIRE", "BOUNDS")
 
 
 class Prototype(NamedTuple):
-    mesh: MeshCopy
     object: Object
     object_name: str
+    mesh: MeshCopy
     instancer: Object | None
     instancer_name: str | None
     has_base_mesh: bool  # the mesh comes from `object.data`
@@ -40,6 +40,11 @@ class Prototype(NamedTuple):
     def view_layer_object(self) -> Object:
         """The object in the view layer, which is the one to hide or select."""
         return self.instancer or self.object
+
+    @property
+    def is_own_mesh(self) -> bool:
+        """Whether it shows its object's mesh where that object stands."""
+        return self.instancer is None and self.has_base_mesh
 
     @property
     def needs_face_map(self) -> bool:
@@ -71,7 +76,7 @@ class PrototypeReader:
         self._render = Evaluation.RENDER in evaluation
         self._meshes: dict[Hashable, MeshCopy | None] = {}
         read = cache(read_material)  # thousands of objects share a few
-        self._read_slots = cache(lambda *materials: tuple(map(read, materials)))
+        self._read_slots = cache(lambda materials: tuple(map(read, materials)))
 
     def read(self, at: Occurrence, earlier: Prototype | None, reshaped: bool) -> Prototype | None:
         """None if there are no faces. Unless `reshaped`, the `earlier` mesh still holds."""
@@ -116,9 +121,9 @@ class PrototypeReader:
             solid &= parent.display_type not in _OUTLINES
             seen_by_camera &= parent.visible_camera
         return Prototype(
-            copy,
             original,
             name_of(original),
+            copy,
             instancer,
             instancer and name_of(instancer),
             has_base_mesh,
@@ -127,7 +132,7 @@ class PrototypeReader:
             solid=solid or editing,
             in_front=shown.show_in_front,
             seen_by_camera=seen_by_camera,
-            materials=self._read_slots(*[slot.material for slot in shown.material_slots]),
+            materials=self._read_slots(materials_of(shown)),
             evaluation=self._evaluation,
             ordinal=ordinal,
             address=address,
@@ -143,6 +148,10 @@ class PrototypeReader:
             control = read_point_cloud(at.shown.data)
         copy = control and SweptCopy(control, predecessor)
         return copy if copy and len(copy.faces) else None
+
+
+def materials_of(shown: Object) -> tuple[Material | None, ...]:
+    return tuple([slot.material for slot in shown.material_slots[:]])
 
 
 def display_of(evaluated: Object) -> Hashable:

@@ -8,31 +8,36 @@ from ..cache.change_tracker import Edits
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import Proxies
 from ..depsgraph.view_layer import viewport_objects
+from ..steps import Steps, finish
 from .base_indices import map_in_place
 from .instancers import shows_only_itself
 from .objects import ObjectCopy, ObjectReader
 from .snapshot import Snapshot
 
 
-def read_viewport(depsgraph: Depsgraph, previous: Snapshot, edits: Edits | None) -> Snapshot:
+def read_viewport(depsgraph: Depsgraph, previous: Snapshot, edits: Edits | None) -> Steps[Snapshot]:
     """`edits` are those since `previous`, or None if anything may have changed."""
     earlier = previous.copies
     if edits is None:
         owners: Sequence[Object] = viewport_objects(depsgraph)
-        fresh = ObjectReader(depsgraph, earlier).read(owners)
-        return previous.updated(owners, {each: fresh.get(each) for each in owners})
+        yield
+        fresh = yield from ObjectReader(depsgraph, earlier).read(owners)
+        return previous.updated(owners, dict.fromkeys(owners) | fresh)
 
     # Membership first: after a change to the scene, an edited object may be gone.
     relist = edits.scene or any(_was_switched(each, each in earlier) for each in edits.objects)
     owners = viewport_objects(depsgraph) if relist else previous.owners
     through_sources = previous.with_edited_sources(edits)
-    outdated = through_sources.union(each for each in edits.objects if each in earlier)
+    outdated = through_sources.union(filter(earlier.__contains__, edits.objects))
     reader = ObjectReader(depsgraph, earlier, edits.reshaped)
     stale = [each for each in owners if each in outdated] if relist else list(outdated)
-    changes = {ob: None if ob in through_sources else reader.moved(ob) for ob in stale}
+    changes: dict[Object, ObjectCopy | None] = dict.fromkeys(stale)
+    for owner in changes.keys() & (previous.instancers - through_sources):
+        changes[owner] = reader.moved(owner)
     if relist:  # new objects come last, so that they find the meshes that they share
         changes.update((each, None) for each in owners if each not in earlier)
-    changes |= reader.read([owner for owner, moved in changes.items() if moved is None])
+    yield
+    changes |= yield from reader.read([owner for owner, moved in changes.items() if moved is None])
     return previous.updated(owners, changes)
 
 
@@ -51,7 +56,7 @@ def read_privately(
             shown = [
                 o for o in owners if o in listed or not shows_only_itself(o.evaluated_get(private))
             ]
-        copies = ObjectReader(private, earlier, None, evaluation, proxies).read(shown)
+        copies = finish(ObjectReader(private, earlier, None, evaluation, proxies).read(shown))
         # This depsgraph is about to go, so mapping cannot wait for a hit.
         unmapped = {p.mesh: p for c in copies.values() for p in c.prototypes if p.needs_face_map}
         map_in_place(unmapped.values(), ["FACE"], private, proxies)

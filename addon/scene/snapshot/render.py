@@ -30,7 +30,10 @@ def read_render(
     changes: dict[Object, ObjectCopy | None] = {}
     to_evaluate = []
     for owner in filter(differences.is_rendered, outdated) if owners is previous.owners else owners:
-        shown, kept = viewport.copies.get(owner), previous.copies.get(owner)
+        shown = changes[owner] = viewport.copies.get(owner)
+        if shown and owner in differences.always_alike:
+            continue
+        kept = previous.copies.get(owner)
         kept = kept if kept and kept.evaluation else None
         difference = differences.of(owner, edited_by_hand, (shown and shown.sources) or ())
         if difference <= Difference.RESOLUTION and owner.hide_render:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
-from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from itertools import accumulate, count
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
+from numpy.typing import NDArray
 
 from ..cache.change_tracker import Edits
 from ..depsgraph.private_depsgraph import Evaluation
@@ -20,6 +23,8 @@ Result = TypeVar("Result")
 # Past this many, a filtered scene is as quick to make afresh as to check.
 MOST_EDITED_PROTOTYPES = 500
 
+_NOTHING = ObjectCopy(Evaluation.VIEWPORT)
+
 
 class BaseElements(NamedTuple):
     """For each evaluated vertex and edge, the one that the user can edit, or -1."""
@@ -32,6 +37,7 @@ class Snapshot:
     """The objects' copies, end to end. Immutable, so results keep it.
 
     `prototype_index`, `matrices` and `instance_ids` have a row for each instance with faces.
+    Each is joined when it is first read: a render's snapshot takes only the viewports' copies.
     """
 
     def __init__(
@@ -45,19 +51,44 @@ class Snapshot:
         self.copies = {each: found for each in owners if (found := copies.get(each))}
         self.visibility = object()  # replaced whenever any object's visibility may have changed
         self.edited_prototypes: set[int] = set()  # prototypes, since `visibility` was replaced
-        self._require_current = require_current
+        self.require_current = require_current
 
-        parts = [*self.copies.values(), ObjectCopy(Evaluation.VIEWPORT)]
-        row_counts = [len(each.matrices) for each in parts]
-        firsts = [0, *accumulate(len(each.prototypes) for each in parts[:-1])]
-        self.prototypes = [prototype for each in parts for prototype in each.prototypes]
-        self.prototype_index = np.concatenate([each.prototype_index for each in parts])
-        self.prototype_index += np.repeat(np.array(firsts, np.int32), row_counts)
-        self.matrices = np.ascontiguousarray(np.concatenate([each.matrices for each in parts]))
-        self.instance_ids = np.concatenate([each.instance_ids for each in parts])
-        starts = zip(firsts, [0, *accumulate(row_counts)], strict=False)
-        self._starts = dict(zip(self.copies, starts, strict=False))
-        self._instancers = [ob for ob, each in self.copies.items() if each.sources is not None]
+    @cached_property
+    def prototypes(self) -> list[Prototype]:
+        return [prototype for each in self.copies.values() for prototype in each.prototypes]
+
+    @cached_property
+    def prototype_index(self) -> Indices:
+        firsts, rows = np.array(self._starts, np.int32)
+        return self._joined("prototype_index") + firsts[:-1].repeat(np.diff(rows))
+
+    @cached_property
+    def matrices(self) -> NDArray[np.float32]:
+        return self._joined("matrices")
+
+    @cached_property
+    def instance_ids(self) -> Indices:
+        return self._joined("instance_ids")
+
+    @cached_property
+    def instancers(self) -> set[Object]:
+        return {owner for owner, each in self.copies.items() if each.sources is not None}
+
+    @cached_property
+    def _starts(self) -> tuple[list[int], list[int]]:
+        """Each copy's first prototype and first row, and then their totals."""
+        copies = self.copies.values()
+        firsts = accumulate([len(each.prototypes) for each in copies], initial=0)
+        return list(firsts), list(accumulate([len(each.matrices) for each in copies], initial=0))
+
+    @cached_property
+    def _places(self) -> dict[Object, int]:
+        return dict(zip(self.copies, count()))
+
+    def _joined(self, column: str) -> NDArray[Any]:
+        parts = filter(attrgetter("prototypes"), self.copies.values())
+        arrays = list(map(attrgetter(column), parts)) or [getattr(_NOTHING, column)]
+        return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
 
     def updated(
         self, owners: Sequence[Object], changes: Mapping[Object, ObjectCopy | None]
@@ -72,19 +103,22 @@ class Snapshot:
             or not all(_has_rows_of(new, self.copies.get(ob)) for ob, new in changes.items())
             or (relisted and owners != self.owners)
         ):
-            return Snapshot(owners, {**self.copies, **changes}, self._require_current)
+            return Snapshot(owners, {**self.copies, **changes}, self.require_current)
 
         edited = copy(self)
         edited.owners, edited.copies = owners, self.copies.copy()
-        edited.prototypes, edited.matrices = self.prototypes.copy(), self.matrices.copy()
+        edited.copies.update(changes)
+        if "matrices" not in vars(self):  # so no filtered scene has been made of it
+            vars(edited).pop("prototypes", None)
+            return edited
+        edited.prototypes, edited.matrices = self.prototypes.copy(), np.copy(self.matrices)
         edited.edited_prototypes = self.edited_prototypes.copy()
-        for owner, new in changes.items():
-            assert new is not None
-            first, row = self._starts[owner]
-            edited.copies[owner] = new
-            edited.prototypes[first : first + len(new.prototypes)] = new.prototypes
-            edited.matrices[row : row + len(new.matrices)] = new.matrices
-            edited.edited_prototypes.update(range(first, first + len(new.prototypes)))
+        firsts, rows = self._starts
+        for owner in changes:
+            new, place = edited.copies[owner], edited._places[owner]
+            edited.prototypes[firsts[place] : firsts[place + 1]] = new.prototypes
+            edited.matrices[rows[place] : rows[place + 1]] = new.matrices
+            edited.edited_prototypes.update(range(firsts[place], firsts[place + 1]))
         if relisted or len(edited.edited_prototypes) > MOST_EDITED_PROTOTYPES:
             edited.visibility, edited.edited_prototypes = object(), set()
         return edited
@@ -93,7 +127,7 @@ class Snapshot:
         """The objects that the edits outdate although Blender may not report them."""
         found = {
             owner
-            for owner in self._instancers
+            for owner in self.instancers
             if edits.collections or not edits.objects.isdisjoint(self.copies[owner].sources or ())
         }
         if edits.materials:
@@ -116,7 +150,7 @@ class Snapshot:
 
         The object and mesh last only for the call. Raises ReferenceError if one has changed since.
         """
-        return read_meshes(prototypes, read, self._require_current(prototypes))
+        return read_meshes(prototypes, read, self.require_current(prototypes))
 
     def map_base_faces(self, prototypes: Iterable[Prototype]) -> None:
         """Raises ReferenceError if that needs a mesh that has changed since."""
@@ -130,7 +164,7 @@ class Snapshot:
 
     def _map(self, prototypes: list[Prototype], domains: list[str]) -> None:
         if prototypes:
-            map_base_indices(prototypes, domains, self._require_current(prototypes))
+            map_base_indices(prototypes, domains, self.require_current(prototypes))
 
 
 def _has_rows_of(new: ObjectCopy | None, old: ObjectCopy | None) -> bool:

@@ -1,6 +1,5 @@
 """What one rule sees of one snapshot, as a World to search."""
 
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,9 @@ from numpy.typing import NDArray
 from ...core.world import World
 from ..snapshot.prototypes import Prototype
 from ..snapshot.snapshot import Snapshot
-from .instance_table import InstanceTable, Mask
+from ..steps import Steps
+from .instance_table import InstanceTable, Mask, surface_of
 from .rules import Classifier, Rule
-
-_surface = attrgetter("mesh", "materials", "hides_faces")
 
 
 class InstanceMasks(NamedTuple):
@@ -29,23 +27,10 @@ class FilteredScene:
     instance of `world`: its row in the snapshot and its prototype.
     """
 
-    def __init__(self, snapshot: Snapshot, rule: Rule, previous: "FilteredScene | None") -> None:
-        self.snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, rule: Rule, table: InstanceTable, world: World) -> None:
+        self.snapshot, self.table, self.world = snapshot, table, world
         self.prototypes = snapshot.prototypes
-        classify, shading = rule.classifier(self.prototypes), rule.shading()
-        table = previous.table if previous else None
-        if (
-            previous
-            and shading == previous.table.shading
-            and previous._holds_for(snapshot, classify)
-        ):
-            self.table: InstanceTable = previous.table
-        else:
-            self.table = InstanceTable(
-                snapshot, list(map(classify, self.prototypes)), shading, table
-            )
-        self.rows, self.prototype_index = self.table.rows, self.table.prototype_index
-        self.world: World = self._moved_world(previous) or self.table.world(snapshot)
+        self.rows, self.prototype_index = table.rows, table.prototype_index
         culling = rule.cycles_culling
         self._unculled = culling.kept(snapshot)[self.rows] if culling else None
         self._last_masks: tuple[frozenset[Object] | None, InstanceMasks] | None = None
@@ -73,22 +58,38 @@ class FilteredScene:
             return False
         for index in snapshot.edited_prototypes:
             now, before = snapshot.prototypes[index], self.prototypes[index]
-            if _surface(now) != _surface(before) or classify(now) != self.table.flags[index]:
+            if surface_of(now) != surface_of(before) or classify(now) != self.table.flags[index]:
                 return False
         return True
 
-    def _moved_world(self, previous: "FilteredScene | None") -> World | None:
-        if previous is None or not previous.table.matches(self.table):
+    def _moved_world(self, snapshot: Snapshot, table: InstanceTable) -> World | None:
+        if not self.table.matches(table):
             return None
-        now, before = self.snapshot.matrices, previous.snapshot.matrices
-        if now.shape != before.shape:
-            return None
-        moved = np.zeros(len(now), bool)
-        moved[np.flatnonzero(now != before) // 16] = True
-        instances = np.flatnonzero(moved[self.rows])
-        if not len(instances):
-            return previous.world
-        return previous.world.moved(instances, now[self.rows[instances]])
+        now, before = table.matrices(snapshot), self.table.matrices(self.snapshot)
+        moved = np.flatnonzero((now != before).any(axis=(1, 2)))
+        if not len(moved):
+            return self.world
+        return self.world.moved(moved, now if len(moved) == len(now) else now[moved])
+
+
+def filter_scene(
+    snapshot: Snapshot, rule: Rule, previous: FilteredScene | None
+) -> Steps[FilteredScene]:
+    """The `previous` one lends what still holds."""
+    yield
+    classify, shading = rule.classifier(snapshot.prototypes), rule.shading()
+    if previous and shading == previous.table.shading and previous._holds_for(snapshot, classify):
+        table = previous.table
+    else:
+        flags = []
+        for each in snapshot.prototypes:
+            yield
+            flags.append(classify(each))
+        yield
+        table = InstanceTable(snapshot, flags, shading, previous.table if previous else None)
+    yield
+    world = previous._moved_world(snapshot, table) if previous else None
+    return FilteredScene(snapshot, rule, table, world or table.world(snapshot))
 
 
 def _without(mask: Mask | None, dropped: Mask | None) -> Mask | None:

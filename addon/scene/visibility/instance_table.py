@@ -1,8 +1,9 @@
 """Which geometry and materials each instance has: all of a World but the matrices."""
 
-from collections.abc import Hashable
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
+from functools import cache, cached_property
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from bpy.types import Object
@@ -11,13 +12,16 @@ from numpy.typing import NDArray
 from ...core.geometry import Geometry
 from ...core.swept_spheres.geometry import SweptSpheres
 from ...core.world import World
-from ..materials.material import MaterialCopy, Shading, Slots
+from ..materials.material import MaterialCopy, Shading
 from ..materials.material_table import MaterialTable
 from ..snapshot.prototypes import Prototype
 from ..snapshot.snapshot import Snapshot
 from .rules import DisplayFlags
 
 Mask = NDArray[np.bool_]
+Key = TypeVar("Key")
+
+surface_of = attrgetter("mesh", "materials", "hides_faces")  # all that a table takes of a prototype
 
 # What becomes of a slot's faces.
 TWO_SIDED, ONE_SIDED, DROPPED = range(3)
@@ -45,36 +49,40 @@ class InstanceTable:
         self._subsets: dict[Hashable, Geometry] = {}
         earlier = previous._subsets if previous else {}
 
-        # Thousands of prototypes share a few sets of slots, and linked duplicates a mesh too.
-        slot_numbers: dict[Slots, int] = {}
-        slots_index = [
-            slot_numbers.setdefault(p.materials, len(slot_numbers)) for p in self._prototypes
-        ]
-        self.slots = list(map(shading.slots, slot_numbers))
-        fates = {each: self._fates(*each) for each in set(zip(slots_index, flags, strict=True))}
+        # Linked duplicates look alike, and thousands of meshes share a few sets of slots.
+        looks, look_index = _numbered(zip(map(surface_of, self._prototypes), flags, strict=True))
+        examples = dict(zip(look_index, self._prototypes, strict=True))
+        assigned, slots_index = _numbered(materials for (_, materials, _), _ in looks)
+        self.slots = list(map(shading.slots, assigned))
+        fates_of = cache(self._fates)
         pieces: dict[Hashable, list[Piece]] = {}
         numbers: dict[Geometry, int] = {}
-        geometry_index = np.full((2, len(flags)), -1, np.int32)
-        cull_backfaces = np.zeros((2, len(flags)), bool)
-        for index, prototype in enumerate(self._prototypes):
-            hides = prototype.hides_faces and DisplayFlags.HIDES_FACES in flags[index]
-            key = prototype.mesh, hides, fates[slots_index[index], flags[index]]
+        geometry_index = np.full((len(looks), 2), -1, np.int32)
+        cull_backfaces = np.zeros((len(looks), 2), bool)
+        for look, ((mesh, _, may_hide), display) in enumerate(looks):
+            hides = may_hide and DisplayFlags.HIDES_FACES in display
+            key = mesh, hides, fates_of(slots_index[look], display)
             if key not in pieces:
-                pieces[key] = self._split(prototype, hides, key[2], earlier)
+                pieces[key] = self._split(examples[look], hides, key[2], earlier)
             for piece, (geometry, culls) in enumerate(pieces[key]):
-                geometry_index[piece, index] = numbers.setdefault(geometry, len(numbers))
-                cull_backfaces[piece, index] = culls
+                geometry_index[look, piece] = numbers.setdefault(geometry, len(numbers))
+                cull_backfaces[look, piece] = culls
 
-        self.rows, piece_index = np.nonzero(geometry_index[:, snapshot.prototype_index].T >= 0)
-        self.prototype_index = snapshot.prototype_index[self.rows]
-        self.slots_index = np.array(slots_index, np.int32)[self.prototype_index]
+        by_row = np.array(look_index, np.intp)[snapshot.prototype_index]
+        self.rows, piece_index = np.nonzero(geometry_index.take(by_row, axis=0) >= 0)
+        self.prototype_index, by_instance = snapshot.prototype_index[self.rows], by_row[self.rows]
+        self.slots_index = np.array(slots_index, np.int32)[by_instance]
+        self._has_each_row_once = len(self.rows) == len(by_row) and not piece_index.any()
         self._geometries = list(numbers)
-        self._geometry_index = geometry_index[piece_index, self.prototype_index]
-        self._cull_backfaces = cull_backfaces[piece_index, self.prototype_index]
+        self._geometry_index = geometry_index[by_instance, piece_index]
+        self._cull_backfaces = cull_backfaces[by_instance, piece_index]
 
     def world(self, snapshot: Snapshot) -> World:
-        matrices = snapshot.matrices[self.rows]
+        matrices = self.matrices(snapshot)
         return World(self._geometries, self._geometry_index, matrices, self._cull_backfaces)
+
+    def matrices(self, snapshot: Snapshot) -> NDArray[np.float32]:
+        return snapshot.matrices if self._has_each_row_once else snapshot.matrices[self.rows]
 
     def matches(self, other: "InstanceTable") -> bool:
         """Whether the two give the same World, but for the matrices."""
@@ -105,19 +113,17 @@ class InstanceTable:
 
     def of_objects(self, objects: frozenset[Object]) -> Mask:
         """The instances of these objects, and those that they make."""
-        numbers, sources, instancers = self._object_numbers
+        numbers, pairs = self._object_numbers
         named = np.zeros(len(numbers), bool)
         named[[numbers[each] for each in objects if each in numbers]] = True
-        return (named[sources] | named[instancers])[self.prototype_index]
+        return named[pairs].any(axis=0)[self.prototype_index]
 
     @cached_property
-    def _object_numbers(
-        self,
-    ) -> tuple[dict[Object | None, int], NDArray[np.intp], NDArray[np.intp]]:
-        numbers: dict[Object | None, int] = {}
-        sources = [numbers.setdefault(each.object, len(numbers)) for each in self._prototypes]
-        instancers = [numbers.setdefault(each.instancer, len(numbers)) for each in self._prototypes]
-        return numbers, np.array(sources, np.intp), np.array(instancers, np.intp)
+    def _object_numbers(self) -> tuple[dict[Object | None, int], NDArray[np.intp]]:
+        """With each prototype's object in one row, and its instancer in another."""
+        both = [getattr(each, n) for n in ("object", "instancer") for each in self._prototypes]
+        numbers, index = _numbered(both)
+        return numbers, np.array(index, np.intp).reshape(2, -1)
 
     def _flagged(self, flag: DisplayFlags) -> Mask | None:
         """None if no instance is."""
@@ -164,3 +170,9 @@ class InstanceTable:
                 self._subsets[key] = geometry
             pieces.append(Piece(geometry, fate == ONE_SIDED))
         return pieces
+
+
+def _numbered(keys: Iterable[Key]) -> tuple[dict[Key, int], list[int]]:
+    """The distinct keys, numbered in order, and each key's number."""
+    numbers: dict[Key, int] = {}
+    return numbers, [numbers.setdefault(each, len(numbers)) for each in keys]

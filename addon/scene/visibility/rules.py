@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntFlag, auto
+from functools import cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
 import bpy
-from bpy.types import Object, SpaceView3D, View3DShading, ViewLayer
+from bpy.types import LayerCollection, Object, SpaceView3D, View3DShading, ViewLayer
 
 from ..materials.material import Shading
 from ..snapshot.prototypes import Prototype
@@ -58,12 +59,13 @@ class SceneRule(NamedTuple):
     def classifier(self, prototypes: Sequence[Prototype]) -> Classifier:
         layer, background = bpy.context.view_layer, _background_set_objects()
         kinds = _rendered_kinds(layer)
+        has_indirect = _has_indirect_only(layer.layer_collection)
 
         def is_shown(prototype: Prototype) -> bool:
             ob = prototype.view_layer_object
             if not self.render:
                 return prototype.solid and (ob.visible_get(view_layer=layer) or ob in background)
-            indirect = ob.indirect_only_get(view_layer=layer)
+            indirect = has_indirect and ob.indirect_only_get(view_layer=layer)
             direct = not indirect or ob.holdout_get(view_layer=layer)
             return kinds[prototype.mesh.kind] and prototype.seen_by_camera and direct
 
@@ -132,9 +134,8 @@ class ViewportRule(NamedTuple):
         is_picked = _restricted(is_shown, self.objects, prototypes)
 
         def classify(prototype: Prototype) -> DisplayFlags:
-            if is_picked(prototype) and (
-                selectable is None or prototype.view_layer_object in selectable
-            ):
+            may_select = selectable is None or prototype.view_layer_object in selectable
+            if may_select and is_picked(prototype):
                 return shown | DisplayFlags.IN_FRONT if prototype.in_front else shown
             return DisplayFlags.LEFT_OUT
 
@@ -147,7 +148,7 @@ class ViewportRule(NamedTuple):
             return False
         if ob.visible_get(viewport=space):
             return True
-        if getattr(space, f"show_object_viewport_{_filter_name(ob)}", True):
+        if self._allows("viewport", ob.type):
             return ob in background
         instanced = prototype.instancer is not None
         return instanced and ob.visible_get() and (not self.local_view or ob.local_view_get(space))
@@ -157,11 +158,12 @@ class ViewportRule(NamedTuple):
             return None
         if self.select_mode == "EDIT_MESH":
             return set(bpy.context.objects_in_mode)
-        return {
-            each
-            for each in bpy.context.selectable_objects
-            if getattr(self.space, f"show_object_select_{_filter_name(each)}", True)
-        }
+        allows = cache(partial(self._allows, "select"))
+        return {each for each in bpy.context.selectable_objects if allows(each.type)}
+
+    def _allows(self, action: str, kind: str) -> bool:
+        name = _FILTER_NAMES.get(kind) or kind.lower()
+        return getattr(self.space, f"show_object_{action}_{name}", True)
 
 
 Rule = SceneRule | ViewportRule
@@ -201,6 +203,10 @@ def _rendered_kinds(layer: ViewLayer) -> tuple[bool, ...]:
     return layer.use_solid, True, layer.use_strand
 
 
+def _has_indirect_only(collection: LayerCollection) -> bool:
+    return collection.indirect_only or any(map(_has_indirect_only, collection.children))
+
+
 def _meets_other_rays(prototype: Prototype) -> bool:
     """An instance is hidden from the rays that its instancer is."""
     rays = zip(_other_rays(prototype.object), _other_rays(prototype.view_layer_object), strict=True)
@@ -214,10 +220,6 @@ def _background_set_objects() -> set[Object]:
     while (scene := scene.background_set) is not None:
         objects.update(scene.objects)
     return objects.difference(bpy.context.view_layer.objects) if objects else objects
-
-
-def _filter_name(ob: Object) -> str:
-    return _FILTER_NAMES.get(ob.type) or ob.type.lower()
 
 
 def _engine_is_eevee() -> bool:

@@ -8,10 +8,11 @@ from typing import ClassVar, Self
 
 import bpy
 
-from ..operators.shared import PICK_ERRORS
+from ..operators.shared import PICK_ERRORS, viewport_picker
 
 REST = 0.15  # seconds without a mouse move or a change
 LONGEST_HOLD = 0.05  # seconds
+STEP = 0.01  # seconds. A mouse move, the hover's timer and the tint's may each take one per redraw
 
 
 def redraw_viewports() -> None:
@@ -30,6 +31,12 @@ def is_busy(window: bpy.types.Window) -> bool:
         type(each) is bpy.types.Operator and not each.bl_idname.startswith("RENDER_OT")
         for each in window.modal_operators
     )
+
+
+def read_a_step(context: bpy.types.Context) -> bool:
+    """Reads some more of the scene, and says whether the tool can now pick without reading."""
+    picker = viewport_picker(context)
+    return picker._source.read_for(STEP, picker._options)
 
 
 class Activity:
@@ -90,7 +97,8 @@ class Refreshing(Activity):
 
     def __init__(self) -> None:
         super().__init__()
-        self._awaits_rest = self._is_outdated = self._reads_slowly = False
+        self._awaits_rest = self._is_outdated = self._reads_slowly = self._is_reading = False
+        self._seconds_read = 0.0  # since the last pick
         self._timer = self._on_timer  # timers go by identity, and each bound method is new
         handlers = bpy.app.handlers
         for changes in (handlers.depsgraph_update_post, handlers.frame_change_post):
@@ -108,12 +116,24 @@ class Refreshing(Activity):
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Around a pick. Where none can be made, a click says why; every mouse move should not."""
-        began = time.thread_time()
+        began, was_reading, self._is_reading = time.thread_time(), self._is_reading, False
         with suppress(*PICK_ERRORS):
             yield
-        if self._is_outdated:
-            self._reads_slowly = time.thread_time() - began > LONGEST_HOLD
-        self._is_outdated = False
+        seconds = self._seconds_read + time.thread_time() - began
+        if self._is_outdated or was_reading:
+            self._reads_slowly = seconds > LONGEST_HOLD
+        self._is_outdated, self._seconds_read = False, seconds * self._is_reading
+
+    def has_read(self, context: bpy.types.Context) -> bool:
+        """`read_a_step`, while `reading`."""
+        self._is_reading = not read_a_step(context)
+        return not self._is_reading
+
+    def refresh_unless(self, is_final: bool) -> None:
+        """Call after `reading`, which may have flushed edits that are now accounted for."""
+        self.cancel_refresh()
+        if self._is_reading or not is_final:
+            self.refresh_soon(at_rest=self.would_stall() or not self._is_reading)
 
     def refresh_soon(self, at_rest: bool = False) -> None:
         self.cancel_refresh()

@@ -67,13 +67,12 @@ class Hover(Refreshing):
         is_put_off = self.would_stall() and not waits
         if not (hide or is_put_off) and context.space_data.overlay.show_overlays:
             with self.reading():
-                element = self.settings.element
-                self.highlight = highlight_at(context, self.pixel, self.skip, element, waits)
+                if self.has_read(context):
+                    element = self.settings.element
+                    self.highlight = highlight_at(context, self.pixel, self.skip, element, waits)
         if was_shown or self.highlight or self.settings.shape == "CIRCLE":
             self.region.tag_redraw()
-        self.cancel_refresh()  # picking may have flushed edits, which are now accounted for
-        if is_put_off or (self.highlight and not self.highlight.is_final):
-            self.refresh_soon(at_rest=True)
+        self.refresh_unless(not is_put_off and (not self.highlight or self.highlight.is_final))
 
     def refresh(self, waits: bool) -> None:
         if self._has_left or not self._region_exists():
