@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cameras.camera import Camera
-from .elementwise import Number, Vec3, l1_norm
-from .pipeline import Ray, clip, normalise
+from .elementwise import Number, Vec3, l1_norm, sqrt
+from .pipeline import Ray, clip
 
 Planes: TypeAlias = tuple[tuple[float, float, float, float], ...]
 Selection: TypeAlias = int | NDArray[np.intp]
@@ -19,8 +19,9 @@ def cast_ray(origin: Vec3, direction: Vec3, near: Number, far: Number) -> Ray:
     """A ray in world units from a direction of any length."""
     # Without this, the squares of a very long or short direction would leave float64's range.
     size = l1_norm(direction)
-    unit, _ = normalise((direction[0] / size, direction[1] / size, direction[2] / size))
-    return Ray(origin, unit, near, far)
+    x, y, z = direction[0] / size, direction[1] / size, direction[2] / size
+    inverse = 1.0 / sqrt(x * x + y * y + z * z)  # `normalise` would slow a loop of casts
+    return Ray(origin, (x * inverse, y * inverse, z * inverse), near, far)
 
 
 def clip_to(ray: Ray, planes: Planes) -> Ray:

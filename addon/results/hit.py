@@ -192,6 +192,8 @@ def _converter(field: Field) -> Callable[[Any], Any] | None:
 
 
 def _property(name: str) -> property:
+    if name == "distance":  # what loops read most, and a record outlives the scene
+        return property(attrgetter("_at.records.t"))
     read, convert = _READS[name], _converter(FIELDS[name]) if name in FIELDS else None
     reads_mesh = name not in _COPIED
 

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from ..error_bounds import BOX_MARGIN
 from ..geometry import Geometry
-from .box_index import MORTON_BITS, BoxIndex, morton_codes
+from ..pipeline import Ray, normalise
+from .box_index import BoxIndex, morton_codes
 
 FEWEST_TRIANGLES = 1 << 15  # below this, searching the whole mesh is as quick
-CLUSTER = 64
+CLUSTER = 32
 BOX_STEPS = 6
 LARGEST_SHARE = 0.1  # of the mesh; past this, gathering the clusters costs more than it saves
 
@@ -24,18 +25,19 @@ class Clusters:
         self._steps = _make_clusters(geometry.positions, geometry.triangles, geometry.bounds)
         self._made: tuple[NDArray[np.int32], BoxIndex] | None = None
 
-    def triangles_within(self, planes: NDArray[np.float64]) -> NDArray[np.int32] | None:
-        """The triangles in the boxes that `BoxIndex.within` finds, or None to search them all."""
+    def triangles_within(self, ray: Ray) -> NDArray[np.int32] | None:
+        """The triangles in the boxes that the ray may meet, or None to search them all."""
         if self._made is None:
             self._made = next(self._steps, None)
             if self._made:
                 self._steps = iter(())  # which frees its working arrays
             return None
         members, boxes = self._made
-        clusters = [cluster for _, cluster in boxes.within(planes)]
+        direction, length = normalise(ray.direction)
+        clusters, _ = boxes.along(ray.origin, direction, ray.near * length)
         if len(clusters) > LARGEST_SHARE * len(members):
             return None
-        rows = members.take(np.array(clusters, np.intp), axis=0).ravel()
+        rows = members.take(clusters, 0).ravel()
         return rows[rows >= 0]
 
 
@@ -46,13 +48,16 @@ def _make_clusters(
     yield from (None, None)
     columns = np.ascontiguousarray(positions.T)
     columns = np.fmin(np.fmax(columns, bounds[0, :, None]), bounds[1, :, None])  # all finite
-    # NumPy sorts 16-bit keys in linear time.
-    cells = (morton_codes(columns / 2) >> 3 * MORTON_BITS - 16).astype(np.uint16)
+    codes = morton_codes(columns / 2).astype(np.int32).take(triangles[:, 0])
     yield None
-    order = np.argsort(cells.take(triangles[:, 0]), kind="stable").astype(np.int32)
+    order = np.arange(len(codes), dtype=np.int32)
+    for shift in (0, 16):  # NumPy sorts 16-bit keys in linear time
+        order = order.take(
+            np.argsort((codes.take(order) >> shift).astype(np.uint16), kind="stable")
+        )
+        yield None
     members = np.pad(order, (0, -len(order) % CLUSTER), constant_values=-1).reshape(-1, CLUSTER)
-    del cells, order
-    yield None
+    del codes, order
     parts = []
     for part in np.array_split(members, BOX_STEPS):
         corners = columns.take(triangles.take(part, axis=0).reshape(len(part), -1), axis=1)
@@ -61,4 +66,4 @@ def _make_clusters(
         yield None
     boxes = np.concatenate(parts, axis=2)
     boxes += BOX_MARGIN * abs(boxes).max(axis=(0, 1)) * np.array([-1.0, 1.0])[:, None, None]
-    yield members, BoxIndex(boxes.transpose(2, 0, 1), np.arange(len(members)))
+    yield members, BoxIndex(boxes)

@@ -5,7 +5,8 @@ hit, which leaves a handful of triangles to test.
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import inf
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from ..elementwise import Vec3, dot, l1_norm
 from ..error_bounds import FLOAT32_MARGIN, FLOAT64_MARGIN
 from ..geometry import Geometry
-from ..pipeline import Ray, normalise, world_to_local
+from ..pipeline import Ray, world_to_local
 from ..query import (
     BEFORE_ALL,
     CLOSEST,
@@ -29,7 +30,17 @@ from ..query import (
     starts_on,
 )
 from ..rays import MISS, HitRecord, HitRecords, Rays
-from ..triangle import Intersection, ShearedRay, has_area, intersect, prepare_ray, rotate_axes
+from ..triangle import (
+    Intersection,
+    ShearedRay,
+    edge_weights,
+    has_area,
+    intersect,
+    prepare_ray,
+    rotate_axes,
+    same_sign,
+    to_ray_frame,
+)
 from ..world import World
 from . import swept
 from .box_index import BoxIndex
@@ -38,11 +49,13 @@ from .clusters import FEWEST_TRIANGLES, Clusters
 # Up to here, Python's floats test triangles and boxes sooner than NumPy can start.
 MOST_TESTED_SINGLY = 32
 MOST_BOXES_SINGLY = 4
+MOST_UNCULLED = 48  # vertices and triangles
 # Slices stay in the processor's cache, and keep matmul from waking threads that then spin.
 SLICE = 16384
-SHORT = 128  # up to this length, one slow NumPy call beats two quick ones
+SHORT = 512  # up to this length, a few slow NumPy calls beat more quick ones
 
-_SIDE_BITS = np.array([1, 2, 4, 8], np.uint8)
+_SIDE_BITS = np.array([[1], [2], [4], [8]], np.uint8)
+_IN_TURN = np.arange(3 * MOST_TESTED_SINGLY).reshape(-1, 3).tolist()
 _ROTATE = [itemgetter(*rotate_axes((0, 1, 2), axis)) for axis in range(3)]
 _ROTATE_BACK = [_ROTATE[1], _ROTATE[0], _ROTATE[2]]
 
@@ -61,15 +74,16 @@ def hits_along(world: World, ray: Ray, first_only: bool, query: Query = CLOSEST)
     for entry, instance in _instances_along(world, rest):
         if entry > best.rank or entry > ray.far or (found and query.any_hit):
             break
-        if query.mask is not None and not query.mask[instance]:
+        index = world.geometry_index.item(instance)
+        if index < 0 or (query.mask is not None and not query.mask[instance]):
             continue
         matrix = world.world_to_local[instance].tolist()
         local = world_to_local(matrix, ray)
-        geometry = world.geometries[world.geometry_index.item(instance)]
+        geometry = world.geometries[index]
         two_sided = not world.cull_backfaces[instance]
         error = origin_error(matrix, ray.origin) if query.leave_surface else None
         if world.is_swept:
-            planes = _side_planes(geometry, local, *_side_normals(prepare_ray(*local[:2])))
+            planes = _side_planes(geometry, local, prepare_ray(local.origin, local.direction))
             candidates = swept.primitives_hit(geometry, planes, local, query.line_width, error)
         else:
             candidates = _triangles_hit(geometry, local)
@@ -98,110 +112,112 @@ def closest_hits(world: World, rays: Rays, query: Query = CLOSEST) -> HitRecords
     return HitRecords.of(np.reshape(found, (-1, len(MISS))).T.copy(), len(world))
 
 
-def _side_normals(ray: ShearedRay) -> tuple[Vec3, Vec3]:
-    """The normals of the planes x = 0 and y = 0 of the ray's frame."""
-    rotate_back = _ROTATE_BACK[ray.axis]
-    return rotate_back((1.0, 0.0, -ray.shear[0])), rotate_back((0.0, 1.0, -ray.shear[1]))
-
-
 def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
     """Instances whose box the ray may meet, each with a `t` that no hit on it comes before."""
     if len(world) <= MOST_BOXES_SINGLY:
-        return _instances_singly(world, ray)
+        entries = [_entry(box, ray, 0.0) for box in world.boxes.tolist()]
+        return sorted([(entry, index) for index, entry in enumerate(entries) if entry < inf])
     if world.accel.box_index is None:
-        rows = np.flatnonzero(world.geometry_index >= 0)
-        world.accel.box_index = BoxIndex(world.boxes.take(rows, 0), rows)
-    return world.accel.box_index.within(_planes_around(ray.origin, ray.direction, ray.near))
+        world.accel.box_index = BoxIndex(world.boxes.transpose(1, 2, 0))
+    instances, nearest = world.accel.box_index.along(ray.origin, ray.direction, ray.near)
+    return sorted(zip(nearest.tolist(), instances.tolist(), strict=True))
 
 
-def _instances_singly(world: World, ray: Ray) -> list[tuple[float, int]]:
-    origin, direction, met = ray.origin, ray.direction, []
-    margin = FLOAT64_MARGIN * l1_norm(origin)
-    for instance, (low, high) in enumerate(world.boxes.tolist()):
-        first, last = ray.near, ray.far
-        for axis in (0, 1, 2):
-            step = direction[axis] or 1e-300
-            enter = (low[axis] - margin - origin[axis]) / step
-            leave = (high[axis] + margin - origin[axis]) / step
-            if step < 0.0:
-                enter, leave = leave, enter
-            first = enter if enter > first else first
-            last = leave if leave < last else last
-        if first <= last and world.geometry_index.item(instance) >= 0:
-            met.append((first, instance))
-    return sorted(met)
+def _entry(box: Sequence[Vec3], ray: Ray, margin: float) -> float:
+    """Where the ray enters a box that is grown by the margin; infinity if it does not."""
+    (low, high), (origin, direction, first, last) = box, ray
+    margin += FLOAT64_MARGIN * l1_norm(origin)
+    for axis in (0, 1, 2):
+        start, step = origin[axis], direction[axis] or 1e-300
+        enter, leave = (low[axis] - margin - start) / step, (high[axis] + margin - start) / step
+        if step < 0.0:
+            enter, leave = leave, enter
+        first = enter if enter > first else first
+        last = leave if leave < last else last
+    return first if first <= last else inf
 
 
-def _planes_around(origin: Vec3, direction: Vec3, near: float) -> NDArray[np.float64]:
-    """A ray with a unit direction, as `BoxIndex.within` takes it."""
-    across, up = _side_normals(prepare_ray(origin, direction))
-    margin = FLOAT64_MARGIN * l1_norm(origin)
-    planes: list[float] = []
-    for x, y, z in (across, up, direction):
-        offset = x * origin[0] + y * origin[1] + z * origin[2]
-        size_x, size_y, size_z = -abs(x), -abs(y), -abs(z)
-        planes += (-x, -y, -z, size_x, size_y, size_z, offset - margin)
-        planes += (x, y, z, size_x, size_y, size_z, -offset - margin)
-    planes[34] += near  # the plane that faces backwards stands at the start of the range
-    return np.array(planes).reshape(6, 7)
-
-
-@np.errstate(all="ignore")  # vertices may be NaN or infinite
 def _triangles_hit(geometry: Geometry, ray: Ray) -> Iterable[tuple[int, Intersection]]:
+    is_tiny = len(geometry.positions) + len(geometry.triangles) <= MOST_UNCULLED
+    if not is_tiny:  # its own box is tighter than the one in world space
+        margin = FLOAT32_MARGIN * geometry.max_abs_coordinate
+        if _entry(geometry.bounds.tolist(), ray, margin) == inf:
+            return ()
     sheared = prepare_ray(ray.origin, ray.direction)
     rotate = _ROTATE[sheared.axis]
-    rows = _triangles_around(geometry, ray, *_side_normals(sheared))
-    corners = geometry.positions.take(geometry.triangles.take(rows, 0), 0)
+    if is_tiny:
+        rows: Any = range(len(geometry.triangles))
+        points, triangles = geometry.positions, geometry.triangles.tolist()
+    else:
+        rows = _triangles_around(geometry, ray, sheared)
+        if not len(rows):
+            return ()
+        points = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
+        if len(rows) > MOST_TESTED_SINGLY:
+            return _tested_together(ray, sheared, rows, points)
+        rows, triangles = rows.tolist(), _IN_TURN
 
-    if len(rows) > MOST_TESTED_SINGLY:
-        a, b, c = map(rotate, corners.transpose(1, 2, 0).astype(np.float64, order="C"))
-        isect = intersect(sheared, ray.near, ray.far, a, b, c)
-        hit = isect.hit & has_area(a, b, c)
-        isects = map(Intersection, *(column[hit].tolist() for column in isect))
-        return zip(rows[hit].tolist(), isects, strict=True)
-
-    hits = []
-    for index, (a, b, c) in enumerate(corners.tolist()):
-        isect = intersect(sheared, ray.near, ray.far, rotate(a), rotate(b), rotate(c))
-        if isect.hit and has_area(a, b, c):
-            hits.append((rows.item(index), isect))
+    # Only a triangle that has the ray on one side of all three edges needs the rest of the test.
+    corners = list(map(rotate, points.tolist()))
+    seen, hits = [to_ray_frame(sheared, each) for each in corners], []
+    for row, (i, j, k) in zip(rows, triangles, strict=False):
+        if same_sign(edge_weights(seen[i], seen[j], seen[k])):
+            isect = intersect(sheared, ray.near, ray.far, corners[i], corners[j], corners[k])
+            if isect.hit and has_area(corners[i], corners[j], corners[k]):
+                hits.append((row, isect))
     return hits
 
 
-def _side_planes(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[np.float32]:
-    """Four planes around the ray, as rows of (normal, offset)."""
-    origin = ray.origin
-    margin = FLOAT32_MARGIN * geometry.max_abs_coordinate
-    margin += FLOAT64_MARGIN * l1_norm(origin)
+@np.errstate(all="ignore")  # vertices may be NaN or infinite
+def _tested_together(
+    ray: Ray, sheared: ShearedRay, rows: NDArray[np.intp], corners: NDArray[np.float32]
+) -> Iterable[tuple[int, Intersection]]:
+    columns = corners.reshape(-1, 3, 3).transpose(1, 2, 0).astype(np.float64, order="C")
+    a, b, c = map(_ROTATE[sheared.axis], columns)
+    isect = intersect(sheared, ray.near, ray.far, a, b, c)
+    hit = isect.hit & has_area(a, b, c)
+    isects = map(Intersection, *(column[hit].tolist() for column in isect))
+    return zip(rows[hit].tolist(), isects, strict=True)
+
+
+def _side_planes(geometry: Geometry, ray: Ray, sheared: ShearedRay) -> NDArray[np.float32]:
+    """Both sides of x = 0 and y = 0 of the ray's frame, as rows of (normal, offset)."""
+    margin = FLOAT32_MARGIN * geometry.max_abs_coordinate + FLOAT64_MARGIN * l1_norm(ray.origin)
     sides: list[float] = []
-    for normal in (across, up):
-        x, y, z = normal
-        offset = dot(normal, origin)
+    for normal in ((1.0, 0.0, -sheared.shear[0]), (0.0, 1.0, -sheared.shear[1])):
+        (x, y, z), offset = _ROTATE_BACK[sheared.axis](normal), dot(normal, sheared.origin)
         sides += (x, y, z, margin + offset, -x, -y, -z, margin - offset)
     return np.array(sides, np.float32).reshape(4, 4)
 
 
-def _triangles_around(geometry: Geometry, ray: Ray, across: Vec3, up: Vec3) -> NDArray[Any]:
+@np.errstate(all="ignore")
+def _triangles_around(geometry: Geometry, ray: Ray, sheared: ShearedRay) -> NDArray[Any]:
     """Give each vertex a bit for each side that it lies on; drop triangles that share one."""
-    planes = _side_planes(geometry, ray, across, up)
-    rows = _clustered_around(geometry, ray) if len(geometry.triangles) >= FEWEST_TRIANGLES else None
+    planes, accel, rows = _side_planes(geometry, ray, sheared), geometry.accel, None
+    if len(geometry.triangles) >= FEWEST_TRIANGLES:
+        accel.clusters = accel.clusters or Clusters(geometry)
+        rows = accel.clusters.triangles_within(ray)
     if rows is None:
         return _rows_around(_side_codes(planes, geometry.positions), geometry.triangles)
     corners = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
     return rows[_on_no_one_side(_side_codes(planes, corners).reshape(-1, 3))]
 
 
-def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[np.uint8]:
+def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[Any]:
     if len(points) > SLICE:
         starts = range(0, len(points), SLICE)
-        return np.concatenate([_side_codes(planes, points[i : i + SLICE]) for i in starts])
+        return np.concatenate([_side_bits(planes, points[i : i + SLICE]) for i in starts])
+    if len(points) > SHORT:
+        return _side_bits(planes, points)
+    return (points.dot(planes[:, :3].T) > planes[:, 3]).view(np.uint32).ravel()  # a byte a side
+
+
+def _side_bits(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[np.uint8]:
     beyond = planes[:, :3].dot(points.T) > planes[:, 3:]
-    if len(points) <= SHORT:
-        return _SIDE_BITS.dot(beyond)
-    return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS[:, None], 0, np.uint8)
+    return np.add.reduce(beyond.view(np.uint8) * _SIDE_BITS, 0, np.uint8)
 
 
-def _rows_around(vertex_codes: NDArray[np.uint8], triangles: NDArray[np.int32]) -> NDArray[np.intp]:
+def _rows_around(vertex_codes: NDArray[Any], triangles: NDArray[np.int32]) -> NDArray[np.intp]:
     if len(triangles) > SLICE:
         starts = range(0, len(triangles), SLICE)
         found = [_rows_around(vertex_codes, triangles[i : i + SLICE]) + i for i in starts]
@@ -209,13 +225,5 @@ def _rows_around(vertex_codes: NDArray[np.uint8], triangles: NDArray[np.int32]) 
     return _on_no_one_side(vertex_codes.take(triangles, mode="wrap"))  # wrapping skips a slow check
 
 
-def _on_no_one_side(codes: NDArray[np.uint8]) -> NDArray[np.intp]:
+def _on_no_one_side(codes: NDArray[Any]) -> NDArray[np.intp]:
     return np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
-
-
-def _clustered_around(geometry: Geometry, ray: Ray) -> NDArray[np.int32] | None:
-    if geometry.accel.clusters is None:
-        geometry.accel.clusters = Clusters(geometry)
-    direction, length = normalise(ray.direction)
-    planes = _planes_around(ray.origin, direction, ray.near * length)
-    return geometry.accel.clusters.triangles_within(planes)

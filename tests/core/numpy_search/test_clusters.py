@@ -27,8 +27,8 @@ def test_repeated_searches_agree_with_first_ones(size, monkeypatch):
 
     counts, within = [], Clusters.triangles_within
 
-    def counted(clusters, planes):
-        rows = within(clusters, planes)
+    def counted(clusters, ray):
+        rows = within(clusters, ray)
         counts.append(len(mesh.triangles if rows is None else rows))
         return rows
 
