@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..error_bounds import BOX_MARGIN
 from ..geometry import Geometry
 from ..pipeline import Ray, normalise
-from .box_index import BoxIndex, morton_codes
+from .box_index import MORTON_BITS, BoxIndex, morton_codes
 
 FEWEST_TRIANGLES = 1 << 15  # below this, searching the whole mesh is as quick
 CLUSTER = 32
@@ -48,16 +48,13 @@ def _make_clusters(
     yield from (None, None)
     columns = np.ascontiguousarray(positions.T)
     columns = np.fmin(np.fmax(columns, bounds[0, :, None]), bounds[1, :, None])  # all finite
-    codes = morton_codes(columns / 2).astype(np.int32).take(triangles[:, 0])
+    # NumPy sorts 16-bit keys in linear time.
+    cells = (morton_codes(columns / 2) >> 3 * MORTON_BITS - 16).astype(np.uint16)
     yield None
-    order = np.arange(len(codes), dtype=np.int32)
-    for shift in (0, 16):  # NumPy sorts 16-bit keys in linear time
-        order = order.take(
-            np.argsort((codes.take(order) >> shift).astype(np.uint16), kind="stable")
-        )
-        yield None
+    order = np.argsort(cells.take(triangles[:, 0]), kind="stable").astype(np.int32)
     members = np.pad(order, (0, -len(order) % CLUSTER), constant_values=-1).reshape(-1, CLUSTER)
-    del codes, order
+    del cells, order
+    yield None
     parts = []
     for part in np.array_split(members, BOX_STEPS):
         corners = columns.take(triangles.take(part, axis=0).reshape(len(part), -1), axis=1)
