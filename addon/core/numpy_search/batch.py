@@ -1,5 +1,7 @@
 """The best hit so far of each ray in a batch, improved by testing pairs of a ray and a triangle."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -85,8 +87,9 @@ class BestHits:
         rows = rows[first]
         best.t[rows], best.u[rows], best.v[rows] = hit.t[first], hit.u[first], hit.v[first]
 
-    def records(self) -> HitRecords:
-        return HitRecords.of(record_of(self._best), len(self._world))
+    def records(self, rows: Indices | None = None) -> HitRecords:
+        best = self._best if rows is None else _take(self._best, rows)
+        return HitRecords.of(record_of(best), len(self._world))
 
     def _after(self, rows: Indices, ray: Ray) -> RankedHit:
         if not isinstance(self.query.after, HitRecords):
@@ -104,6 +107,19 @@ def expand(counts: Indices) -> tuple[Indices, Indices]:
     """Each index as often as its count says, and 0, 1, 2... beside its repeats."""
     owners = np.repeat(np.arange(len(counts), dtype=np.intp), counts)
     return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+
+
+def runs(starts: Indices, counts: Indices, size: int) -> Iterator[tuple[Indices, Indices]]:
+    """Runs of numbers, so many at a time: for each number its run, and the number."""
+    ends = counts.cumsum()
+    begins = ends - counts
+    offsets, total = starts - begins, int(ends[-1]) if len(ends) else 0
+    for low, high in pairwise([*range(0, total, size), total]):
+        first, last = ends.searchsorted([low, high - 1], "right")
+        some = slice(first, last + 1)
+        kept = np.minimum(ends[some], high) - np.maximum(begins[some], low)
+        owners = np.arange(first, last + 1).repeat(kept)
+        yield owners, np.arange(low, high) + offsets.take(owners)
 
 
 def rows_of(matrices: NDArray[np.float64], indices: Indices) -> Rows:

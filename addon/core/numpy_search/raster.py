@@ -1,184 +1,124 @@
 """The search for a linear camera's pixels by NumPy alone. It builds no BVH.
 
-Triangles are projected and scan-converted, nearest first, erring only towards too many pixels.
-Each pair of a pixel and a triangle that is not yet hidden there then gets the exact test.
+Instances are rasterised nearest first, leaving out those that are hidden already. Bounds on the
+rounding tell the sure hits from the doubtful, and only the exact test decides a close call.
 """
 
-import math
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cameras.camera import Floats
 from ..cameras.linear import LinearCamera
-from ..elementwise import cross, dot
-from ..error_bounds import ROUNDING, eye_distance
-from ..pipeline import is_in_view, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, ImageRays, PixelRays
 from ..world import World
-from .batch import BestHits, Indices, rows_of
+from .batch import Indices, runs
+from .ray_grid import RayGrid, Rectangles
 from .soup import soup_of
-
-Floats = NDArray[np.float64]
+from .triangle_setup import Triangles, TriangleSetup
+from .visibility_buffer import DepthScale, VisibilityBuffer
 
 TRIANGLES_AT_ONCE = 1 << 17
-PAIRS_AT_ONCE = 1 << 15
-CELLS_PER_RAY = 8
+SPANS_AT_ONCE = 1 << 14
+FRAGMENTS_AT_ONCE = 1 << 15
 
 
-class _Grid:
-    """Rays sorted into square cells row by row, so that a span of cells is a run of rays."""
+class _Spans(NamedTuple):
+    """Runs of rays in one row of cells, which a triangle may cover."""
 
-    def __init__(self, rays: ImageRays | PixelRays, camera: LinearCamera) -> None:
-        self._order: Indices | None = None
-        self.slack = 0.0  # how far from its cell's centre a ray may be
-        if isinstance(rays, ImageRays):
-            (left, top), self.size, cell = rays.corner, rays.size, 1
-        else:
-            rows = np.flatnonzero(is_in_view(camera.params, *rays.pixels.T))
-            pixels = np.array(rays.pixels[rows].T if len(rows) else [[0], [0]], order="C")
-            (left, top), sides = pixels.min(axis=1).round(), np.ptp(pixels, axis=1) + 1
-            cell = math.ceil(math.sqrt(sides.prod() / (CELLS_PER_RAY * len(rows) + PAIRS_AT_ONCE)))
-            places = (pixels - [[left], [top]]) / cell
-            x, y = cells = places.round().astype(np.intp).clip(0)
-            self.size, self.slack = (x.max() + 1, y.max() + 1), abs(places - cells).max()
-            keys = (y * self.size[0] + x)[: len(rows)]
-            self._order = rows[np.argsort(keys)]
-            self._starts = np.bincount(keys + 1, minlength=math.prod(self.size) + 1).cumsum()
-        # A cell beyond the rays all round, which is far more than rounding.
-        self.low = np.array([left, top], np.float64) - 2 * cell
-        self.high = self.low + (np.array(self.size) + 3) * cell
-        x, y, w, depth = camera.to_pixels
-        self.from_world = np.array([(x - left * w) / cell, (y - top * w) / cell, w, depth])
-
-    def runs(self, first_cells: Indices, end_cells: Indices) -> tuple[Indices, Indices]:
-        if self._order is None:
-            return first_cells, end_cells
-        return self._starts[first_cells], self._starts[end_cells]
-
-    def rays_at(self, places: Indices) -> Indices:
-        return places if self._order is None else self._order[places]
-
-
-class _Triangles(NamedTuple):
-    """Triangles that may show, nearest first, each with the rows of cells that it may cover."""
-
-    indices: Indices
-    depths: Floats  # no point of it is nearer
-    boxes: Indices  # (4, N): the first column and row, and those after the last
-    edges: Floats  # (3, 3, N): inside, `a x + b y + c >= 0` for each edge's (a, b, c)
+    owners: Indices
+    starts: Indices
+    ends: Indices
+    nearest: Floats  # the least z
+    is_inside: NDArray[np.bool_]  # surely, for every ray
 
 
 @np.errstate(all="ignore")  # vertices may be huge, or in the eye's plane
 def closest_hits(world: World, rays: ImageRays | PixelRays, query: Query = CLOSEST) -> HitRecords:
     camera = rays.camera
     assert isinstance(camera, LinearCamera)
-    best, soup, grid = BestHits(world, rays, query), soup_of(world), _Grid(rays, camera)
-    to_grid = grid.from_world[:, :3] @ world.local_to_world
-    to_grid[:, :, 3] += grid.from_world[:, 3]
-    errors, max_depths = _world_errors(world, camera), np.full(len(rays), np.inf)
-    may_show = camera.may_see(world.boxes, grid.low, grid.high)
-    if query.mask is not None:
-        may_show &= query.mask
-    for instances, slots in _placed_triangles(world, to_grid, may_show):
-        matrices, corners = rows_of(to_grid, instances), soup.corners.take(slots, axis=2)
-        x, y, z = corners.transpose(1, 0, 2).astype(np.float64)
-        projected = [dot(row, (x, y, z)) + row[3] for row in matrices]
-        triangles = _showing(projected, errors[instances], grid, camera)
-        for covered, shown in _pairs(triangles, grid):
-            unhidden = np.flatnonzero(triangles.depths[shown] <= max_depths[covered])
-            rows, chosen = covered[unhidden], triangles.indices[shown[unhidden]]
-            ray, pair_instances = rays.take(rows), instances[chosen]
-            local = world_to_local(rows_of(world.world_to_local, pair_instances), ray)
-            best.test(
-                rows, local, pair_instances, soup.numbers[slots[chosen]], corners.take(chosen, 2)
-            )
-            max_depths[rows] = best.ranks[rows] * dot(grid.from_world[3], ray.direction)
-    return best.records()
+    soup, grid = soup_of(world), RayGrid(rays, camera)
+    instances = np.flatnonzero((soup.groups >= 0) & (True if query.mask is None else query.mask))
+    scale = DepthScale(camera, world.back_face_margins[instances].max(initial=0.0))
+    buffer = VisibilityBuffer(world, rays, query, scale)
+    # Where rays are cut short or resumed, only the exact test knows what they accept.
+    accepts_all = grid.is_in_view and not (rays.planes or query.after or query.leave_surface)
+
+    rectangles, nearest = _on_screen(world.boxes[instances], grid, scale)
+    waiting = np.flatnonzero(nearest < np.inf)
+    waiting, at_once = waiting[np.argsort(nearest[waiting])], TRIANGLES_AT_ONCE + len(rays) // 8
+    while len(waiting):
+        is_open = grid.holds_any(buffer.limits >= nearest[waiting[0]])
+        waiting = waiting[is_open(rectangles.take(waiting, axis=1))]
+        ends = soup.sizes[soup.groups[instances[waiting]]].cumsum()
+        batch, waiting = np.split(waiting, [ends.searchsorted(at_once) + 1])
+        if len(batch):
+            for triangles in TriangleSetup(world, instances[batch], grid, scale).triangles(is_open):
+                if not accepts_all:
+                    triangles.inner[:] = np.inf
+                for spans in _spans(triangles, grid):
+                    _draw(spans, triangles, grid, buffer)
+    return buffer.records(query.only_identity)
 
 
-def _world_errors(world: World, camera: LinearCamera) -> Floats:
-    """For each instance, how far apart a projected point and the exact test may put things."""
-    forward, inverse = abs(world.local_to_world), abs(world.world_to_local)
-    skews = np.einsum("nij,njk->n", forward[:, :, :3], inverse[:, :, :3]) / 3
-    reach = abs(world.boxes).sum(axis=(1, 2)) + forward[:, :, 3].sum(axis=1)
-    return ROUNDING * skews**2 * (reach + eye_distance(camera))
+def _on_screen(boxes: Floats, grid: RayGrid, scale: DepthScale) -> tuple[Rectangles, Floats]:
+    """The cells that each box may cover, and its least z, which is infinite behind the eye."""
+    low, high = np.ascontiguousarray(boxes.transpose(1, 2, 0))
+    rows, halves = grid.from_world[:, :3, None], (high - low) / 2
+    centres = (rows * (low + halves)).sum(axis=1) + grid.from_world[:, 3:]
+    w_reach, depth_reach = (abs(rows[2:]) * halves).sum(axis=1)
+    places, least_w = centres[:2] / centres[2], centres[2] - w_reach
+    reach = (abs(rows[:2] - places[:, None] * rows[2]) * halves).sum(axis=1) / least_w
+    # A cell more is far more than rounding.
+    rectangles = grid.rectangles(places, np.where(least_w > 0, reach + 1, np.nan))
+    is_behind = scale.camera.has_eye & (centres[2] + w_reach < 0)
+    return rectangles, np.where(is_behind, np.inf, scale.z_of(centres[3] - depth_reach))
 
 
-def _placed_triangles(
-    world: World, to_grid: Floats, may_show: NDArray[np.bool_]
-) -> Iterator[tuple[Indices, Indices]]:
-    """Batches of an instance and a place in the soup, the nearer instances first."""
-    soup = soup_of(world)
-    solid = np.flatnonzero((soup.groups >= 0) & may_show)
-    solid = solid[np.argsort(to_grid[solid, 3, 3])]
-    starts = (soup.sizes.cumsum() - soup.sizes)[soup.groups[solid]]
-    for owners, slots in _in_chunks(starts, soup.sizes[soup.groups[solid]], TRIANGLES_AT_ONCE):
-        yield solid[owners], slots
-
-
-def _in_chunks(starts: Indices, counts: Indices, size: int) -> Iterator[tuple[Indices, Indices]]:
-    """Runs of numbers, so many at a time: for each number its run, and the number."""
-    ends = counts.cumsum()
-    total = int(ends[-1]) if len(ends) else 0
-    for low, high in pairwise([*range(0, total, size), total]):
-        first, last = ends.searchsorted([low, high - 1], "right")
-        runs = slice(first, last + 1)
-        begins = ends[runs] - counts[runs]
-        kept = np.minimum(ends[runs], high) - np.maximum(begins, low)
-        owners = np.arange(first, last + 1).repeat(kept)
-        yield owners, np.arange(low, high, dtype=np.intp) + (starts[runs] - begins).repeat(kept)
-
-
-def _showing(
-    projected: list[Floats], errors: Floats, grid: _Grid, camera: LinearCamera
-) -> _Triangles:
-    """From the x, y, w and depth of triangles' corners, each of shape (3, N)."""
-    x, y, w, depth = projected
-    extent = sum(grid.size) + 2.0
-    scale_x, scale_y, scale_w, scale_depth = abs(grid.from_world[:, :3]).sum(axis=1)
-    depth_error, error = errors * scale_depth, errors * (scale_x + scale_y + scale_w * extent)
-    depths = depth.min(axis=0) - depth_error
-    shows = (depths <= camera.params.far) & (depth.max(axis=0) + depth_error >= camera.params.near)
-
-    # The cells under each triangle's rectangle: all, if it reaches behind the eye.
-    least_w, boxes = w.min(axis=0), np.empty((4, len(depths)))
-    pad = np.where(least_w > error, error / least_w + grid.slack, np.inf)
-    for axis, places in enumerate((x / w, y / w)):
-        boxes[axis] = np.fmax(np.ceil(places.min(axis=0) - pad), 0)
-        boxes[axis + 2] = np.fmin(np.floor(places.max(axis=0) + pad) + 1, grid.size[axis])
-    indices = np.flatnonzero(shows & (boxes[0] < boxes[2]) & (boxes[1] < boxes[3]))
-    indices = indices[np.argsort(depths[indices])]
-
-    # Homogeneous edge functions (Olano and Greer, 1997), whose sign inside is the determinant's.
-    x, y, w, error = x.take(indices, 1), y.take(indices, 1), w.take(indices, 1), error[indices]
-    a, b, c = zip(x, y, w, strict=True)
-    edges = np.array([cross(b, c), cross(c, a), cross(a, b)])
-    slack = 4 * error * ((abs(x) + abs(y) + extent * abs(w)).sum(axis=0) + extent * error)
-    determinant, doubt = dot(a, edges[0]), slack * abs(w).sum(axis=0)
-    kept, side = np.nonzero(np.stack([determinant >= -doubt, determinant <= doubt], axis=1))
-    edges, slack, indices = edges.take(kept, 2) * (1 - 2 * side), slack[kept], indices[kept]
-    edges[:, 2] += slack + grid.slack * (abs(edges[:, 0]) + abs(edges[:, 1]))
-    return _Triangles(indices, depths[indices], boxes.take(indices, 1).astype(np.intp), edges)
-
-
-def _pairs(triangles: _Triangles, grid: _Grid) -> Iterator[tuple[Indices, Indices]]:
-    """Chunks of a ray and a triangle that may cover it."""
-    left, top, right, bottom = triangles.boxes
+def _spans(triangles: Triangles, grid: RayGrid) -> Iterator[_Spans]:
+    """Scan conversion."""
+    left, top, right, bottom = triangles.rectangles
     a, b, c = triangles.edges.transpose(1, 0, 2)
     # An edge crosses row y at `slope * y + offset`. Infinity drops it from the side it is not on.
-    offsets = -c / a
-    lines = np.array([-b / a, np.where(a > 0, offsets, -np.inf), np.where(a < 0, offsets, np.inf)])
-    for owners, y in _in_chunks(top, bottom - top, PAIRS_AT_ONCE):
-        slopes, lefts, rights = lines.take(owners, axis=2)
-        slopes *= y
-        first = np.fmax(np.ceil(np.fmax.reduce(slopes + lefts)), left[owners])
-        end = np.fmin(np.floor(np.fmin.reduce(slopes + rights)) + 1, right[owners])
-        spans = np.flatnonzero(first < end)
-        cells = np.array([first[spans], end[spans]], np.intp) + y[spans] * grid.size[0]
-        starts, ends = grid.runs(*cells)
-        for span, places in _in_chunks(starts, ends - starts, PAIRS_AT_ONCE):
-            yield grid.rays_at(places), owners[spans[span]]
+    slack = grid.slack * (abs(a) + abs(b))
+    offsets, side = (c + slack) / -a, a * np.inf
+    lines = np.concatenate([b / -a, np.minimum(offsets, side), np.maximum(offsets, side)])
+    sides = np.array([left, right - 1], np.float64)
+    # This far from its ends, a span is surely inside.
+    margins = ((triangles.inner + 2 * slack) / abs(a)).max(axis=0)
+    planes = triangles.planes.copy()
+    planes[2] -= grid.slack * (abs(planes[0]) + abs(planes[1]))
+    for of_rows, rows in runs(top, bottom - top, SPANS_AT_ONCE):
+        slopes, lefts, rights = lines.take(of_rows, axis=1).reshape(3, 3, -1)
+        slopes *= rows.astype(np.float64)
+        low, high = np.fmax.reduce(slopes + lefts), np.fmin.reduce(slopes + rights)
+        first, last = sides.take(of_rows, axis=1)
+        first, last = np.fmax(first, np.ceil(low)), np.fmin(last, np.floor(high))
+        kept, room = np.flatnonzero(first <= last), np.minimum(first - low, high - last)
+        owners, y, first, last, room = (
+            each.take(kept) for each in (of_rows, rows, first, last, room)
+        )
+        a, b, c = planes.take(owners, axis=1)
+        nearest = np.minimum(a * first, a * last) + b * y + c
+        starts, ends = grid.runs(*np.array([first, last + 1], np.intp) + y * grid.size[0])
+        yield _Spans(owners, starts, ends, nearest, room > margins.take(owners))
+
+
+def _draw(spans: _Spans, triangles: Triangles, grid: RayGrid, buffer: VisibilityBuffer) -> None:
+    for of_all, covered in runs(spans.starts, spans.ends - spans.starts, FRAGMENTS_AT_ONCE):
+        limits = buffer.limits.take(grid.rows_at(covered))
+        shown = np.flatnonzero(spans.nearest.take(of_all) <= limits)
+        span, places = of_all.take(shown), covered.take(shown)
+        owners, (x, y) = spans.owners.take(span), grid.positions_at(places)
+        a, b, c = triangles.planes.take(owners, axis=1)
+        z, is_sure = a * x + b * y + c, spans.is_inside.take(span)
+
+        near_edge = np.flatnonzero(~is_sure)
+        a, b, c = triangles.edges.take(owners[near_edge], axis=2).transpose(1, 0, 2)
+        inside = (a * x[near_edge] + b * y[near_edge] + c).min(axis=0)
+        is_sure[near_edge] = inside > triangles.inner.take(owners[near_edge])
+        z[near_edge[inside < 0]] = np.nan
+        buffer.add(grid.rows_at(places), triangles.placed.take(owners), z, is_sure)

@@ -8,31 +8,49 @@ from numpy.typing import NDArray
 from ..pipeline import Ray
 from ..triangle import has_area
 from ..world import World
-from .batch import BestHits, Indices, expand
+from .batch import CHUNK, BestHits, Indices, expand
 
 if TYPE_CHECKING:
     from .lbvh import BoxTrees
 
 
 class Soup:
-    """The triangles with area, one geometry after another. `corners` has shape (3, 3, N)."""
+    """The triangles with area, one geometry after another. Each has a slot.
+
+    `positions` has shape (3, V), and `triangles` (3, N).
+    """
 
     def __init__(self, world: World) -> None:
-        corners = [each.positions.take(each.triangles, axis=0) for each in world.geometries]
-        geometries, numbers = expand(np.array([len(each) for each in corners], np.intp))
-        columns = np.concatenate([np.empty((0, 3, 3), np.float32), *corners]).transpose(1, 2, 0)
-        kept = has_area(*columns.astype(np.float64, order="C"))
-        self.corners, self.numbers = columns.compress(kept, axis=2), numbers[kept]
-        self._group(world, np.bincount(geometries[kept], minlength=len(corners)))
+        positions = [np.empty((0, 3), np.float32), *(each.positions for each in world.geometries)]
+        triangles = [np.empty((0, 3), np.int32), *(each.triangles for each in world.geometries)]
+        counts, sizes = (
+            np.array([*map(len, each[1:])], np.intp) for each in (positions, triangles)
+        )
+        geometries, numbers = expand(sizes)
+        starts = counts.cumsum() - counts
+        self.positions = np.concatenate(positions).T.copy()
+        self.triangles = np.add(np.concatenate(triangles).T, starts[geometries], order="C")
+        chunks = np.array_split(np.arange(len(numbers)), len(numbers) // CHUNK + 1)
+        kept = np.concatenate([has_area(*self._corners(each).astype(float)) for each in chunks])
+        self.triangles, self.numbers = self.triangles.compress(kept, axis=1), numbers[kept]
+        sizes = np.bincount(geometries[kept], minlength=len(sizes))
+        self._group(world, sizes)
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.vertex_runs = np.array([starts, counts])[:, sizes > 0]  # each group's first and count
+
+    def _corners(self, slots: Indices) -> NDArray[np.float32]:
+        """Indexed [corner, axis, triangle]."""
+        return self.positions.take(self.triangles.take(slots, axis=1), axis=1).swapaxes(0, 1)
 
     def boxes(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        return self.corners.min(axis=0), self.corners.max(axis=0)
+        corners = self.positions.take(self.triangles, axis=1)
+        return corners.min(axis=1), corners.max(axis=1)
 
     def test(
         self, best: BestHits, rows: Indices, local: Ray, instances: Indices, slots: Indices
     ) -> None:
         """Test pairs of a ray and the primitive of a box."""
-        best.test(rows, local, instances, self.numbers[slots], self.corners.take(slots, axis=2))
+        best.test(rows, local, instances, self.numbers[slots], self._corners(slots))
 
     def _group(self, world: World, sizes: Indices) -> None:
         filled = np.append(sizes > 0, False)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from raypick.core.numpy_search import raster
+from raypick.core.numpy_search.batch import BestHits
+from raypick.core.query import Query
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from search_scenes import (
     PLACES,
@@ -26,8 +28,10 @@ def check(world, batches):
     """Gives the number of hits."""
     hits = 0
     for rays in (each for each in batches if not isinstance(each, WorldRays)):
-        found = raster.closest_hits(world, rays)
-        assert_same(found, brute_force(world, rays))
+        found, expected = raster.closest_hits(world, rays), brute_force(world, rays)
+        assert_same(found, expected)
+        named = raster.closest_hits(world, rays, Query(only_identity=True))
+        np.testing.assert_array_equal(named[1:3], expected[1:3])
         hits += np.count_nonzero(found.instance >= 0)
     return hits
 
@@ -35,7 +39,8 @@ def check(world, batches):
 @pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES)
 def test_random_scenes(seed, size, centre, distance, monkeypatch):
     monkeypatch.setattr(raster, "TRIANGLES_AT_ONCE", 500)
-    monkeypatch.setattr(raster, "PAIRS_AT_ONCE", 5000)
+    monkeypatch.setattr(raster, "SPANS_AT_ONCE", 2000)
+    monkeypatch.setattr(raster, "FRAGMENTS_AT_ONCE", 2000)
     rng = np.random.default_rng(seed)
     world, batches = random_world(rng, size, centre), random_batches(rng, size, centre, distance)
     assert check(world, (rays for rays in batches if len(rays) < 1000)) > 100
@@ -52,6 +57,36 @@ def test_pixel_centres_on_the_vertices_and_edges_of_a_flat_grid(perspective, hei
     camera = camera_at((0, 0, height), np.eye(3), (33, 33), perspective=perspective, **view)
     image = ImageRays(camera, (0, 0), (33, 33))
     assert check(world_of([grid(16)]), [image, image.subset(np.arange(33 * 33))]) >= 2 * 31 * 31
+
+
+@pytest.mark.parametrize("perspective", [False, True])
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-7, 1e-5, 1e-4, 1e-3])
+def test_layers_that_all_but_coincide_with_each_other_and_the_clip_planes(perspective, gap):
+    rng = np.random.default_rng(0)
+    matrices = np.array([np.diag([1.0, side, side, 1]) for side in (1, -1, -1, 1, -1, 1)])
+    matrices[:, 2] += rng.normal(0, gap, (6, 4))
+    world = world_of([grid(3), grid(5)], matrices, [0, 1] * 3, np.arange(6) > 3)
+    for near, far in ((1, 9), (3, 9), (1, 3)):
+        view = {"perspective": perspective, "half_width": 0.4, "near": near, "far": far}
+        camera = camera_at((0.01, 0.02, 3), np.eye(3), (30, 20), **view)
+        batches = [
+            ImageRays(camera, (0, 0), (30, 20)),
+            PixelRays(camera, rng.uniform(0, 19, (99, 2))),
+        ]
+        assert check(world, batches) > 0 or near == 3 or far == 3
+
+
+@pytest.mark.parametrize("perspective", [False, True])
+def test_identities_seldom_need_the_exact_test(perspective, monkeypatch):
+    rng, tested, test = np.random.default_rng(0), [], BestHits.test
+    monkeypatch.setattr(BestHits, "test", lambda *a: tested.extend(a[1]) or test(*a))
+    world = world_of([bumpy_ball(rng, 20), grid(1)], [np.eye(4), np.diag([1e3, 1e3, 1, 1])])
+    view = {"perspective": perspective, "half_width": 1, "near": 0.1, "far": 1e4}
+    turn = np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]])
+    rays = ImageRays(camera_at(3 * turn[:, 2], turn, (200, 150), **view), (0, 0), (200, 150))
+    found = raster.closest_hits(world, rays, Query(only_identity=True))
+    assert set(found.instance.tolist()) == {0, 1}
+    assert len(tested) < len(rays) / 20
 
 
 def test_a_wide_view_among_triangles_that_reach_behind_it():
