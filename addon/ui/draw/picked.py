@@ -53,14 +53,15 @@ class PickedShapes:
             draw_points(self._batch[1], (*theme.vertex_select, 1.0), 7.0)
 
 
-def shapes_of_selected(
-    context: Context, known: dict[int, PickedShapes], waits: bool
+def objects_with_picks(context: Context) -> set[Object]:
+    noted = (each for each in [context.object, *context.selected_objects] if _has_picks(each))
+    return set(islice(noted, MAX_OBJECTS + 1))
+
+
+def shapes_of(
+    context: Context, wanted: set[Object], known: dict[int, PickedShapes], waits: bool
 ) -> tuple[dict[int, PickedShapes], bool]:
     """Unless it `waits`, this leaves out unmapped meshes. It also says whether that is all."""
-    noted = (each for each in [context.object, *context.selected_objects] if _has_picks(each))
-    wanted = set(islice(noted, MAX_OBJECTS + 1))
-    if not wanted:
-        return {}, True
     shapes, is_final = {}, True
     filtered = viewport_picker(context)._resolve(needs_view=False).filtered
     for prototype in own_prototypes(filtered, wanted):

@@ -29,20 +29,19 @@ class Tint(Refreshing):
         self.stop()
 
     def _update(self, waits: bool) -> None:
-        from ..draw.picked import shapes_of_selected
+        from ..draw.picked import objects_with_picks, shapes_of
 
         before, is_final = self.shapes, False
         if not is_busy(bpy.context.window):  # while an object is moved, its shapes hold
             self.shapes = {}
             if waits or not self.would_stall():
-                is_final = True
+                is_final, wanted = True, objects_with_picks(bpy.context)
                 with self.reading():
-                    self.shapes, is_final = shapes_of_selected(bpy.context, before, waits)
+                    if wanted and self.has_read(bpy.context):
+                        self.shapes, is_final = shapes_of(bpy.context, wanted, before, waits)
         if self.shapes != before:
             redraw_viewports()
-        self.cancel_refresh()
-        if not is_final:
-            self.refresh_soon(at_rest=True)
+        self.refresh_unless(is_final)
 
     def _draw(self) -> None:
         from ..draw.picked import draw_shapes
