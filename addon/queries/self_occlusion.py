@@ -12,7 +12,8 @@ from ..core.world import World
 from ..scene.host import blender_host
 from .context import QueryContext
 
-FEWEST_INSTANCES = 32  # for fewer, their own rays cost less than this does
+# For fewer, or fewer triangles in them all, their own rays cost less than this does.
+FEWEST_INSTANCES, FEWEST_TRIANGLES = 32, 1 << 16
 EDGE_ON = 1e-4  # relative; a plane that passes this near the eye is not trusted to face away
 
 
@@ -50,7 +51,9 @@ class SelfOcclusion:
     ) -> "SelfOcclusion | None":
         """None unless there are many instances, and each is a whole, closed and solid surface."""
         world, camera = context.filtered.world, context.view.camera
-        if len(instances) < FEWEST_INSTANCES or context.planes or type(camera) is not LinearCamera:
+        if len(instances) < max(FEWEST_INSTANCES, FEWEST_TRIANGLES / len(triangles)):
+            return None
+        if context.planes or type(camera) is not LinearCamera:
             return None
         shown = [world.geometries[index] for index in np.unique(world.geometry_index[instances])]
         lets_through = world.cull_backfaces

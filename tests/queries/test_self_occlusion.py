@@ -54,6 +54,7 @@ def test_same_faces_with_and_without(monkeypatch, shape, lens):
         return shows
 
     monkeypatch.setattr(self_occlusion.SelfOcclusion, "may_show", watched)
+    monkeypatch.setattr(self_occlusion, "FEWEST_TRIANGLES", 0)
     faces = picker.visible_faces()[bpy.data.objects["Sphere"]]
     assert (sum(ruled_out) > 1000) == (shape != "open")
     monkeypatch.setattr(self_occlusion, "FEWEST_INSTANCES", 10**9)

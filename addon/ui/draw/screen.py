@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 from mathutils.geometry import tessellate_polygon
 
-from ..operators.shared import Pixel, stroke_centres
+from ..operators.shared import Pixel
+from ..shape import Shape
 from .batches import Color, batch_of, draw_lines, draw_triangles, ui_scale
 from .readout import Readout
 from .world import CIRCLE
@@ -19,9 +20,9 @@ PADDING, LINE_SPACING = 0.7, 1.55  # of the text's size
 SMALLEST_TEXT = 0.4  # of the interface's, where the readout must shrink to fit
 
 
-def draw_stroke(path: list[Pixel], radius: float) -> None:
+def draw_stroke(path: list[Pixel], radius: int) -> None:
     """A round brush, and faintly where it has been."""
-    rings = np.array(stroke_centres(path, radius))[:, None] + radius * np.array(CIRCLE)
+    rings = np.array(Shape("CIRCLE", path, radius).centres())[:, None] + radius * np.array(CIRCLE)
     trail = np.stack([rings[:-1, :-1], rings[:-1, 1:]], axis=2).reshape(-1, 2)
     draw_lines(batch_of("LINES", np.pad(trail, ((0, 0), (0, 1)))), (1.0, 1.0, 1.0, 0.2), 1)
     draw_marquee(rings[-1, :-1].tolist())

@@ -7,6 +7,7 @@ from bpy.props import CollectionProperty, EnumProperty, IntProperty
 from bpy.types import Context, Event, Operator, OperatorMousePath
 
 from .. import tool
+from ..shape import Shape
 from ..state.activity import Activity
 from ..state.hover import Hover
 from .shared import (
@@ -16,7 +17,6 @@ from .shared import (
     element_property,
     mode_property,
     pixel_of,
-    polygon_of,
     refuse,
 )
 
@@ -55,7 +55,7 @@ class Marquee(Activity):
         if self.shape == "CIRCLE":
             screen.draw_stroke(self.path, self.radius)
         else:
-            screen.draw_marquee(polygon_of(self.shape, self.path))
+            screen.draw_marquee(Shape(self.shape, self.path).polygon())
 
 
 class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
@@ -131,7 +131,7 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
         path = [tuple(point.loc) for point in self.path]
         try:
             check_element(context, self.element)
-            targets = targets_in(context, self.shape, path, self.radius, self.element)
+            targets = targets_in(context, Shape(self.shape, path, self.radius), self.element)
         except PICK_ERRORS as error:
             return refuse(self, error)
         return finish(context, targets, self.mode, self.element, False, by_mouse)

@@ -1,7 +1,5 @@
 """What the operators share: their picker, their properties and the shapes of a drag."""
 
-import math
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bpy.props import EnumProperty
@@ -57,21 +55,3 @@ def viewport_picker(context: Context) -> "Picker":
 
 def pixel_of(event: Event) -> Pixel:
     return event.mouse_region_x, event.mouse_region_y
-
-
-def polygon_of(shape: str, path: list[Pixel]) -> list[Pixel]:
-    if shape != "BOX":
-        return path
-    xs, ys = zip(*path, strict=True)
-    # Out to the pixels' edges, so that the ones under the outline count.
-    left, right, bottom, top = min(xs) - 0.5, max(xs) + 0.5, min(ys) - 0.5, max(ys) + 0.5
-    return [(left, bottom), (right, bottom), (right, top), (left, top)]
-
-
-def stroke_centres(path: list[Pixel], radius: float) -> list[Pixel]:
-    """Close enough together for circles around them to leave no gaps."""
-    centres = []
-    for (x0, y0), (x1, y1) in pairwise(path):
-        steps = math.ceil(4 * math.dist((x0, y0), (x1, y1)) / radius)
-        centres += [(x0 + (x1 - x0) * i / steps, y0 + (y1 - y0) * i / steps) for i in range(steps)]
-    return centres + path[-1:]

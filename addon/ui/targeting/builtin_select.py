@@ -7,6 +7,7 @@ import bpy
 from bpy.types import Context, Object
 
 from ..operators.shared import Pixel
+from ..shape import Shape
 
 
 def is_available(context: Context) -> bool:
@@ -24,18 +25,18 @@ def object_at(context: Context, pixel: Pixel, cycles: bool) -> Object | None:
         return next(iter(objects.selected), None)
 
 
-def objects_in(context: Context, shape: str, path: list[Pixel], radius: int) -> list[Object]:
+def objects_in(context: Context, shape: Shape) -> list[Object]:
     """A box takes all that is drawn in it, hidden or not; the other shapes go by origins."""
-    operators = bpy.ops.view3d
+    operators, (kind, path, radius) = bpy.ops.view3d, shape
     with _selection_restored(context):
-        if shape == "BOX":
+        if kind == "BOX":
             xs, ys = ([round(each) for each in axis] for axis in zip(*path, strict=True))
             operators.select_box(xmin=min(xs), xmax=max(xs), ymin=min(ys), ymax=max(ys), mode="SET")
-        elif shape == "LASSO":
+        elif kind == "LASSO":
             points = [{"name": "", "loc": pixel, "time": 0} for pixel in path]
             operators.select_lasso(path=points, mode="SET")
         else:
-            for step, (x, y) in enumerate(path):
+            for step, (x, y) in enumerate(shape.centres()):
                 mode = "ADD" if step else "SET"
                 operators.select_circle(x=round(x), y=round(y), radius=radius, mode=mode)
         return list(context.view_layer.objects.selected)

@@ -1,6 +1,7 @@
 """What a box, a lasso or a circle's stroke takes."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from bpy.types import Context, Object
@@ -11,77 +12,102 @@ from ...queries.areas import Area, as_area
 from ...queries.context import QueryContext
 from ...queries.displayed import own_prototypes
 from ...queries.elements import inside
+from ...queries.seen_flags import Goal
 from ...queries.visible_faces import Coverage
+from ...scene.snapshot.mesh import union_of
+from ...scene.snapshot.prototypes import Prototype
 from ...selection.targets import NO_ELEMENTS, Targets, is_read_only
-from ..operators.shared import Pixel, polygon_of, stroke_centres
+from ..shape import Shape
 from . import builtin_select
 from .selectable import Selectable
 
 MOST_OBJECTS = 200  # meshes at an area, past which a drag in a window takes only objects
 
 
-def targets_in(
-    context: Context, shape: str, path: list[Pixel], radius: int, element: str
-) -> Targets:
+class SelectionCoverage(Coverage):
+    """Asks only what a selection can use: no faces of instances, and a shared mesh's only once."""
+
+    def __init__(self, query: QueryContext, area: Area, element: str, all_objects: bool) -> None:
+        """Without `all_objects`, only those that show their own mesh are looked for."""
+        self._all_objects = all_objects
+        super().__init__(query, area, every_face=element == "FACE", counts=False)
+
+    def targets(self) -> Targets:
+        seen, members = self._flags.seen_prototypes(), self._flags.members
+        groups = {group for group, _ in seen if self._flags.asks_faces[group]}
+        self._filtered.snapshot.map_base_faces(members[group] for group in groups)
+        faces = {group: union_of([self._flags.seen_faces(group)[0]]) for group in groups}
+        found = {each.view_layer_object: NO_ELEMENTS for _, each in seen}
+        return found | {each.object: faces[group] for group, each in seen if group in faces}
+
+    def _goal_of(self, index: int, prototype: Prototype) -> Goal:
+        if not prototype.is_own_mesh:
+            return Goal(prototype.view_layer_object if self._all_objects else None, None)
+        # In Edit Mode, the retopology overlay then judges each object's faces where it stands.
+        sharing = index if prototype.object.mode == "EDIT" else prototype.object.data
+        return Goal(index, sharing if self._every_face else None)
+
+
+def targets_in(context: Context, shape: Shape, element: str) -> Targets:
     """In Object Mode, a script without a window gets only the objects that are seen."""
-    selectables = Selectable.in_order(context)
-    query = selectables[0].query
-    size = query.view.size
-    if len(path) < (3 if shape == "LASSO" else 1):
+    if len(shape.path) < (3 if shape.kind == "LASSO" else 1):
         return {}
-    if shape == "CIRCLE":
-        path = stroke_centres(path, radius)
-    area = as_area(
-        _stroke_mask(path, radius, size) if shape == "CIRCLE" else polygon_of(shape, path), size
-    )
     asks_blender = context.mode == "OBJECT" and builtin_select.is_available(context)
-    if asks_blender and (
-        element == "OBJECT" or not 0 < len(_objects_near(query, area)) <= MOST_OBJECTS
-    ):
-        selectables = []
+    found = found_in(context, shape, element, asks_blender)
+    return joined(builtin_select.objects_in(context, shape) if asks_blender else found, found)
 
+
+def joined(objects: Iterable[Object], found: Targets) -> Targets:
+    """The objects, and those of the elements that can be selected."""
+    kept = {each: some for each, some in found.items() if len(some) and not is_read_only(each.data)}
+    return dict.fromkeys(objects, NO_ELEMENTS) | kept
+
+
+@without_waiting()
+def found_in(context: Context, shape: Shape, element: str, asks_blender: bool) -> Targets:
+    """Ray Pick's own part. If it `asks_blender` for the objects, only their elements matter."""
     found: Targets = {}
-    with without_waiting():
-        for selectable in selectables:
-            found = _found_in(context, selectable, area, element, touching=shape == "CIRCLE")
-            if selectable.goes_by_screen(element) or any(map(len, found.values())):
-                break
-    with_elements = {
-        each: indices
-        for each, indices in found.items()
-        if len(indices) and not is_read_only(each.data)
-    }
-    objects = builtin_select.objects_in(context, shape, path, radius) if asks_blender else found
-    return dict.fromkeys(objects, NO_ELEMENTS) | with_elements
-
-
-def _found_in(
-    context: Context, selectable: Selectable, area: Area, element: str, touching: bool
-) -> Targets:
-    query, found = selectable.query, {}
-    on_screen = selectable.goes_by_screen(element)
-    if not (selectable.is_editing and on_screen):
-        coverage = Coverage(query, area, every_face=element == "FACE", counts=False)
-        faces = coverage.faces() if element == "FACE" else {}
-        found = {each: faces.get(each, NO_ELEMENTS).astype(np.intp) for each in coverage.objects()}
-    if selectable.retopology_offset is not None:
-        found = _unburied(selectable, found)
-    if not on_screen:
+    if asks_blender and element == "OBJECT":
         return found
+    for selectable in Selectable.in_order(context):
+        area = _area_of(shape, selectable.query.view.size)
+        if asks_blender and not 0 < len(_objects_near(selectable.query, area)) <= MOST_OBJECTS:
+            break
+        on_screen = selectable.goes_by_screen(element)
+        if not (on_screen and (selectable.is_editing or (asks_blender and element != "FACE"))):
+            found = SelectionCoverage(selectable.query, area, element, not asks_blender).targets()
+        if selectable.retopology_offset is not None:
+            found = _unburied(selectable, found)
+        if on_screen:
+            return _with_those_on_screen(context, selectable, area, element, shape, found)
+        if any(map(len, found.values())):
+            break
+    return found
 
+
+def _with_those_on_screen(
+    context: Context, selectable: Selectable, area: Area, element: str, shape: Shape, found: Targets
+) -> Targets:
+    query = selectable.query
     objects = context.objects_in_mode if selectable.is_editing else _objects_near(query, area)
-    kind = "FACE" if element == "OBJECT" else element
-    shown = selectable.elements(objects, kind)
-    for each, indices in inside(shown, query.view, area, selectable.is_seen, touching).items():
+    shown = selectable.elements(objects, "FACE" if element == "OBJECT" else element)
+    on_screen = inside(shown, query.view, area, selectable.is_seen, shape.kind == "CIRCLE")
+    for each, indices in on_screen.items():
         both = np.union1d(found.get(each, NO_ELEMENTS), indices)
         found[each] = NO_ELEMENTS if element == "OBJECT" else both
     return found
 
 
+def _area_of(shape: Shape, size: tuple[int, int]) -> Area:
+    if shape.kind == "BOX":
+        return Area(*np.array(shape.polygon())[::2])
+    return as_area(_stroke_mask(shape, size) if shape.kind == "CIRCLE" else shape.path, size)
+
+
 def _objects_near(query: QueryContext, area: Area) -> list[Object]:
     near = query.view.camera.may_see(query.filtered.world.boxes, area.low, area.high)
     prototypes = query.filtered.prototypes_among(near).values()
-    return [each.object for each in prototypes if each.instancer is None and each.has_base_mesh]
+    return [each.object for each in prototypes if each.is_own_mesh]
 
 
 def _unburied(selectable: Selectable, found: Targets) -> Targets:
@@ -98,9 +124,9 @@ def _unburied(selectable: Selectable, found: Targets) -> Targets:
     return kept
 
 
-def _stroke_mask(path: list[Pixel], radius: int, size: tuple[int, int]) -> NDArray[np.bool_]:
-    mask = np.zeros(size[::-1], bool)
-    for x, y in path:
+def _stroke_mask(stroke: Shape, size: tuple[int, int]) -> NDArray[np.bool_]:
+    mask, radius = np.zeros(size[::-1], bool), stroke.radius
+    for x, y in stroke.centres():
         left, bottom = (max(math.ceil(each - radius), 0) for each in (x, y))
         patch = mask[bottom : max(int(y + radius) + 1, 0), left : max(int(x + radius) + 1, 0)]
         rows, columns = np.ogrid[: patch.shape[0], : patch.shape[1]]

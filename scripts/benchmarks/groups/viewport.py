@@ -8,7 +8,11 @@ import bpy
 import numpy as np
 
 import raypick
+from raypick.ui.operators.selecting import finish
+from raypick.ui.shape import Shape
+from raypick.ui.state.activity import read_a_step
 from raypick.ui.state.highlight import highlight_at
+from raypick.ui.targeting.drag import found_in, joined
 
 from .. import edits, ray_cast, rays, scenes
 from ..agreement import require
@@ -26,10 +30,23 @@ def mouse(trial: Trial) -> None:
     region, view = scenes.viewport()
     pixels = rays.central_pixels(MOVES, (region.width, region.height)).tolist()
 
-    def move_to(pixel: Any) -> tuple[float, Any]:
-        return trial.run_once(Side(lambda: highlight_at(bpy.context, pixel)))
+    def step(pixel: Any) -> tuple[bool, Any]:
+        has_read = read_a_step(bpy.context)
+        return has_read, has_read and highlight_at(bpy.context, pixel)
 
-    seconds, shown = zip(*map(move_to, pixels), strict=True)
+    def move_to(pixel: Any) -> tuple[list[float], Any]:
+        """How long each step holds the interface, and what the last one lights up."""
+        holds, has_read = [], False
+        while not has_read:
+            seconds, (has_read, highlight) = trial.run_once(Side(lambda: step(pixel)))
+            holds.append(seconds)
+        return holds, highlight
+
+    def report(work: str, holds: list[float]) -> None:
+        trial.report(f"Mouse move, {work}, longest hold", max(holds), limit=LONGEST_HOLD)
+        trial.report(f"Mouse move, {work}, until lit", sum(holds))
+
+    holds, shown = zip(*map(move_to, pixels), strict=True)
     lit = {tuple(pixel): each for pixel, each in zip(pixels, shown, strict=True) if each}
     require(lit, "no mouse move lit a face")
     eye = view.view_location + view.view_rotation.to_matrix().col[2] * view.view_distance
@@ -37,16 +54,17 @@ def mouse(trial: Trial) -> None:
     theirs = ray_cast.cast_each((eye, each.normalized()) for each in offsets)
     subject.compare(theirs._replace(distance=np.array([each.length for each in offsets])), theirs)
 
-    trial.report("Mouse move, the first", seconds[0], limit=LONGEST_HOLD)
-    trial.report(
-        f"Mouse move, slowest of the next {MOVES - 1}", max(seconds[1:]), limit=LONGEST_HOLD
-    )
-    sweep = Side(lambda: [highlight_at(bpy.context, each) for each in lit], scale=1 / len(lit))
+    report("the first", holds[0])
+    slowest = max(map(max, holds[1:]))
+    trial.report(f"Mouse move, slowest of the next {MOVES - 1}", slowest, limit=LONGEST_HOLD)
+    sweep = Side(lambda: list(map(step, lit)), scale=1 / len(lit))
     trial.time("Mouse move, warm", sweep, limit=FRAME_SECONDS)
 
-    targets = cycle(lit)
-    move = Side(lambda: highlight_at(bpy.context, next(targets)), edits.change_topology)
-    trial.time("Mouse move, meshes just changed", move, limit=LONGEST_HOLD, most_rounds=2)
+    targets, rounds = cycle(lit), []
+    for _ in range(2):
+        edits.change_topology()
+        rounds.append(move_to(next(targets))[0])
+    report("meshes just changed", min(rounds, key=max))
 
     click = Side(lambda: bpy.ops.view3d.raypick_select(location=next(targets)))
 
@@ -95,4 +113,18 @@ def box_without_numba(trial: Trial) -> None:
         check=holds_what_clicks_find,
         limit=LONGEST_BOX,
         most_rounds=1,
+    )
+
+    # Blender's own box, which gives a drag its objects, needs a window. The script's stand in.
+    objects, path = bpy.context.selected_objects, [tuple(each["loc"]) for each in corners]
+
+    def drag() -> None:
+        found = found_in(bpy.context, Shape("BOX", path), "FACE", asks_blender=True)
+        finish(bpy.context, joined(objects, found), "SET", "FACE", is_click=False, by_mouse=True)
+
+    trial.time(
+        "Box by mouse without Numba, less Blender's own box",
+        Side(drag, deselect),
+        check=lambda _: require(bpy.context.selected_objects == objects, "other objects"),
+        limit=LONGEST_BOX,
     )

@@ -130,6 +130,24 @@ def test_a_circle_takes_what_its_stroke_touches_and_intersect_keeps_what_is_comm
     assert selected(grid) == {2, 3, 7}
 
 
+def test_a_box_takes_no_faces_that_only_an_instance_shows(space):
+    inner = scenes.collection()
+    cube = scenes.cube(into=inner, scale=(0.3, 0.3, 0.3))
+    scenes.instance(inner, location=(0.8, 0, 0), rotation_euler=(3.14, 0, 0))
+    drag((-2, -2, 0), (2, 2, 0))
+    assert {each.name for each in bpy.context.selected_objects} == {"Cube", "Empty"}
+    assert selected(cube) == {TOP}
+
+
+def test_a_box_joins_the_faces_seen_of_linked_duplicates_and_leaves_a_hidden_one(space):
+    cube = scenes.cube(scale=(0.5, 0.5, 0.5))
+    scenes.add("Turned", cube.data, location=(0, 0, 1), scale=(0.3, 0.3, -0.1))
+    scenes.add("Hidden", cube.data, location=(0, 0, -2), scale=(0.1, 0.1, 0.1))
+    drag((-2, -2, 0), (2, 2, 0))
+    assert {each.name for each in bpy.context.selected_objects} == {"Cube", "Turned"}
+    assert selected(cube) == {TOP, BOTTOM}
+
+
 def test_case_62_a_new_sphere_is_deselected(space):
     for x in (-3, 0, 3):
         bpy.ops.mesh.primitive_uv_sphere_add(location=(x, 0, 0))
