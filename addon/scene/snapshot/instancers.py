@@ -31,7 +31,7 @@ class InstanceCounter:
 
     def made_by(self, evaluated: Object) -> Instanced:
         parts = (
-            [(1.0, self._of_geometry(geometry))] if (geometry := _nodes_output(evaluated)) else []
+            [(1.0, self._of_geometry(geometry))] if (geometry := nodes_output(evaluated)) else []
         )
         if evaluated.instance_type == "COLLECTION" and evaluated.instance_collection:
             parts.append((1, self._of(evaluated.instance_collection.original)))
@@ -86,7 +86,7 @@ def shows_only_itself(evaluated: Object) -> bool:
         return False
     if not evaluated.modifiers:
         return True
-    geometry = _nodes_output(evaluated)
+    geometry = nodes_output(evaluated)
     others = geometry and (geometry.instances_pointcloud(), geometry.curves, geometry.pointcloud)
     return not (
         evaluated.particle_systems or (others and (any(others) or evaluated.type != "MESH"))
@@ -95,7 +95,7 @@ def shows_only_itself(evaluated: Object) -> bool:
 
 def local_transforms(evaluated: Object) -> NDArray[np.float32] | None:
     """Of the instances that the object's nodes output, transposed."""
-    geometry = _nodes_output(evaluated)
+    geometry = nodes_output(evaluated)
     points = geometry and geometry.instances_pointcloud()
     if points is None:
         return None
@@ -109,7 +109,7 @@ def require_few_enough(totals: Iterable[float]) -> None:
         )
 
 
-def _nodes_output(evaluated: Object) -> Any:
+def nodes_output(evaluated: Object) -> Any:
     if evaluated.is_evaluated and any(each.type == "NODES" for each in evaluated.modifiers):
         try:
             return evaluated.evaluated_geometry()

@@ -1,13 +1,16 @@
 """Lists a depsgraph's instances by the view layer object that shows them."""
 
 from collections.abc import Callable, Container
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from bpy.types import Depsgraph, DepsgraphObjectInstance, Object
+from bpy.types import Depsgraph, DepsgraphObjectInstance, Mesh, Object
 from numpy.typing import NDArray
 
 from ..depsgraph.proxies import Proxies
+from .mesh import evaluated_mesh
+from .transforms import Chain
 
 ID_LEVELS = 8
 UNUSED_LEVEL = 2**31 - 1  # what fills the rest of a persistent id
@@ -23,10 +26,17 @@ class Occurrence(NamedTuple):
     instancer: Object | None  # None for an object's own surface
     ordinal: int  # among the occurrences of one view layer object
     is_hair: bool = False  # it stands for the particle hair that grows on `shown`
+    mesh: Mesh | None = None  # what is shown in place of `shown.data`
 
     @classmethod
     def of(cls, evaluated: Object, original: Object) -> "Occurrence":
         return cls(evaluated, evaluated, None, original, None, 0)
+
+    def shown_mesh(self) -> AbstractContextManager[Mesh]:
+        return nullcontext(self.mesh) if self.mesh else evaluated_mesh(self.shown)
+
+
+Visit = Callable[[Object, Occurrence], None]  # takes the view layer object too
 
 
 class Instances(NamedTuple):
@@ -35,13 +45,11 @@ class Instances(NamedTuple):
     ordinals: NDArray[np.int32]
     matrices: NDArray[np.float32]
     ids: NDArray[np.int32]  # -1 for an object's own surface
+    chains: tuple[Chain, ...] | None = None  # if it is known how `matrices` follow the instancer's
 
 
 def list_instances(
-    depsgraph: Depsgraph,
-    proxies: Proxies,
-    owners: Container[Object],
-    visit: Callable[[Object, Occurrence], None],
+    depsgraph: Depsgraph, proxies: Proxies, owners: Container[Object], visit: Visit
 ) -> dict[Object, Instances]:
     """Calls `visit` with the view layer object and each of its occurrences."""
     walk = _Walk(proxies, owners, visit)
@@ -88,12 +96,7 @@ def list_instances(
 
 
 class _Walk:
-    def __init__(
-        self,
-        proxies: Proxies,
-        wanted: Container[Object],
-        visit: Callable[[Object, Occurrence], None],
-    ) -> None:
+    def __init__(self, proxies: Proxies, wanted: Container[Object], visit: Visit) -> None:
         self._proxies, self._wanted, self._visit = proxies, wanted, visit
         self.owners: dict[Object, int] = {}
         self._counts: dict[Object, int] = {}

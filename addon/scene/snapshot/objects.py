@@ -13,10 +13,12 @@ from ..depsgraph.private_depsgraph import Evaluation
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from ..names import name_of
 from ..steps import Steps
+from .instance_arrays import find_instances
 from .instancers import InstanceCounter, local_transforms, require_few_enough, shows_only_itself
-from .instances import ID_LEVELS, Instances, Occurrence, list_instances
+from .instances import ID_LEVELS, Instances, Occurrence
 from .mesh import Indices, read
 from .prototypes import Prototype, PrototypeReader, display_of, materials_of
+from .transforms import Chain, matrix_of, placed
 
 FEWEST_MOVED_AS_ARRAY = 1000
 FEWEST_READ_IN_BULK = 500
@@ -28,18 +30,11 @@ _appearance = attrgetter("data", "is_instancer", "display_type", "visible_camera
 
 
 class Scatter(NamedTuple):
-    """Instances from nodes, not nested, which can follow their instancer without being listed."""
+    """Instances that can follow their instancer without being found again."""
 
-    transforms: NDArray[np.float32]  # local, of the last rows, indexed [row, column, instance]
-    display: Hashable
-
-    def matrices(self, instancer: Object, count: int) -> NDArray[np.float32]:
-        matrix, (a, b, c, d) = _matrix_of(instancer), self.transforms
-        matrices, own_rows = np.empty((4, 4, count), np.float32), count - a.shape[1]
-        matrices[..., :own_rows] = matrix[..., None]
-        for row, (x, y, z, w) in zip(matrices, matrix, strict=True):
-            np.add(x * a + y * b, z * c + w * d, out=row[:, own_rows:])  # rounds as Blender does
-        return matrices.transpose(2, 0, 1)
+    chains: tuple[Chain, ...]
+    with_faces: Any  # an index into the chains' rows
+    display: object  # its `display_of`, which is only ever compared
 
 
 class ObjectCopy(NamedTuple):
@@ -84,7 +79,7 @@ class ObjectReader:
                 evaluated, matrix = objects[row], matrices[row]
             else:
                 evaluated = self._proxies.evaluated(owner, self._depsgraph)
-                matrix = _matrix_of(evaluated)[None]
+                matrix = matrix_of(evaluated)[None]
             key = None
             if not evaluated.modifiers:
                 key = _appearance(evaluated), owner.mode, materials_of(evaluated)
@@ -102,8 +97,7 @@ class ObjectReader:
                 continue
             copies[owner] = ObjectCopy(evaluation, (prototype,), _ONLY_ROW, matrix, _NO_ID)
         if instancers:
-            yield
-            copies |= self._read_instancers(instancers)
+            copies |= yield from self._read_instancers(instancers)
         yield
         return copies
 
@@ -115,7 +109,8 @@ class ObjectReader:
         evaluated = owner.evaluated_get(self._depsgraph)
         if display_of(evaluated) != copy.scatter.display:
             return None
-        return copy._replace(matrices=copy.scatter.matrices(evaluated, len(copy.matrices)))
+        matrices = placed(matrix_of(evaluated), copy.scatter.chains)
+        return copy._replace(matrices=matrices[copy.scatter.with_faces])
 
     def _is_reshaped(self, original: Object) -> bool:
         return self._reshaped is None or original in self._reshaped
@@ -126,16 +121,15 @@ class ObjectReader:
         at = Occurrence.of(evaluated, owner)
         return self._prototypes.read(at, earlier, self._is_reshaped(owner))
 
-    def _read_instancers(self, instancers: dict[Object, Object]) -> dict[Object, ObjectCopy]:
-        counter = InstanceCounter(self._depsgraph)
-        instanced = {owner: counter.made_by(evaluated) for owner, evaluated in instancers.items()}
+    def _read_instancers(self, instancers: dict[Object, Object]) -> Steps[dict[Object, ObjectCopy]]:
+        counter, instanced = InstanceCounter(self._depsgraph), {}
+        earlier: dict[tuple[Object, int], Prototype] = {}
+        for owner, evaluated in instancers.items():
+            yield
+            instanced[owner] = counter.made_by(evaluated)
+            if copy := self._earlier.get(owner):
+                earlier.update(((owner, each.ordinal), each) for each in copy.prototypes)
         require_few_enough(each.total for each in instanced.values())
-        earlier = {
-            (owner, each.ordinal): each
-            for owner in instancers
-            if owner in self._earlier
-            for each in self._earlier[owner].prototypes
-        }
         found: dict[Object, list[Prototype | None]] = defaultdict(list)
 
         def visit(owner: Object, at: Occurrence) -> None:
@@ -145,42 +139,42 @@ class ObjectReader:
             )
 
         copies = {}
-        for owner, rows in list_instances(
-            self._depsgraph, self._proxies, instancers, visit
-        ).items():
-            copy = self._with_faces(found[owner], rows, instanced[owner].sources)
-            if len(copy.matrices) >= FEWEST_MOVED_AS_ARRAY and not self._evaluation:
-                copy = _as_scatter(copy, instancers[owner])
-            copies[owner] = copy
+        by_owner = yield from find_instances(self._depsgraph, self._proxies, instancers, visit)
+        for owner, rows in by_owner.items():
+            yield
+            copy = self._with_faces(found[owner], rows, instancers[owner])
+            copies[owner] = copy._replace(sources=instanced[owner].sources)
         return copies
 
     def _with_faces(
-        self, by_ordinal: list[Prototype | None], rows: Instances, sources: frozenset[Object]
+        self, by_ordinal: list[Prototype | None], rows: Instances, instancer: Object
     ) -> ObjectCopy:
-        prototypes = tuple(filter(None, by_ordinal))
+        prototypes, (index, matrices, ids, chains) = tuple(filter(None, by_ordinal)), rows
+        kept: Any = slice(None)
         if len(prototypes) < len(by_ordinal):
             has_faces = np.array([each is not None for each in by_ordinal])
-            index, kept = np.cumsum(has_faces, dtype=np.int32) - 1, has_faces[rows.ordinals]
-            rows = Instances(index[rows.ordinals[kept]], rows.matrices[kept], rows.ids[kept])
-        return ObjectCopy(self._evaluation, prototypes, *rows, sources)
+            kept = np.flatnonzero(has_faces[index])
+            if len(kept) and kept[-1] - kept[0] < len(kept):  # as for all but the instancer itself
+                kept = slice(kept[0], kept[-1] + 1)
+            index = (np.cumsum(has_faces, dtype=np.int32) - 1)[index[kept]]
+        scatter = None
+        if len(index) >= FEWEST_MOVED_AS_ARRAY and not self._evaluation:
+            chains = chains or _flat_chains(instancer, matrices)
+            scatter = chains and Scatter(chains, kept, display_of(instancer))
+        return ObjectCopy(
+            self._evaluation, prototypes, index, matrices[kept], ids[kept], None, scatter or None
+        )
 
 
-def _as_scatter(copy: ObjectCopy, instancer: Object) -> ObjectCopy:
-    transforms, count = local_transforms(instancer), len(copy.matrices)
-    if transforms is None or count - len(transforms) not in (0, 1):
-        return copy
-    scatter = Scatter(np.ascontiguousarray(transforms.T), display_of(instancer))
+def _flat_chains(instancer: Object, listed: NDArray[np.float32]) -> tuple[Chain, ...] | None:
+    """If the matrices that Blender listed are just those of the instances that its nodes output."""
+    transforms, matrix = local_transforms(instancer), matrix_of(instancer)
+    if transforms is None or (own := len(listed) - len(transforms)) not in (0, 1):
+        return None
+    chains = Chain(own), Chain(len(transforms), (transforms.T.copy(),))
     # A zero scale would make any instances seem to agree.
-    has_volume = np.linalg.det(_matrix_of(instancer)) != 0
-    agrees = has_volume and np.array_equal(scatter.matrices(instancer, count), copy.matrices)
-    return copy._replace(scatter=scatter) if agrees else copy
-
-
-def _matrix_of(evaluated: Object) -> NDArray[np.float32]:
-    """NumPy takes ten times as long over a Matrix."""
-    transposed = np.empty((4, 4), np.float32)
-    evaluated.path_resolve("matrix_world", False).foreach_get(transposed.ravel())
-    return transposed.T
+    agrees = np.linalg.det(matrix) != 0 and np.array_equal(placed(matrix, chains), listed)
+    return chains if agrees else None
 
 
 def _layer_objects(depsgraph: Depsgraph) -> tuple[dict[Object, int], list[Object], Any]:

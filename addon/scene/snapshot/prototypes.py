@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import Depsgraph, Material, Object
+from bpy.types import Depsgraph, Material, Mesh, Object
 
 from ..depsgraph.private_depsgraph import Evaluation
 from ..materials.material import Slots, read_material
@@ -17,6 +18,13 @@ from .particle_hair import read_particle_hair
 from .points_and_hair import SweptCopy, read_curves, read_point_cloud, segments_of_a_span
 
 _OUTLINES = ("WIRE", "BOUNDS")
+_switches = attrgetter(
+    "display_type",
+    "visible_camera",
+    "show_in_front",
+    "show_instancer_for_viewport",
+    "instance_type",
+)
 
 
 class Prototype(NamedTuple):
@@ -80,13 +88,12 @@ class PrototypeReader:
 
     def read(self, at: Occurrence, earlier: Prototype | None, reshaped: bool) -> Prototype | None:
         """None if there are no faces. Unless `reshaped`, the `earlier` mesh still holds."""
-        shown, source, parent, original, instancer, ordinal, is_hair = at
-        if shown.type not in ("MESH", "POINTCLOUD", "CURVES"):
+        shown, source, parent, original, instancer, ordinal, is_hair, stand_in = at
+        kind = "MESH" if stand_in else shown.type
+        if kind not in ("MESH", "POINTCLOUD", "CURVES"):
             return None
-        data, is_mesh = shown.data, shown.type == "MESH" and not is_hair
-        has_base_mesh = (
-            is_mesh and source.type == "MESH" and (source is shown or source.data == data)
-        )
+        data, is_mesh = stand_in or shown.data, kind == "MESH" and not is_hair
+        has_base_mesh = is_mesh and source.data == data
         editing = has_base_mesh and original.data.is_editmode
         renumbering = renumbering_modifiers(source, self._render, editing) if has_base_mesh else []
         # Blender skips the modifiers of some particle objects.
@@ -108,7 +115,7 @@ class PrototypeReader:
                 self._meshes[key] = self._read_swept(at, earlier.mesh if earlier else None)
             else:
                 signature = modifier_signature(original.data, renumbering) if renumbered else None
-                with evaluated_mesh(source if has_base_mesh else shown) as mesh:
+                with evaluated_mesh(source) if has_base_mesh else at.shown_mesh() as mesh:
                     predecessor = earlier.mesh if earlier else None
                     self._meshes[key] = (
                         MeshCopy(mesh, predecessor, signature) if mesh.polygons else None
@@ -132,7 +139,7 @@ class PrototypeReader:
             solid=solid or editing,
             in_front=shown.show_in_front,
             seen_by_camera=seen_by_camera,
-            materials=self._read_slots(materials_of(shown)),
+            materials=self._read_slots(materials_of(shown, stand_in)),
             evaluation=self._evaluation,
             ordinal=ordinal,
             address=address,
@@ -150,18 +157,18 @@ class PrototypeReader:
         return copy if copy and len(copy.faces) else None
 
 
-def materials_of(shown: Object) -> tuple[Material | None, ...]:
-    return tuple([slot.material for slot in shown.material_slots[:]])
+def materials_of(shown: Object, stand_in: Mesh | None = None) -> tuple[Material | None, ...]:
+    slots = shown.material_slots[:]
+    if stand_in:
+        return *stand_in.materials, *[None] * (len(slots) - len(stand_in.materials))
+    return tuple([each.material for each in slots])
 
 
-def display_of(evaluated: Object) -> Hashable:
-    """All that an instancer's prototypes take from it, and that can change without its geometry."""
-    switches = (
-        evaluated.visible_camera,
-        evaluated.show_in_front,
-        evaluated.show_instancer_for_viewport,
-    )
-    return name_of(evaluated), evaluated.display_type, switches
+def display_of(evaluated: Object) -> object:
+    """All that an instancer's rows take from it, and that can change without its geometry."""
+    collection, slots = evaluated.instance_collection, evaluated.material_slots
+    used = collection and collection.original, [(each.link, each.material) for each in slots]
+    return name_of(evaluated), _switches(evaluated), evaluated.original.mode, used
 
 
 def _paints_on_shown_faces(original: Object) -> bool:

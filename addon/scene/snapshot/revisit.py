@@ -10,9 +10,10 @@ from bpy.types import Depsgraph, Mesh, Object
 from ..depsgraph.handlers import unnoticed
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import NO_PROXIES, Proxies
+from ..steps import finish
 from .base_indices import map_by_copies, map_in_place
-from .instances import Occurrence, list_instances
-from .mesh import evaluated_mesh
+from .instance_arrays import find_instances
+from .instances import Occurrence
 from .prototypes import Prototype
 
 Result = TypeVar("Result")
@@ -44,23 +45,27 @@ def read_meshes(
 ) -> list[Result]:
     results: dict[int, Result] = {}
 
-    def read_one(prototype: Prototype, evaluated: Object) -> None:
-        with evaluated_mesh(evaluated) as mesh:
+    def read_one(prototype: Prototype, at: Occurrence) -> None:
+        with at.shown_mesh() as mesh:
             if prototype.mesh.is_copy_of(mesh):
-                results[id(prototype)] = read(prototype, evaluated, mesh)
+                results[id(prototype)] = read(prototype, at.shown, mesh)
 
     def read_group(group: list[Prototype], depsgraph: Depsgraph, proxies: Proxies) -> None:
         listed = {(p.view_layer_object, p.ordinal): p for p in group if not p.has_base_mesh}
         for each in group:
             if each.has_base_mesh:
-                read_one(each, proxies.evaluated(each.object, depsgraph))
+                read_one(
+                    each, Occurrence.of(proxies.evaluated(each.object, depsgraph), each.object)
+                )
 
         def visit(owner: Object, at: Occurrence) -> None:
-            if (prototype := listed.get((owner, at.ordinal))) and at.shown.type == "MESH":
-                read_one(prototype, at.shown)
+            if (prototype := listed.get((owner, at.ordinal))) and (
+                at.mesh or at.shown.type == "MESH"
+            ):
+                read_one(prototype, at)
 
-        if listed:
-            list_instances(depsgraph, proxies, {owner for owner, _ in listed}, visit)
+        instancers = {owner: proxies.evaluated(owner, depsgraph) for owner, _ in listed}
+        finish(find_instances(depsgraph, proxies, instancers, visit))
 
     _revisit(prototypes, depsgraph, read_group)
     for each in prototypes:

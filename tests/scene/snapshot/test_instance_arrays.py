@@ -1,0 +1,173 @@
+"""Instances that are worked out as arrays are those that Blender lists, bit for bit."""
+
+import bpy
+import numpy as np
+import pytest
+
+import scenes
+from raypick import Picker
+from raypick.scene.cache.scene_cache import SCENE_CACHE
+from raypick.scene.snapshot import instance_arrays, objects
+from scenes import configure, down, modify
+
+TURNED = {"location": (0.3, 1.1, 2), "rotation_euler": (0.1, 0.2, 0.3), "scale": (1.1, -0.9, 1.3)}
+
+
+def kit():
+    """A collection with all that a prop's may hold."""
+    props = configure(scenes.collection(linked=False), instance_offset=(0.3, 0.1, -0.7))
+    scenes.cube("Cutter", into=props, hide_viewport=True)
+    scenes.add("Lamp", bpy.data.lights.new("Lamp", "POINT"), into=props)
+    modify(scenes.cube(into=props, show_in_front=True, **TURNED), "SUBSURF")
+    inner = scenes.collection("Inner", parent=props)
+    scenes.sphere(into=inner, display_type="WIRE").data.materials.append(scenes.material())
+    return props
+
+
+def source(**values):
+    return scenes.cube("Source", into=scenes.collection(linked=False), **TURNED, **values)
+
+
+def on_points(nodes, instance, points=None, **values):
+    points = points or nodes("MeshLine", 3, Offset=(0.3, 0.7, 0.1))
+    turn = nodes("InputPosition")
+    return nodes("InstanceOnPoints", points, Instance=instance, Rotation=turn, **values)
+
+
+def scatter(make, points=lambda nodes: nodes.input, **values):
+    def build():
+        ground = scenes.grid(cuts=2, **TURNED, **values)
+        ground.data.materials.append(scenes.material("Soil"))
+        nodes = scenes.Nodes(ground)
+        instances = on_points(nodes, make(nodes), points(nodes))
+        nodes.output(nodes("JoinGeometry", instances, nodes.input))
+        return ground
+
+    return build
+
+
+def painted_cube(nodes):
+    return nodes("SetMaterial", nodes("MeshCube"), Material=scenes.material("Paint"))
+
+
+def an_object(nodes):
+    return nodes.object_info(source(), True)
+
+
+def picked():
+    nodes = scenes.Nodes(ground := scenes.grid(**TURNED))
+    parts = [scenes.cube(into=(into := scenes.collection(linked=False))), scenes.sphere(into=into)]
+    choice = nodes("CollectionInfo", parts[0].users_collection[0], Separate_Children=True)
+    nodes.output(on_points(nodes, choice, nodes.input, Pick_Instance=True))
+    return ground
+
+
+def painted_text():
+    text = scenes.text(**TURNED)
+    text.data.materials.append(scenes.material())
+    return text
+
+
+def overridden():
+    ground = scatter(painted_cube)()
+    configure(ground.material_slots[0], link="OBJECT", material=scenes.material("Own"))
+    return ground
+
+
+def hidden_inner_collection():
+    props = kit()
+    props.children[0].hide_viewport = True
+    return scenes.instance(props)
+
+
+AS_ARRAYS = {
+    "collection": lambda: scenes.instance(kit(), **TURNED),
+    "empty collection": lambda: scenes.instance(scenes.collection(linked=False)),
+    "object": scatter(an_object),
+    "no ground": scatter(an_object, show_instancer_for_viewport=False),
+    "outlined": scatter(an_object, display_type="BOUNDS", visible_camera=False),
+    "hidden object": scatter(lambda nodes: nodes.object_info(source(hide_viewport=True), True)),
+    "collection info": scatter(lambda nodes: nodes("CollectionInfo", kit())),
+    "picked": picked,
+    "own mesh": scatter(painted_cube),
+    "copied mesh": scatter(lambda nodes: nodes.object_info(source())),
+    "nested": scatter(lambda nodes: on_points(nodes, on_points(nodes, an_object(nodes)))),
+    "mesh beside instances": scatter(
+        lambda nodes: nodes("JoinGeometry", painted_cube(nodes), on_points(nodes, an_object(nodes)))
+    ),
+    "random ids": scatter(an_object, lambda nodes: nodes("DistributePointsOnFaces", nodes.input)),
+    "text": painted_text,
+    "bevelled curve": lambda: scenes.tube(**TURNED),
+    "bare curve": lambda: (tube := scenes.tube(), configure(tube.data, bevel_depth=0)) and tube,
+    "surface": scenes.nurbs_surface,
+}
+LISTED = {
+    "repeated ids": scatter(
+        an_object, lambda nodes: nodes("SetID", nodes.input, ID=nodes("FunctionNodeInputInt"))
+    ),
+    "points": scatter(lambda nodes: nodes("Points", 2)),
+    "material of the object": overridden,
+    "hidden inner collection": hidden_inner_collection,
+}
+
+
+def rows():
+    snapshot = Picker()._resolve(needs_view=False).filtered.snapshot
+    described = [
+        each._replace(mesh=each.mesh.geometry.bounds.tolist(), ordinal=0, address=0)
+        for each in snapshot.prototypes
+    ]
+    columns = snapshot.instance_ids, snapshot.matrices, snapshot.prototype_index
+    found = zip(*map(np.ndarray.tolist, columns), strict=True)
+    return [(ids, matrix, described[index]) for ids, matrix, index in sorted(found)]
+
+
+@pytest.mark.parametrize("kind", AS_ARRAYS | LISTED)
+def test_rows_are_those_of_blender_s_listing(kind, monkeypatch):
+    def refuse(*_):
+        raise instance_arrays.UnusualInstancerError
+
+    instancer = (AS_ARRAYS | LISTED)[kind]()
+    with monkeypatch.context() as patch:
+        patch.setattr(instance_arrays, "FEWEST_OF_OWN_MESHES", 0)
+        patch.setattr(objects, "FEWEST_MOVED_AS_ARRAY", 0)
+        if kind in AS_ARRAYS:
+            patch.setattr(instance_arrays, "list_instances", None)
+        start = instancer.location.copy()
+        first = rows()
+        instancer.location.x += 0.7
+        moved = rows()
+    monkeypatch.setattr(instance_arrays._InstanceArrays, "instances", refuse)
+    SCENE_CACHE.close()
+    assert moved == rows()
+    instancer.location = start
+    assert first == rows()
+    assert first or kind in ("empty collection", "bare curve")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda empty: configure(empty, instance_collection=source().users_collection[0]),
+        lambda empty: configure(empty, instance_type="NONE"),
+        lambda empty: configure(empty.instance_collection, instance_offset=(0, 0, 1)),
+        lambda empty: configure(bpy.data.objects["Cutter"], hide_viewport=False),
+        lambda empty: configure(bpy.data.objects["Cube"], location=(0, 0, 1)),
+    ],
+)
+def test_a_large_collection_instance_follows_more_than_its_matrix(edit, monkeypatch):
+    monkeypatch.setattr(objects, "FEWEST_MOVED_AS_ARRAY", 0)
+    empty = scenes.instance(kit())
+    before = rows()
+    edit(empty)
+    after = rows()
+    SCENE_CACHE.close()
+    assert before != after == rows()
+
+
+def test_attributes_of_a_mesh_that_nodes_instance(monkeypatch):
+    monkeypatch.setattr(instance_arrays, "FEWEST_OF_OWN_MESHES", 0)
+    nodes = scenes.Nodes(scenes.plane(size=0.2))
+    cube = nodes("StoreNamedAttribute", nodes("MeshCube"), Name="age", Value=7.0)
+    nodes.output(nodes("InstanceOnPoints", nodes.input, Instance=cube))
+    assert down(Picker()).attribute("age") == pytest.approx(7)
