@@ -1,22 +1,26 @@
-"""Functions that kernels call, taken only as far as LLVM IR.
+"""Numba's compiler, cut down to what kernels need.
 
-Numba would optimise each and make machine code of it, again at every level of calls, though only
-the kernels ever run. That is most of the time that compiling takes.
+Numba would optimise each function and make machine code of it, again at every level of calls,
+though only the kernels ever run. Here the functions that they call go only as far as LLVM IR.
 """
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from numba import types
 from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "nopython": True}
+# Kernels have no closures, generators, array expressions or reference counts.
 PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
@@ -25,15 +29,12 @@ PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.IRLegalization,
     typed_passes.NativeLowering,
     typed_passes.NoPythonBackend,
 )
 
 
-class ShortPipeline(compiler.CompilerBase):
-    """Kernels have no closures, generators or array expressions, so most passes are left out."""
-
+class _Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[PassManager]:
         manager = PassManager("nopython")
         for each in PASSES:
@@ -42,15 +43,72 @@ class ShortPipeline(compiler.CompilerBase):
         return [manager]
 
 
+@dataclass
+class _WholeArguments:
+    """Passes a tuple as one value, where Numba would take it apart and rebuild it at each call."""
+
+    argument_types: list[Any]
+
+    def as_arguments(self, builder: Any, values: Any) -> Any:
+        return values
+
+    from_arguments = as_arguments
+
+    def assign_names(self, arguments: Any, names: Any) -> None:
+        pass
+
+
 class _IrLibrary(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+
+class _KernelLibrary(_IrLibrary):
+    def finalize(self) -> None:
+        module = self._final_module
+        exported = {each.name for each in module.functions if not each.is_declaration}
+        for library in dict.fromkeys(_callees(self)):
+            module.link_in(library._final_module, preserve=True)
+        for function in module.functions:
+            if not function.is_declaration and function.name not in exported:
+                function.linkage = "internal"
+        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
+        passes.run(module, builder)
+        self._finalize_final_module()
+
+
+def _callees(library: JITCodeLibrary) -> Iterator[JITCodeLibrary]:
+    for each in dict.fromkeys(library._linking_libraries):
+        yield each
+        yield from _callees(each)
+
+
+@cache
+def _contexts() -> tuple[Any, Any]:
+    """Copies of Numba's, so that other users of it are not affected."""
+    typing, target = copy(cpu_target.typing_context), copy(cpu_target.target_context)
+    resolve = cache(partial(typing.resolve_function_type, kws={}))
+    typing.resolve_function_type = lambda function, args, kws: resolve(function, tuple(args))
+    target.get_arg_packer = lambda kinds: _WholeArguments(list(map(target.get_value_type, kinds)))
+    target.post_lowering = lambda module, library: None  # which links in Numba's allocator
+    return typing, target
+
+
+@global_compiler_lock
+def _compile(function: Any, arguments: Any, library: JITCodeLibrary, **options: bool) -> Any:
+    flags = compiler.Flags()
+    cpu_target.options.parse_as_flags(flags, OPTIONS | options)
+    flags.no_compile = flags.no_cpython_wrapper
+    return _Pipeline(*_contexts(), library, arguments, None, flags, {}).compile_extra(function)
+
+
+def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    library = _KernelLibrary(cpu_target.target_context.codegen(), function.__name__)
+    library.enable_object_caching()
+    return _compile(function, arguments, library, nogil=True)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,12 +116,8 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags, target = compiler.Flags(), cpu_target.target_context
-        cpu_target.options.parse_as_flags(flags, {**OPTIONS, "nopython": True, "forceinline": True})
-        flags.no_compile = flags.no_cpython_wrapper = True
-        library = _IrLibrary(target.codegen(), function.__name__)
-        contexts = cpu_target.typing_context, target
-        return ShortPipeline(*contexts, library, arguments, None, flags, {}).compile_extra(function)
+        library = _IrLibrary(cpu_target.target_context.codegen(), function.__name__)
+        return _compile(function, arguments, library, no_cpython_wrapper=True, forceinline=True)
 
     class Typing(AbstractTemplate):
         key = staticmethod(function)

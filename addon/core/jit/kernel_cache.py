@@ -23,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from .. import elementwise, pipeline, query, rays, triangle
-from .inlining import OPTIONS, ShortPipeline, inline
+from .inlining import compile_kernel, inline
 
 SOURCES = Path(__file__).parents[1]  # all of core: a kernel may inline any part of it
 KEPT_FOLDERS = 4  # several Blenders, or the machines of a farm, may share one cache
@@ -71,9 +71,7 @@ class Kernel:
         """A folder that cannot be written only means compiling again next time."""
         # Machine code is linked by name, and an older version may be loaded in the same process.
         self._function.__qualname__ = f"{self.name}_{folder.name}"
-        dispatcher = numba.njit(nogil=True, pipeline_class=ShortPipeline, **OPTIONS)(self._function)
-        dispatcher.compile(self._signature)
-        self._accept(dispatcher.overloads[self._signature])
+        self._accept(compile_kernel(self._function, self._signature))
         code = serialize.dumps(self._compiled._reduce())
         draft = folder / f"{self.name}.{uuid.uuid4().hex}"
         with suppress(OSError):
