@@ -36,7 +36,12 @@ FLOAT32_SLACK = 2.0**-21
 FLOAT64_SLACK = 2.0**-44
 SMALLEST_PAD = 1e-20
 STRETCH = 1.0 + 2.0**-20
-# There a slope counts as at least this. Distances are scaled by it, so that they never overflow.
+# A corner in a stream's float32 edge test is off by 4 roundings of its distance along the ray, 2 of
+# that from the ray, and twice the ray's pad: at most this share of their sum, `reach`. A weight is
+# two products of corners, so it is off by under 5 times that error times their `extent`.
+EDGE_SLACK = 2.0**-22
+SMALLEST_WEIGHT = 1e-37  # for products that underflow
+# In the slab test a slope counts as at least this. Distances are scaled by it, so none overflows.
 FLATTEST = 2.0**-50
 
 

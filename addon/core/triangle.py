@@ -82,18 +82,22 @@ def rounding_of_weight(b: Vec3, c: Vec3) -> Number:
     return rounding_of_product(b[0], c[1]) - rounding_of_product(b[1], c[0])
 
 
-def trusted_weights(a: Vec3, b: Vec3, c: Vec3) -> Vec3:
-    """Seen edge-on, plain weights are mostly rounding, and would put a hit off its triangle."""
+def trusted_weights(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Mask]:
+    """The weights, and whether they have the same sign.
+
+    Seen edge-on, plain weights are mostly rounding, and would put a hit off its triangle.
+    """
     x, y, z = weights = edge_weights(a, b, c)
-    products = abs(b[0] * c[1]) + abs(c[0] * a[1]) + abs(a[0] * b[1])
-    edge_on = same_sign(weights) & (abs(x + y + z) < EDGE_ON * products)
+    products, inside = abs(b[0] * c[1]) + abs(c[0] * a[1]) + abs(a[0] * b[1]), same_sign(weights)
+    edge_on = inside & (abs(x + y + z) < EDGE_ON * products)
     if not any_of(edge_on):
-        return weights
-    return (
+        return weights, inside
+    weights = (
         select(edge_on, x + rounding_of_weight(b, c), x),
         select(edge_on, y + rounding_of_weight(c, a), y),
         select(edge_on, z + rounding_of_weight(a, b), z),
     )
+    return weights, same_sign(weights)
 
 
 def has_area(a: Vec3, b: Vec3, c: Vec3) -> Mask:
@@ -108,9 +112,9 @@ def intersect(
 ) -> Intersection:
     """Test a triangle that `has_area`. Its corners come with their axes rotated as the ray's."""
     a, b, c = to_ray_frame(ray, a), to_ray_frame(ray, b), to_ray_frame(ray, c)
-    weights = trusted_weights(a, b, c)
+    weights, inside = trusted_weights(a, b, c)
     area = weights[0] + weights[1] + weights[2]
-    inside = same_sign(weights) & (area != 0.0)
+    inside = inside & (area != 0.0)
 
     inverse_area = 1.0 / select(area == 0.0, area + 1.0, area)
     u, v = weights[1] * inverse_area, weights[2] * inverse_area

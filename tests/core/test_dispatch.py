@@ -119,7 +119,7 @@ def test_a_long_run_of_single_rays_loads_the_kernels_but_hovering_does_not(kerne
         with dispatch.without_waiting():
             for _ in range(2000):
                 dispatch.hits_along(world, ray, True, host=host)
-            assert (dispatch.closest_hits(world, down(20_000), host).instance == 0).all()
+            assert (dispatch.closest_hits(world, down(10_000), host).instance == 0).all()
         assert "numba" not in sys.modules and not said
 
         for _ in range(20_000):

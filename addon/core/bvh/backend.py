@@ -138,8 +138,8 @@ def ensure_bvh(world: World, threads: int) -> None:
 def first_swept_hit(world: World, ray: Ray, query: Query) -> list[HitRecord]:
     """A batch of one ray."""
     found, wanted = empty_records(1, len(world)), batch_query(query, 1, world)
-    table = np.array([(*ray.origin, *ray.direction, ray.near, ray.far)])
-    source = finished_rays(table[:, :3], table[:, 3:6], table[:, 6], table[:, 7])
+    table = np.array([*ray.origin, *ray.direction, ray.near, ray.far])[:, None]
+    source = finished_rays(Ray(tuple(table[:3]), tuple(table[3:6]), *table[6:]))
     _swept_kernel(world, query, 1)(source, wanted, found, np.empty(0, np.uint8), 0, 1)
     return [found.at(0)] if found.instance[0] >= 0 else []
 
@@ -157,7 +157,7 @@ def _trace_in_chunks(
     for first in range(start, end, CHUNK):
         rows = np.arange(first, min(first + CHUNK, end))
         if (source := source_of(part := rays.subset(rows))) is None:
-            origin, direction, near, far = part.take(rows - first)
-            source = finished_rays(np.array(origin).T, np.array(direction).T, near, far)
+            made = part.take(rows - first)
+            source = finished_rays(made)
         chunk_query = query._replace(after=from_row(query.after, first))
         trace(source, chunk_query, from_row(found, first), scratch, 0, len(rows))

@@ -9,20 +9,18 @@ from numpy.typing import NDArray
 from ..cameras.lens_camera import LensCamera
 from ..cameras.linear import LinearCamera, as_rows
 from ..error_bounds import eye_distance
-from ..pipeline import CameraParams
+from ..jit.parallel import aligned_empty
+from ..pipeline import CameraParams, Ray
 from ..query import Query
 from ..rays import COLUMN_TYPES, HitRecords, ImageRays, PixelRays, Rays, WorldRays
 from .traverse.packet_state import Image
+from .traverse.ray_source import CAST, FINISHED, PIXELS, RaySource
 from .traverse.scene_data import BatchQuery
-from .traverse.stream_state import CAST, FINISHED, PIXELS, RaySource, Vectors
 
 NO_MASK = np.empty(0, np.bool_)
-_ZEROS, _TABLE, _COLUMN = as_rows(np.zeros((2, 3))), np.empty((0, 4)), np.empty(0)
+_ZEROS = as_rows(np.zeros((2, 3)))
 _NO_CAMERA = CameraParams(0.0, 0.0, 0.0, 0.0, 0.0, _ZEROS, _ZEROS, as_rows(np.eye(4)))
-_NO_VECTORS = Vectors(_TABLE, _TABLE.astype(np.float32))
-_NO_RAYS = RaySource(
-    FINISHED, _NO_CAMERA, _TABLE, _NO_VECTORS, _NO_VECTORS, _COLUMN, _COLUMN, _TABLE
-)
+_ITEM_SIZES = {np.dtype(np.float32): 4, np.dtype(np.float64): 8}
 
 
 def from_row(records: HitRecords, row: int) -> HitRecords:
@@ -32,12 +30,15 @@ def from_row(records: HitRecords, row: int) -> HitRecords:
 
 
 def empty_records(count: int, instance_count: int) -> HitRecords:
-    columns = (np.empty(count, dtype) for dtype in COLUMN_TYPES)
+    columns = (aligned_empty(count, dtype) for dtype in COLUMN_TYPES)
     return HitRecords._make((*columns, np.zeros(instance_count, np.bool_)))
 
 
+_NO_RECORDS = empty_records(0, 0)
+
+
 def batch_query(query: Query, ray_count: int, instances: Sized) -> BatchQuery:
-    after = empty_records(0, 0)
+    after = _NO_RECORDS
     if query.after is not None:
         pairs = zip(query.after, COLUMN_TYPES, strict=False)
         columns: Any = (np.ascontiguousarray(*each).reshape(ray_count) for each in pairs)
@@ -51,32 +52,29 @@ def mask_of(instances: Sized, query: Query) -> NDArray[np.bool_]:
     return np.ascontiguousarray(query.mask, np.bool_).reshape(len(instances))
 
 
-def _aligned(array: Any) -> NDArray[np.float64]:
-    return np.require(array, np.float64, ["ALIGNED"])
-
-
-def _vectors(table: NDArray[Any]) -> Vectors:
-    if table.dtype == np.float32:
-        return Vectors(np.empty((0, 3)), table)
-    return Vectors(table.astype(np.float64, copy=False), np.empty((0, 3), np.float32))
-
-
 def _planes(rays: Rays) -> NDArray[np.float64]:
     return np.array(rays.planes, np.float64).reshape(-1, 4)
 
 
+def _columns(*arrays: NDArray[Any]) -> NDArray[np.int64]:
+    """The arrays must outlive this."""
+    return np.array([(a.ctypes.data, *a.strides, _ITEM_SIZES[a.dtype]) for a in arrays], np.int64)
+
+
 def source_of(rays: Rays) -> RaySource | None:
-    """The rays as the stream kernel makes them itself, if it can."""
-    source = _NO_RAYS._replace(planes=_planes(rays))
+    """The rays as the kernels make them themselves, if they can."""
     if isinstance(rays, WorldRays):
-        origins, directions = _vectors(rays.origins), _vectors(rays.directions)
-        near, far = _aligned(rays.near), _aligned(rays.far)
-        return source._replace(
-            kind=CAST, origins=origins, directions=directions, near=near, far=far
-        )
+        columns = _columns(*rays.origins.T, *rays.directions.T, rays.near, rays.far)
+        return RaySource(CAST, _NO_CAMERA, columns, _planes(rays))
     if isinstance(rays, PixelRays) and isinstance(rays.camera, LinearCamera):
-        return source._replace(kind=PIXELS, camera=rays.camera.params, pixels=_aligned(rays.pixels))
+        return RaySource(PIXELS, rays.camera.params, _columns(*rays.pixels.T), _planes(rays))
     return None
+
+
+def finished_rays(rays: Ray) -> RaySource:
+    """From an array for each of their numbers."""
+    columns = _columns(*rays.origin, *rays.direction, rays.near, rays.far)
+    return RaySource(FINISHED, _NO_CAMERA, columns, np.empty((0, 4)))
 
 
 def image_of(rays: ImageRays) -> Image:
@@ -86,8 +84,3 @@ def image_of(rays: ImageRays) -> Image:
         least_w = camera.params.near if camera.has_eye else 1.0
         projection = as_rows(camera.to_pixels), eye_distance(camera), least_w
     return Image(camera.params, _planes(rays), rays.corner, rays.size, *projection)
-
-
-def finished_rays(origins: Any, directions: Any, near: Any, far: Any) -> RaySource:
-    origins, directions = _vectors(origins), _vectors(directions)
-    return _NO_RAYS._replace(origins=origins, directions=directions, near=near, far=far)

@@ -15,16 +15,17 @@ instance, or a leaf's first triangle and its size.
 from typing import Any
 
 import numpy as np
-from numba import float32, float64, from_dtype, int32, int64, uint32
+from numba import float32, from_dtype, int32, int64, uint32
 
 from ..elementwise import Mask, Number, Vec3, select
 from ..jit.kernel_cache import inline
-from ..jit.simd import WIDTH, convert, lane_numbers, reinterpret, sort_descending
+from ..jit.simd import WIDTH, lane_numbers, reinterpret, sort_descending, widen
 from ..jit.span import Span, load, span_at, tuple_reader
 
 HIGH_ROWS = 3 * WIDTH
 REF_ROW = 6 * WIDTH
 NODE_WORDS = 7 * WIDTH
+NODE_BYTES = 4 * NODE_WORDS
 TRIANGLE_WORDS = 10
 FULL_ROWS = (0, WIDTH, 2 * WIDTH)
 
@@ -44,9 +45,6 @@ BVH = np.dtype(
         ("leaf_words", np.int64),
         ("prim_count", np.int64),  # those in the leaves, so without the ones left out
         ("loose_leaves", np.int64),  # whose boxes are mostly empty, or very long
-        # Of identical triangles a BLAS may hold only the first. Then this is the address of an
-        # int32 for each triangle: how much higher the index of its next copy is, or 0.
-        ("copy_steps", np.int64),
         ("low", np.float32, 3),
         ("high", np.float32, 3),
         ("cost", np.float64),  # how many boxes a random ray through the root meets
@@ -67,7 +65,7 @@ def nodes_of(bvh: BvhRecord) -> Span:
 
 @inline
 def leaves_of(bvh: BvhRecord) -> Span:
-    return span_at(bvh.address + 4 * bvh.node_count * NODE_WORDS, bvh.leaf_words, float32)
+    return span_at(bvh.address + bvh.node_count * NODE_BYTES, bvh.leaf_words, float32)
 
 
 @inline
@@ -143,23 +141,28 @@ def load_child_refs(nodes: Span, start: int) -> Number:
 
 
 @inline
-def farthest_first(met: Mask, distances: Number) -> Number:
-    """Sorted keys for the children that are met: a distance's bits, the low three being the child.
+def child_keys(met: Mask, distances: Number) -> Number:
+    """Keys for the children that are met: a distance's bits, the low three being the child.
 
     The distances are float32 and not negative, so their bits compare as they do.
     """
-    keys = reinterpret(distances, int32) & -WIDTH | lane_numbers()
-    return sort_descending(select(met, keys, -1))
+    return select(met, reinterpret(distances, int32) & -WIDTH | lane_numbers(), -1)
+
+
+@inline
+def farthest_first(met: Mask, distances: Number) -> Number:
+    return sort_descending(child_keys(met, distances))
+
+
+@inline
+def load_words(words: Span, start: int, rows: tuple[int, int, int]) -> Vec3:
+    """Three rows of words, at these offsets, as eight points."""
+    return load(words, start + rows[0]), load(words, start + rows[1]), load(words, start + rows[2])
 
 
 @inline
 def load_point(words: Span, start: int, rows: tuple[int, int, int]) -> Vec3:
-    """Three rows of words, at these offsets, as eight points in float64."""
-    return (
-        convert(load(words, start + rows[0]), float64),
-        convert(load(words, start + rows[1]), float64),
-        convert(load(words, start + rows[2]), float64),
-    )
+    return widen(load_words(words, start, rows))
 
 
 @inline
@@ -168,14 +171,14 @@ def load_boxes(nodes: Span, start: int) -> tuple[Vec3, Vec3]:
 
 
 @inline
-def rotated_rows(leaf: int, axis: int) -> tuple[int, int, int]:
-    """The offsets of a corner's rows, as `rotate_axes` would order them. Axis 2 keeps x, y, z."""
-    size = leaf_extent(leaf)[1]
+def rotated_rows(size: int, axis: int) -> tuple[int, int, int]:
+    """The offsets of a corner's rows in a leaf, as `rotate_axes` would order them."""
     return (0b00_10_01 >> 2 * axis & 3) * size, (0b01_00_10 >> 2 * axis & 3) * size, axis * size
 
 
 @inline
-def load_corners(leaves: Span, leaf: int, axis: int) -> tuple[Vec3, Vec3, Vec3]:
+def load_corners(leaves: Span, leaf: int) -> tuple[Vec3, Vec3, Vec3]:
     """Lanes past the leaf's size hold rubbish."""
-    (a, b, c), rows = corner_starts(leaf), rotated_rows(leaf, axis)
+    (a, b, c), size = corner_starts(leaf), leaf_extent(leaf)[1]
+    rows = (int64(0), size, 2 * size)
     return load_point(leaves, a, rows), load_point(leaves, b, rows), load_point(leaves, c, rows)

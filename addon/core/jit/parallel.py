@@ -14,12 +14,15 @@ from .span import CACHE_LINE
 
 SLICE_SECONDS = 0.004
 SCRATCH_BYTES = 1 << 19
+HUGE_PAGE = 1 << 21
 
 
 def aligned_empty(length: int, dtype: Any) -> NDArray[Any]:
     size = length * np.dtype(dtype).itemsize
-    memory = np.empty(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
+    # NumPy asks for huge pages for an array this large, but gets only those that it holds whole.
+    alignment = HUGE_PAGE if size >= 2 * HUGE_PAGE else CACHE_LINE
+    memory = np.empty(size + alignment - size % -alignment, np.uint8)
+    start = -memory.ctypes.data % alignment
     return memory[start : start + size].view(dtype)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import float32, float64, types
 from numba.core import cgutils
 from numba.core.typing import signature as signature_of
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -331,6 +331,7 @@ def _greater(builder: Any, kind: Any, a: Any, b: Any) -> Any:
 
 reduce_min = _reducer(_lesser)
 reduce_max = _reducer(_greater)
+reduce_or = _reducer(_instruction("or_", "or_"))
 reduce_add = _reducer(_instruction("fadd", "add"))
 
 
@@ -396,11 +397,12 @@ first_bit = _bit_counter("cttz", cgutils.false_bit)
 
 @inline
 def widen(point: Vec3) -> Vec3:
-    return (
-        convert(point[0], types.float64),
-        convert(point[1], types.float64),
-        convert(point[2], types.float64),
-    )
+    return convert(point[0], float64), convert(point[1], float64), convert(point[2], float64)
+
+
+@inline
+def narrow(point: Vec3) -> Vec3:
+    return convert(point[0], float32), convert(point[1], float32), convert(point[2], float32)
 
 
 @inline

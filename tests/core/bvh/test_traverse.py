@@ -97,6 +97,22 @@ def test_no_ray_escapes_a_closed_mesh(size, scaled):
         assert_same(single_ray.closest_hits(world, rays), found)
 
 
+@pytest.mark.parametrize("size", [1e-30, 1e-19, 1.0, 1e19, 1e28])
+@pytest.mark.parametrize(("offset", "distance"), [(0, 3), (0, 1e9), (1e4, 3), (1e4, 1e5)])
+def test_float32_culling_keeps_hits_on_vertices_and_edges(size, offset, distance):
+    """The far triangle makes the BVH large, so that rays travel far in float32."""
+    rng = np.random.default_rng(7)
+    ball = bumpy_ball(rng, 5)
+    corners = np.concatenate([ball.positions[ball.triangles], [np.add(TRIANGLE, distance)]])
+    mesh = geometry_of((corners + offset) * size)
+    corners = mesh.positions.reshape(-1, 3, 3)[:-1].astype(float)
+    share = rng.random((4, len(corners), 3, 1)).round(1)
+    targets = (corners * share + np.roll(corners, 1, axis=1) * (1 - share)).reshape(-1, 3)
+    aims = rng.normal(size=targets.shape)
+    found = check(world_of([mesh]), world_rays(targets - aims * distance * size, aims))
+    assert (found.instance == 0).mean() > 0.9
+
+
 @pytest.mark.parametrize("perspective", [False, True])
 @pytest.mark.parametrize("height", [1.0, 1e8])
 def test_pixel_centres_on_the_vertices_and_edges_of_a_flat_grid(perspective, height):
@@ -141,6 +157,13 @@ def test_rays_may_be_float32_and_broadcast(kinds):
     rays = WorldRays(origins, rng.normal(size=(300, 3)).astype(kinds[1]), *limits)
     world = random_world(rng)
     assert_same(single_ray.closest_hits(world, rays), check(world, rays))
+
+
+def test_rays_may_be_any_view_of_a_table():
+    rng = np.random.default_rng(0)
+    table = np.asfortranarray(rng.normal(size=(602, 8)))[::-2]
+    rays = WorldRays(table[:, 5:2:-1], table[:, :3], table[:, 6], table[:, 7] + 9)
+    assert (check(random_world(rng), rays).instance >= 0).any()
 
 
 def test_the_range_includes_both_ends():

@@ -78,9 +78,7 @@ def _blas_without_copies(geometry: Geometry, threads: int) -> Bvh:
     thinned = geometry.without(np.bincount(later, minlength=len(keys)) > 0)
     _build([thinned], threads, find_copies=False)
     (blas,) = ensure_blas([thinned], threads)
-    records = records_of([blas])
-    records["copy_steps"] = steps.ctypes.data
-    return blas._replace(record=records.tobytes(), copy_steps=steps)
+    return blas._replace(copy_steps=steps)
 
 
 def _refit(geometries: Sequence[Geometry], threads: int) -> None:
@@ -88,7 +86,6 @@ def _refit(geometries: Sequence[Geometry], threads: int) -> None:
     meshes = _table_of(geometries)
     older = [blas for each in geometries if (blas := each.accel.blas_to_refit)]
     records = records_of(older)
-    records["copy_steps"] = 0  # copies count as having gained area, which calls for a rebuild
     meshes["source_nodes"] = records["address"]
     meshes["source_prims"] = records["address"] + 4 * NODE_WORDS * records["node_count"]
     meshes["source_words"] = records["leaf_words"]
@@ -102,6 +99,7 @@ def _refit(geometries: Sequence[Geometry], threads: int) -> None:
     memories = _fill(meshes, records, True, threads)
 
     costs = np.array([bvh.cost_when_built for bvh in older])
+    # Copies that were left out count as having gained area.
     needs_rebuild = (meshes["area_changed"] != 0) | (records["cost"] > MAX_SAH_GROWTH * costs)
     bvhs = as_bvhs(memories, records, costs)
     for geometry, bvh, rebuild in zip(geometries, bvhs, needs_rebuild.tolist(), strict=True):

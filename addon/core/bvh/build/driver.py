@@ -22,7 +22,7 @@ class Bvh(NamedTuple):
     cost_when_built: float
     # Slices cannot be refitted, so a sliced BVH keeps the references that its nodes had before.
     unsplit_refs: NDArray[np.uint32] | None = None
-    copy_steps: NDArray[np.int32] | None = None  # which the record points to
+    copy_steps: NDArray[np.int32] | None = None  # see Scene
 
 
 class BuildResult(NamedTuple):

@@ -36,7 +36,7 @@ from .prim_refs import make_prim_ref
 @inline
 def _leaf_interval(row: Rows, leaves: Span, child_ref: int) -> tuple[Number, Number]:
     size = leaf_extent(child_ref)[1]
-    a, b, c = load_corners(leaves, child_ref, 2)
+    a, b, c = load_corners(leaves, child_ref)
     a, b, c = apply_row(row, a), apply_row(row, b), apply_row(row, c)
     low, high = minimum(minimum(a, b), c), maximum(maximum(a, b), c)
     return select(lane_numbers() < size, low, np.inf), select(lane_numbers() < size, high, -np.inf)

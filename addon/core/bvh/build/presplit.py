@@ -65,7 +65,6 @@ def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
     if not records["cost"] < records_of([bvh])["cost"]:
         return bvh
     records["prim_count"] = triangle_count
-    records["copy_steps"] = records_of([bvh])["copy_steps"]
     return bvh._replace(
         memory=sliced.memory, record=records.tobytes(), unsplit_refs=nodes["refs"].copy()
     )

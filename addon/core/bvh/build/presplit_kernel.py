@@ -88,7 +88,7 @@ def slice_leaves(
     nothing = _where(lane_numbers() < 0, (0.0, 0.0, 0.0), np.inf)
     for index in range(start, end):
         # Find the leaf's longest axis.
-        a, b, c = load_corners(span_of(leaves), child_refs[index], 2)
+        a, b, c = load_corners(span_of(leaves), child_refs[index])
         used = lane_numbers() < leaf_extent(child_refs[index])[1]
         low, high = _merge_lanes((_least(_least(a, b), c), _most(_most(a, b), c)), used)
         axis = dominant_axis((high[0] - low[0], high[1] - low[1], high[2] - low[2]))

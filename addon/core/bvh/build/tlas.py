@@ -79,14 +79,13 @@ def scene_of(world: World, bvhs: list[Bvh]) -> Scene:
     records = records_of(bvhs)
     bounds = np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
     cull_backfaces = np.ascontiguousarray(world.cull_backfaces, np.bool_)
-    return Scene(
-        records,
-        bounds,
-        world.geometry_index,
-        world.world_to_local,
-        cull_backfaces,
-        world.back_face_margins,
-    )
+    first_steps, steps, count = np.zeros(len(bvhs), np.int64), [np.zeros(1, np.int32)], 1
+    for index, bvh in enumerate(bvhs):
+        if bvh.copy_steps is not None:
+            first_steps[index], count = count, count + len(bvh.copy_steps)
+            steps.append(bvh.copy_steps)
+    instances = world.geometry_index, world.world_to_local, cull_backfaces, world.back_face_margins
+    return Scene(records, bounds, *instances, first_steps, np.concatenate(steps))
 
 
 def _prim_refs(

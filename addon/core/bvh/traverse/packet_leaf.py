@@ -20,7 +20,6 @@ from ...jit.simd import (
     widen,
 )
 from ...jit.span import Span, load_lane, span_of
-from ...pipeline import local_to_triangle, world_to_local
 from ...query import BACK, INDEX_BITS
 from ...triangle import Intersection
 from ..instance_transform import apply_row
@@ -30,7 +29,6 @@ from ..node import (
     leaf_extent,
     leaves_of,
     load_corners,
-    matrices_of,
     triangle_at,
 )
 from .packet_culling import (
@@ -46,7 +44,7 @@ from .packet_culling import (
     triangle_block_masks,
 )
 from .packet_state import Candidates, Entry, Packet, Tile, start_blocks, update_max_depths
-from .scene_data import Scene, keep_nearer
+from .scene_data import Scene, intersect_instance, keep_nearer
 
 FEW_BLOCKS = 6  # rasterising this many costs less than ruling any of them out
 ALL_RAYS = 255
@@ -57,8 +55,8 @@ def test_candidates(packet: Packet, blocks: int, scene: Scene, instance: int) ->
     while blocks:
         block, blocks = take_first(blocks)
         ray, (a, b, c, triangles) = packet.rays[block], packet.candidates[block]
-        local = world_to_local(matrices_of(scene.world_to_local)[instance], ray)
-        hit, t, u, v, front = local_to_triangle(local, widen(a), widen(b), widen(c))
+        corners = widen(a), widen(b), widen(c)
+        hit, t, u, v, front = intersect_instance(scene, instance, ray, corners, False)
         used, after, best = (
             mask_of(packet.have_candidate[block]),
             packet.after[block],
@@ -110,7 +108,7 @@ def rasterise_leaf(
     # Project the leaf's triangles together, and keep those that may show.
     blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
     leaves, leaf, projection = leaves_of(blas), entry.child_ref, packet.projections[BLAS_NODE]
-    a, b, c = load_corners(leaves, leaf, 2)
+    a, b, c = load_corners(leaves, leaf)
     depths = (
         apply_row(projection.depth, a),
         apply_row(projection.depth, b),
@@ -130,7 +128,7 @@ def rasterise_leaf(
 
     xs, ys = convert(lane_numbers() & 3, float64), convert(lane_numbers() >> 2, float64)
     xs, ys, full = xs - HALF_WIDTH, ys - HALF_HEIGHT, 0
-    skips_last_hit = len(tile.after.t) > 0 and not blas.copy_steps
+    skips_last_hit = len(tile.after.t) > 0 and len(scene.copy_steps) == 1
     while showing:
         column, showing = take_first(showing)
         triangle, blocks = load_lane(packet.leaf_edges, column), lane(block_masks, column)

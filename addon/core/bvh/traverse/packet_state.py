@@ -24,12 +24,21 @@ from ...jit.simd import (
 )
 from ...jit.span import Span, arena_alloc, load, prefetch, span_of, store
 from ...pipeline import CameraParams, Ray, pixel_to_world
-from ...query import BEFORE_ALL, NO_HIT, RankedHit, record_of, remaining
+from ...query import BEFORE_ALL, NO_HIT, record_of, remaining
 from ...rays import HitRecord, HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
 from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, TILE_WIDTH, EdgeFunctions, Projection
 from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
-from .scene_data import CAMERA, MATRIX, PLANES, Scene, clip_to_planes, load_after, mark_instance
+from .scene_data import (
+    CAMERA,
+    MATRIX,
+    PLANES,
+    Scene,
+    clip_to_planes,
+    for_each_lane,
+    load_after,
+    mark_instance,
+)
 
 _upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
 _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
@@ -95,18 +104,13 @@ class Packet(NamedTuple):
 
 
 @inline
-def _for_each_ray(hit: RankedHit) -> RankedHit:
-    return RankedHit(splat(hit.rank), splat(hit.tiebreak), splat(hit.t), splat(hit.u), splat(hit.v))
-
-
-@inline
 def alloc_packet(scratch: Span, projection: Projection) -> Packet:
     number, word = splat(0.0), splat(float32(0.0))
     vector, corner = (number, number, number), (word, word, word)
     no_candidates = Candidates(corner, corner, corner, splat(int32(0)))
     rays, scratch = arena_alloc(scratch, Ray(vector, vector, number, number), BLOCKS)
-    after, scratch = arena_alloc(scratch, _for_each_ray(NO_HIT), BLOCKS)
-    best, scratch = arena_alloc(scratch, _for_each_ray(NO_HIT), BLOCKS)
+    after, scratch = arena_alloc(scratch, for_each_lane(NO_HIT), BLOCKS)
+    best, scratch = arena_alloc(scratch, for_each_lane(NO_HIT), BLOCKS)
     candidates, scratch = arena_alloc(scratch, no_candidates, BLOCKS)
     have_candidate, scratch = arena_alloc(scratch, 0, BLOCKS)
     ray_depths, scratch = arena_alloc(scratch, number, BLOCKS)
@@ -118,7 +122,7 @@ def alloc_packet(scratch: Span, projection: Projection) -> Packet:
     leaf_edges, scratch = arena_alloc(scratch, no_edges, 1)
     stack, scratch = arena_alloc(scratch, Entry(0, 0, (0.0, 0.0), 0.0), STACK_SIZE)
     for block in range(BLOCKS):
-        after[block], candidates[block] = _for_each_ray(BEFORE_ALL), no_candidates
+        after[block], candidates[block] = for_each_lane(BEFORE_ALL), no_candidates
         have_candidate[block] = 0
     depths = ray_depths, min_depths, max_depths
     return Packet(
@@ -173,7 +177,7 @@ def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
         packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))
         packet.after[block] = after
     packet.rays[block] = Ray(ray.origin, ray.direction, ray.near, select(wanted, ray.far, -np.inf))
-    packet.best[block] = _for_each_ray(NO_HIT)
+    packet.best[block] = for_each_lane(NO_HIT)
 
 
 @inline
@@ -226,7 +230,7 @@ def _columns_of(packet: Packet, block: int) -> HitRecord:
     """A block's hits in the types of HitRecords."""
     started = packet.started[0] >> block & 1
     t, instance, triangle, u, v, front = record_of(
-        packet.best[block] if started else _for_each_ray(NO_HIT)
+        packet.best[block] if started else for_each_lane(NO_HIT)
     )
     indices = convert(instance, int32), convert(triangle, int32)
     return HitRecord(

@@ -1,21 +1,30 @@
 """One ray against a node's eight boxes, in float32, never missing a box that the ray meets.
 
-The test starts where the ray enters the BVH, so a distant eye costs no precision. All rounding is
-paid for by moving that start outwards and stretching the exit distance, after Ize, "Robust BVH Ray
-Traversal", JCGT 2013.
+The test starts close to the BVH, so a distant eye costs no precision. All rounding is paid for by
+moving that start outwards and stretching the exit distance, after Ize, "Robust BVH Ray Traversal",
+JCGT 2013.
 """
 
 from typing import NamedTuple
 
 from numba import float32, int32
 
-from ...elementwise import Mask, Number, Vec3, select, subtract
+from ...elementwise import Mask, Number, Vec3, dot, l1_norm, scale, select, subtract
 from ...error_bounds import FLATTEST, FLOAT32_SLACK, FLOAT64_SLACK, SMALLEST_PAD, STRETCH
 from ...jit.kernel_cache import inline
-from ...jit.simd import WIDTH, convert, maximum, minimum, multiply_add
+from ...jit.simd import WIDTH, convert, maximum, minimum, multiply_add, narrow
 from ...jit.span import Span, load
 from ...pipeline import Ray
+from ..instance_transform import centre_and_half
 from ..node import HIGH_ROWS, NO_CHILD, load_child_refs
+
+
+class RoundedRay(NamedTuple):
+    """A ray in float32, whose origin is within `pad` of the exact one on each axis."""
+
+    origin: Vec3
+    direction: Vec3  # its longest component is 1 or -1
+    pad: Number
 
 
 class Slab(NamedTuple):
@@ -25,6 +34,7 @@ class Slab(NamedTuple):
     entry_offset: float
     exit_offset: float
     entry_side: int  # 0 if it enters by the low planes, else HIGH_ROWS
+    exit_side: int
 
 
 class TScale(NamedTuple):
@@ -34,65 +44,46 @@ class TScale(NamedTuple):
     factor: Number
 
 
-class SlabInterval(NamedTuple):
-    """A ray along one axis of a BVH's box."""
-
-    t_per_unit: Number
-    pad: Number
-    entry: Number
-    exit: Number
-
-
 BoxTestRay = tuple[Slab, Slab, Slab]
 
 
 @inline
-def _slab_interval(
-    ray: Ray, box: tuple[Vec3, Vec3], axis: int, least_step: Number, pads: tuple[Number, Number]
-) -> SlabInterval:
-    step = ray.direction[axis]
-    flat = abs(step) < least_step
-    t_per_unit, pad = 1.0 / select(flat, least_step, step), select(flat, pads[1], pads[0])
-    to_low = (box[0][axis] - pad - ray.origin[axis]) * t_per_unit
-    to_high = (box[1][axis] + pad - ray.origin[axis]) * t_per_unit
-    return SlabInterval(t_per_unit, pad, minimum(to_low, to_high), maximum(to_low, to_high))
-
-
-@inline
-def _slab(ray: Ray, axis: int, interval: SlabInterval, scale: TScale) -> Slab:
-    origin = ray.origin[axis] + scale.start * ray.direction[axis]
-    rate = interval.t_per_unit * scale.factor
-    margin = (interval.pad + FLOAT32_SLACK * abs(origin)) * abs(rate)
-    return Slab(
-        convert(rate, float32),
-        convert(-origin * rate - margin, float32),
-        convert(-origin * rate + margin, float32),
-        select(rate < 0.0, int32(HIGH_ROWS), int32(0)),
-    )
-
-
-@inline
-def _longest(vector: Vec3) -> Number:
+def longest(vector: Vec3) -> Number:
     return maximum(maximum(abs(vector[0]), abs(vector[1])), abs(vector[2]))
 
 
 @inline
-def make_box_ray(ray: Ray, box: tuple[Vec3, Vec3]) -> tuple[BoxTestRay, TScale, Mask]:
-    """Also whether the ray meets its BVH's box at all. For one ray or eight."""
-    least_step = FLATTEST * _longest(ray.direction)
-    pad = FLOAT64_SLACK * _longest(ray.origin) + SMALLEST_PAD
-    # Along a flat axis, the box test drifts from the ray as it crosses the box.
-    pads = (pad, pad + 4.0 * FLATTEST * _longest(subtract(box[1], box[0])))
-    x = _slab_interval(ray, box, 0, least_step, pads)
-    y = _slab_interval(ray, box, 1, least_step, pads)
-    z = _slab_interval(ray, box, 2, least_step, pads)
-    start, end = (
-        maximum(maximum(x.entry, y.entry), z.entry),
-        minimum(minimum(x.exit, y.exit), z.exit),
+def _slab(origin: Number, step: Number, pad: Number, drift: Number) -> Slab:
+    flat = abs(step) < float32(FLATTEST)
+    rate = float32(FLATTEST) / select(flat, float32(FLATTEST), step)
+    margin = (select(flat, pad + drift, pad) + float32(FLOAT32_SLACK) * abs(origin)) * abs(rate)
+    side = select(rate < 0.0, int32(HIGH_ROWS), int32(0))
+    other = select(rate < 0.0, int32(0), int32(HIGH_ROWS))
+    return Slab(rate, -origin * rate - margin, -origin * rate + margin, side, other)
+
+
+@inline
+def make_box_ray(ray: Ray, box: tuple[Vec3, Vec3]) -> tuple[BoxTestRay, TScale, RoundedRay]:
+    """For the BVH in this box, and one ray or eight. No hit comes before the scale's `start`."""
+    # Move up to a sphere around the box, and round the ray there.
+    (centre, half), length = centre_and_half(box[0], box[1]), longest(ray.direction)
+    per_length = 1.0 / length
+    step, radius = scale(ray.direction, per_length), l1_norm(half)
+    pad = FLOAT64_SLACK * longest(ray.origin) + SMALLEST_PAD
+    to_centre = dot(subtract(centre, ray.origin), step) / dot(step, step)
+    slack = pad + FLOAT64_SLACK * (longest(centre) + radius)
+    start = maximum((to_centre - radius - slack) * per_length, ray.near)
+    origin = narrow(subtract(ray.origin, scale(ray.direction, -start)))
+    step, pad = narrow(step), convert(pad, float32)
+    # Along a flat axis, the box test drifts from the ray as it crosses the sphere.
+    drift = convert(8.0 * FLATTEST * radius, float32)
+    slabs = (
+        _slab(origin[0], step[0], pad, drift),
+        _slab(origin[1], step[1], pad, drift),
+        _slab(origin[2], step[2], pad, drift),
     )
-    scale = TScale(maximum(start - FLOAT64_SLACK * abs(start), ray.near), least_step)
-    meets = scale.start <= minimum(end + FLOAT64_SLACK * abs(end), ray.far)
-    return (_slab(ray, 0, x, scale), _slab(ray, 1, y, scale), _slab(ray, 2, z, scale)), scale, meets
+    rounded = RoundedRay(origin, step, pad + float32(FLOAT32_SLACK / 4) * longest(origin))
+    return slabs, TScale(start, FLATTEST * length), rounded
 
 
 @inline
@@ -105,7 +96,7 @@ def scaled_tmax(scale: TScale, t: Number) -> Number:
 def _cross_slab(nodes: Span, start: int, slab: Slab) -> tuple[Number, Number]:
     return (
         multiply_add(load(nodes, start + slab.entry_side), slab.rate, slab.entry_offset),
-        multiply_add(load(nodes, start + HIGH_ROWS - slab.entry_side), slab.rate, slab.exit_offset),
+        multiply_add(load(nodes, start + slab.exit_side), slab.rate, slab.exit_offset),
     )
 
 

@@ -6,16 +6,16 @@ import numpy as np
 from numba import boolean, float32, float64, int32, int64, types, uint8
 from numpy.typing import NDArray
 
-from ...elementwise import Mask, Number, any_of, select
+from ...elementwise import Mask, Number, Vec3, any_of, select
 from ...jit.kernel_cache import array_of, inline
-from ...jit.simd import convert, maximum
+from ...jit.simd import convert, maximum, splat
 from ...jit.span import span_at, span_of, triples_at, tuple_reader
 from ...micromaps import CLEAR, place_along
-from ...pipeline import CameraParams, Ray, clip
-from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked
+from ...pipeline import CameraParams, Ray, clip, local_to_triangle, world_to_local
+from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, origin_error, ranked, starts_on
 from ...rays import HitRecord, HitRecords
 from ...triangle import Intersection
-from ..node import BVHS
+from ..node import BVHS, matrices_of
 
 
 class Scene(NamedTuple):
@@ -27,6 +27,10 @@ class Scene(NamedTuple):
     world_to_local: NDArray[np.float64]
     cull_backfaces: NDArray[np.bool_]
     back_face_margins: NDArray[np.float64]
+    # Of identical triangles a BLAS may hold only the first. Then each triangle of its geometry has
+    # a step, from `first_steps` on: how much higher the index of its next copy is. Step 0 is 0.
+    first_steps: NDArray[np.int64]
+    copy_steps: NDArray[np.int32]
     micromaps: tuple[int, ...] = (0, 0, 0, 0)  # the addresses of their arrays, and the width
 
 
@@ -45,9 +49,9 @@ MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
 PLANES = array_of(float64, 2)
 _STACK, _FROM_NDC = array_of(float64, 3), types.UniTuple(types.UniTuple(float64, 3), 2)
 _MICROMAPS = types.UniTuple(int64, 4)
-SCENE = types.NamedTuple(
-    (BVHS, _STACK, array_of(int32), _STACK, FLAGS, array_of(float64), _MICROMAPS), Scene
-)
+_INSTANCES = array_of(int32), _STACK, FLAGS, array_of(float64)
+_COPIES = array_of(int64), array_of(int32)
+SCENE = types.NamedTuple((BVHS, _STACK, *_INSTANCES, *_COPIES, _MICROMAPS), Scene)
 CAMERA = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, MATRIX), CameraParams)
 _COLUMNS = (float64, int32, int32, float32, float32, uint8, uint8)
 HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)
@@ -65,6 +69,11 @@ def clip_to_planes(ray: Ray, planes: NDArray[np.float64]) -> Ray:
 
 
 @inline
+def for_each_lane(hit: RankedHit) -> RankedHit:
+    return RankedHit(splat(hit.rank), splat(hit.tiebreak), splat(hit.t), splat(hit.u), splat(hit.v))
+
+
+@inline
 def load_after(scene: Scene, after: HitRecords, rows: Number, near: Number) -> RankedHit:
     t, front = span_of(after.t)[rows], span_of(after.front)[rows] != 0
     instance = convert(maximum(span_of(after.instance)[rows], 0), int64)  # a miss has t = inf
@@ -74,11 +83,30 @@ def load_after(scene: Scene, after: HitRecords, rows: Number, near: Number) -> R
 
 
 @inline
-def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
+def intersect_instance(
+    scene: Scene, instance: Number, ray: Ray, corners: tuple[Vec3, Vec3, Vec3], leave_surface: bool
+) -> Intersection:
+    """The exact test of a world ray against an instance's triangle, for eight of either or both."""
+    matrix = matrices_of(scene.world_to_local)[instance]
+    local = world_to_local(matrix, ray)
+    hit, t, u, v, front = local_to_triangle(local, *corners)
+    if leave_surface and any_of(hit):
+        hit = hit & ~starts_on(local.origin, origin_error(matrix, ray.origin), *corners)
+    return Intersection(hit, t, u, v, front)
+
+
+@inline
+def _copy_step(scene: Scene, instance: Number, triangle: Number) -> Number:
+    first = span_of(scene.first_steps)[span_of(scene.geometry_index)[instance]]
+    return convert(span_of(scene.copy_steps)[select(first > 0, first + triangle, 0)], int64)
+
+
+@inline
+def _next_copy(scene: Scene, instance: Number, hit: RankedHit, after: RankedHit) -> RankedHit:
     """Move on to the first copy of the hit triangle that comes after, where there is one."""
     same = (hit.rank == after.rank) & (hit.tiebreak >> INDEX_BITS == after.tiebreak >> INDEX_BITS)
     while True:
-        steps = convert(span_at(address, INDEX_MASK, int32)[hit.tiebreak & INDEX_MASK], int64)
+        steps = _copy_step(scene, instance, hit.tiebreak & INDEX_MASK)
         passed = same & (hit.tiebreak <= after.tiebreak) & (steps != 0)
         if not any_of(passed):
             return hit
@@ -87,40 +115,36 @@ def _next_copy(hit: RankedHit, after: RankedHit, address: int) -> RankedHit:
 
 @inline
 def _unless_clear(
-    scene: Scene, wanted: Mask, isect: Intersection, instance: int, triangle: Number
+    scene: Scene, wanted: Mask, isect: Intersection, instance: Number, triangle: Number
 ) -> Mask:
     first_rows, placements, cells, width = scene.micromaps
     first = span_at(first_rows, INDEX_MASK, int32)[instance]
-    if first < 0 or not any_of(wanted):
+    if not any_of(wanted & (first >= 0)):
         return wanted
-    axes, row = triples_at(placements, INDEX_MASK, float32), 2 * (first + triangle)
-    u, v = (
-        convert(select(wanted, isect.u, 0.0), float32),
-        convert(select(wanted, isect.v, 0.0), float32),
-    )
+    axes = triples_at(placements, INDEX_MASK, float32)
+    row = 2 * select(first >= 0, convert(first, int64) + triangle, 0)
+    u = convert(select(wanted, isect.u, 0.0), float32)
+    v = convert(select(wanted, isect.v, 0.0), float32)
     x, y = place_along(axes[row], u, v), place_along(axes[row + 1], u, v)
     cell = convert(y, int64) * width + convert(x, int64)
-    return wanted & (span_at(cells, INDEX_MASK, uint8)[cell] != CLEAR)
+    opaque = span_at(cells, INDEX_MASK, uint8)[cell] != CLEAR
+    if len(scene.copy_steps) > 1:  # copies are reached only through the first, and may not be clear
+        opaque = opaque | (_copy_step(scene, instance, triangle) != 0)
+    return wanted & opaque
 
 
 @inline
 def keep_nearer(
-    scene: Scene, near: Number, isect: Intersection, instance: int, triangle: Number,
+    scene: Scene, near: Number, isect: Intersection, instance: Number, triangle: Number,
     after: RankedHit, best: RankedHit,
 ) -> RankedHit:  # fmt: skip
     """The best hit, now that a triangle has been tested. For one ray or eight."""
     hit = ranked(isect, instance, triangle, near, span_of(scene.back_face_margins)[instance])
-    blas = scene.bvhs[span_of(scene.geometry_index)[instance]]
-    if blas.copy_steps:
-        hit = _next_copy(hit, after, blas.copy_steps)
+    if len(scene.copy_steps) > 1:
+        hit = _next_copy(scene, instance, hit, after)
     better = accepts(isect, hit, span_of(scene.cull_backfaces)[instance] == 0, after, best)
     if scene.micromaps[0]:
-        opaque = _unless_clear(scene, better, isect, instance, triangle)
-        if blas.copy_steps:  # copies are reached only through the first, and may not be clear
-            opaque = opaque | (
-                better & (span_at(blas.copy_steps, INDEX_MASK, int32)[triangle] != 0)
-            )
-        better = opaque
+        better = _unless_clear(scene, better, isect, instance, triangle)
     return RankedHit(
         select(better, hit.rank, best.rank),
         select(better, hit.tiebreak, best.tiebreak),

@@ -12,14 +12,11 @@ from ...query import (
     BEFORE_ALL,
     NO_HIT,
     RankedHit,
-    origin_error,
     ranked,
     record_of,
     remaining,
-    starts_on,
 )
 from ...rays import HitRecord
-from ...triangle import intersect, prepare_ray, rotate_axes
 from ..node import (
     BLAS_NODE,
     LEAF,
@@ -39,7 +36,7 @@ from ..node import (
     triangle_at,
 )
 from .ray_box import BoxTestRay, TScale, make_box_ray, meet_children, scaled_tmax
-from .scene_data import FLAGS, SCENE, BatchQuery, Scene, keep_nearer
+from .scene_data import FLAGS, SCENE, BatchQuery, Scene, intersect_instance, keep_nearer
 
 _VECTOR = types.UniTuple(float64, 3)
 RAY = types.NamedTuple((_VECTOR, _VECTOR, float64, float64), Ray)
@@ -58,9 +55,11 @@ class Traversal(NamedTuple):
 @inline
 def enter(scene: Scene, index: int, ray: Ray, stack: Span) -> tuple[Traversal, int]:
     """Start at the root of a BVH. Also gives the stack's height, which is 0 if the ray misses."""
-    box_ray, scale, meets = make_box_ray(ray, corners_of(scene.bounds)[index])
+    box_ray, scale, _ = make_box_ray(ray, corners_of(scene.bounds)[index])
     stack[0] = (BLAS_NODE, float32(0.0))
-    return Traversal(nodes_of(scene.bvhs[index]), box_ray, scale, stack), int64(meets)
+    return Traversal(nodes_of(scene.bvhs[index]), box_ray, scale, stack), int64(
+        scale.start <= ray.far
+    )
 
 
 @inline
@@ -98,7 +97,6 @@ def _trace_instance(
     # Take the ray into the instance's space.
     matrix, geometry = matrices_of(scene.world_to_local)[instance], scene.geometry_index[instance]
     ray = world_to_local(matrix, world_ray)
-    sheared = prepare_ray(ray.origin, ray.direction)
     stack, leaves = stack_alloc((0, float32(0.0)), STACK_SIZE), leaves_of(scene.bvhs[geometry])
     blas, height = enter(scene, int64(geometry), remaining(ray, after, best), stack)
     while not (query.any_hit and best.tiebreak >= 0):
@@ -106,12 +104,9 @@ def _trace_instance(
         if leaf == NO_CHILD:
             break
         # Test the leaf's triangles together.
-        a, b, c = load_corners(leaves, leaf, sheared.axis)
-        isect = intersect(sheared, ray.near, ray.far, a, b, c)
+        corners = load_corners(leaves, leaf)
+        isect = intersect_instance(scene, instance, world_ray, corners, query.leave_surface)
         columns = movemask(isect.hit) & (1 << leaf_extent(leaf)[1]) - 1
-        if columns and query.leave_surface:
-            error = rotate_axes(origin_error(matrix, world_ray.origin), sheared.axis)
-            columns &= ~movemask(starts_on(sheared.origin, error, a, b, c))
         # Keep the nearest that the query accepts.
         while columns:
             column, columns = take_first(columns)

@@ -6,90 +6,113 @@ with next to no branches. The processor overlaps them, and memory has a round to
 """
 
 import numpy as np
-from numba import int32, int64, uint8
+from numba import float32, int32, int64, uint8
 from numpy.typing import NDArray
 
 from ...elementwise import select
 from ...jit.kernel_cache import inline, kernel
 from ...jit.simd import (
     WIDTH,
-    convert,
     count_bits,
+    first_bit,
     leading_zeros,
-    mask_of,
     movemask,
     permute,
     reinterpret,
+    sort_descending,
     take_first,
 )
-from ...jit.span import load, prefetch, span_of, store
+from ...jit.span import Span, load, span_at, span_of, store
+from ...query import NO_HIT
 from ...rays import HitRecords
 from ..node import (
     BLAS_NODE,
-    INSTANCE,
     LEAF,
+    NODE_BYTES,
     NODE_WORDS,
+    REF_ROW,
     TLAS_NODE,
-    farthest_first,
+    TRIANGLE_WORDS,
+    child_keys,
     kind_of,
-    leaf_extent,
     level_of,
     load_child_refs,
-    node_start,
     target_of,
 )
 from .ray_box import meet_children
+from .ray_source import RAY_SOURCE, RaySource
 from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene
-from .stream_leaf import alloc_candidates, test_leaves
+from .stream_leaf import find_candidates, prefetch_leaf, test_candidates
 from .stream_state import (
     DONE,
-    RAY_SOURCE,
     STREAM_SIZE,
-    RaySource,
     RayStream,
     alloc_stream,
-    current_ref,
     empty_stack,
     enter_instances,
     init_traversal,
-    load_ray,
+    prefetch_lines,
     store_hit,
     take_group,
 )
 
-MATRIX_WORDS = 24
+# The bytes from one target of each kind of child reference to the next. A leaf's target includes
+# its size, so this leads to about where its corners start.
+TARGET_BYTES = np.array([NODE_BYTES, NODE_BYTES, 4 * TRIANGLE_WORDS // WIDTH, 3 * 4 * 8])
 # For each byte, the places of its set bits and then those of the others.
-SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(WIDTH) & 1, kind="stable").astype(
-    np.int32
-)
+_CLEAR = ~np.arange(256)[:, None] >> np.arange(WIDTH) & 1
+SET_BITS = np.argsort(_CLEAR, kind="stable").astype(np.int32)
 
 
 @inline
 def _sort_rays(stream: RayStream) -> tuple[int, int, int]:
-    """The slots whose rays are at a node, are at a leaf, and are done."""
-    at_node = at_leaf = done = 0
+    """The slots whose rays are in the TLAS, are at a leaf or an instance, and are done."""
+    in_tlas = past_nodes = done = 0
     for first in range(0, STREAM_SIZE, WIDTH):
         child_refs = load(stream.child_refs, first)
-        at_node |= movemask(kind_of(child_refs) < LEAF) << first
-        at_leaf |= movemask(kind_of(child_refs) == LEAF) << first
+        in_tlas |= movemask(level_of(child_refs) == TLAS_NODE) << first
+        past_nodes |= movemask(kind_of(child_refs) >= LEAF) << first
         done |= movemask(child_refs == DONE) << first
-    return at_node, at_leaf, done
+    return in_tlas, past_nodes, done
 
 
 @inline
-def _open_node(stream: RayStream, slot: int, any_hit: bool) -> None:
-    """Push the children that the ray meets: nearest on top, unless any hit will do."""
-    node = current_ref(stream, slot)
-    level, start, top = 2 * slot + level_of(node), node_start(node), stream.tops[slot]
-    nodes = stream.targets[4 * slot + level_of(node)]
-    met, distances = meet_children(stream.box_rays[level], nodes, start, stream.limits[level])
+def _node_of(stream: RayStream, slot: int) -> Span:
+    return span_at(stream.addresses[slot], NODE_WORDS, float32)
+
+
+@inline
+def _meet_children(stream: RayStream, slots: int, level: int) -> None:
+    while slots:
+        slot, slots = take_first(slots)
+        place = level * STREAM_SIZE + slot
+        box_ray, limit = stream.box_rays[place], stream.limits[place]
+        met, distances = meet_children(box_ray, _node_of(stream, slot), 0, limit)
+        stream.met[slot], stream.keys[slot] = movemask(met), child_keys(met, distances)
+
+
+@inline
+def _count_children(stream: RayStream, at_node: int) -> tuple[int, int]:
+    """The slots whose rays meet one child of their node, and those that meet several."""
+    some = several = 0
+    for first in range(0, STREAM_SIZE, WIDTH):
+        met = load(stream.met, first)
+        some |= movemask(met != 0) << first
+        several |= movemask(met & met - 1 != 0) << first
+    return at_node & some & ~several, at_node & several
+
+
+@inline
+def _push_children(stream: RayStream, slot: int, any_hit: bool) -> None:
+    """Nearest on top, unless any hit will do."""
+    top, met = stream.tops[slot], stream.met[slot]
     if any_hit:
-        keys = load(span_of(SET_BITS), WIDTH * movemask(met))
+        order = load(span_of(SET_BITS), WIDTH * met)
     else:
-        keys = farthest_first(met, distances)
-        store(stream.stack_keys, top, keys)
-    store(stream.stacks, top, permute(load_child_refs(nodes, start), keys))
-    stream.tops[slot] = top + count_bits(movemask(met))
+        order = sort_descending(stream.keys[slot])
+        store(stream.stack_keys, top, order)
+    store(stream.stacks, top, permute(load_child_refs(_node_of(stream, slot), 0), order))
+    stream.tops[slot] = top + count_bits(met)
 
 
 @inline
@@ -98,41 +121,66 @@ def _drop_hidden(stream: RayStream, slot: int) -> None:
     top = stream.tops[slot]
     limits = select(
         level_of(load(stream.stacks, top - WIDTH)) == BLAS_NODE,
-        reinterpret(stream.limits[2 * slot + BLAS_NODE], int32),
-        reinterpret(stream.limits[2 * slot + TLAS_NODE], int32),
+        reinterpret(stream.limits[BLAS_NODE * STREAM_SIZE + slot], int32),
+        reinterpret(stream.limits[TLAS_NODE * STREAM_SIZE + slot], int32),
     )
     near_enough = load(stream.stack_keys, top - WIDTH) & -WIDTH <= limits
     stream.tops[slot] = top - WIDTH + 64 - leading_zeros(movemask(near_enough))
 
 
 @inline
-def _pop(stream: RayStream, popping: int) -> None:
-    """Take up the top entry of these slots' stacks, and prefetch the words that it needs."""
-    for first in range(0, STREAM_SIZE, WIDTH):
-        pops, tops = mask_of(popping >> first), load(stream.tops, first)
-        refs = stream.stacks[tops - 1]
-        store(stream.child_refs, first, select(pops, refs, load(stream.child_refs, first)))
-        store(stream.tops, first, select(pops, tops - 1, tops))
-        refs = convert(refs, int64)
-        starts = target_of(refs) * select(kind_of(refs) == INSTANCE, MATRIX_WORDS, NODE_WORDS)
-        starts = select(kind_of(refs) == LEAF, leaf_extent(refs)[0], starts)
-        store(stream.starts, first, select(refs == DONE, 0, starts))
+def _go_to(stream: RayStream, slot: int, child_ref: int) -> None:
+    """Make this the slot's next step, and prefetch what it needs."""
+    kind = kind_of(child_ref)
+    offset = target_of(child_ref) * span_of(TARGET_BYTES)[kind]
+    stream.addresses[slot] = address = stream.bases[kind * STREAM_SIZE + slot] + offset
+    stream.child_refs[slot] = child_ref
+    prefetch_lines(address)
+
+
+@inline
+def _open_nodes(stream: RayStream, at_node: int, in_tlas: int, any_hit: bool) -> tuple[int, int]:
+    """Gives the slots that went on to their only child, and those that pushed several.
+
+    Short loops overlap better than one long one.
+    """
+    for level in range(2):
+        _meet_children(stream, at_node & (in_tlas if level else ~in_tlas), level)
+    one, several = _count_children(stream, at_node)
+    waiting = one
+    while waiting:
+        slot, waiting = take_first(waiting)
+        child = first_bit(stream.met[slot])
+        _go_to(stream, slot, reinterpret(_node_of(stream, slot)[REF_ROW + child], int32))
+    waiting = several
+    while waiting:
+        slot, waiting = take_first(waiting)
+        _push_children(stream, slot, any_hit)
+    return one, several
+
+
+@inline
+def _pop(stream: RayStream, popping: int, have_hit: int, any_hit: bool) -> None:
+    """First drop from the stacks what the hits so far make needless."""
+    waiting = popping & have_hit
+    while waiting:
+        slot, waiting = take_first(waiting)
+        if any_hit:
+            empty_stack(stream, slot)
+        else:
+            _drop_hidden(stream, slot)
     while popping:
         slot, popping = take_first(popping)
-        words = stream.targets[4 * slot + kind_of(current_ref(stream, slot))]
-        start, step = (
-            stream.starts[slot],
-            select(kind_of(current_ref(stream, slot)) == LEAF, 16, 11),
-        )
-        for line in range(6):  # a leaf's 80 words, or a node's 56
-            prefetch(words, start + line * step)
+        stream.tops[slot] = top = stream.tops[slot] - 1
+        _go_to(stream, slot, stream.stacks[top])
 
 
 @inline
 def _whole_groups(waiting: int, can_wait: bool) -> int:
     """Leave out the slots that would not fill a group, if there is other work meanwhile."""
-    for _ in range(count_bits(waiting) % WIDTH if can_wait else 0):
-        waiting &= waiting - 1
+    spare = count_bits(waiting) % WIDTH if can_wait else 0
+    for index in range(WIDTH - 1):
+        waiting &= waiting - (index < spare)
     return waiting
 
 
@@ -141,46 +189,46 @@ def trace_rays(
     scene: Scene, source: RaySource, query: BatchQuery, found: HitRecords,
     scratch: NDArray[np.uint8], row: int, end: int,
 ) -> None:  # fmt: skip
-    stream, room = alloc_stream(span_of(scratch), scene)
-    candidates = alloc_candidates(room)
-    active = have_hit = 0
+    stream = alloc_stream(span_of(scratch), scene)
+    active = testing = have_hit = 0
     while active or row < end:
         # Sort the rays by the step that they need.
-        at_node, at_leaf, done = _sort_rays(stream)
+        in_tlas, past_nodes, done = _sort_rays(stream)
+        at_node, at_leaf = ~past_nodes, past_nodes & ~in_tlas & ~testing
         busy = at_node | at_leaf
-        at_instance = _whole_groups(~(busy | done), busy != 0)
-        waiting = done = _whole_groups(done, busy != 0)
+        at_instance = _whole_groups(past_nodes & in_tlas & ~done, busy != 0)
+        waiting = at_leaf
+        while waiting:
+            slot, waiting = take_first(waiting)
+            prefetch_leaf(stream, slot)
 
         # Write out the rays that are done, and start new ones in their slots.
+        waiting = done = _whole_groups(done if row < end else done & active, busy != 0)
         loaded = 0
         while waiting:
             slot, waiting = take_first(waiting)
             if active >> slot & 1:
                 store_hit(found, stream.rows[slot], stream.best[slot])
-            if row < end:
-                load_ray(stream, slot, source, row)
-                loaded, row = loaded | 1 << slot, row + 1
-        active = active & ~done | loaded
+            stream.rows[slot], stream.best[slot] = row, NO_HIT
+            empty_stack(stream, slot)
+            loaded, row = loaded | (row < end) << slot, row + 1
+        active, have_hit = active & ~done | loaded, have_hit & ~done
         while loaded:
             group, loaded = take_group(loaded)
             init_traversal(stream, group, source, query, scene)
 
-        # Every other ray enters its instance, opens its node or tests its leaf.
-        waiting = at_instance
+        # Every other ray opens its node, enters its instance or tests its leaf.
+        one, several = _open_nodes(stream, at_node, in_tlas, query.any_hit)
+        popping = at_node & ~one | at_instance | at_leaf | testing
+        while at_instance:
+            group, at_instance = take_group(at_instance)
+            popping &= ~enter_instances(stream, group, query, scene)
+        testing |= find_candidates(stream, at_leaf)
+        waiting = _whole_groups(testing, busy != 0)
         while waiting:
             group, waiting = take_group(waiting)
-            enter_instances(stream, group, query, scene)
-        while at_node:
-            slot, at_node = take_first(at_node)
-            _open_node(stream, slot, query.any_hit)
-        have_hit = have_hit & ~done | test_leaves(stream, at_leaf, candidates, query, scene)
+            tested, hit = test_candidates(stream, group, query, scene)
+            testing, have_hit = testing & ~tested, have_hit | hit
 
-        # Drop from the stacks what the hits so far make needless, and pop the next steps.
-        waiting = (busy | at_instance) & have_hit
-        while waiting:
-            slot, waiting = take_first(waiting)
-            if query.any_hit:
-                empty_stack(stream, slot)
-            else:
-                _drop_hidden(stream, slot)
-        _pop(stream, busy | at_instance)
+        # Those that have no next step yet take it from their stacks.
+        _pop(stream, popping & ~testing, have_hit & ~several, query.any_hit)

@@ -1,132 +1,125 @@
 """The triangle test for the rays of a stream that are at a leaf, in two passes.
 
-One ray against a leaf's eight triangles goes only as far as the edge weights. The few triangles
-that pass are the candidates, and get the whole test eight at a time, each with its own ray.
+One ray against a leaf's eight triangles goes only as far as the edge weights, in float32 and with a
+margin. The few triangles that pass are its candidates. Eight rays at a time then give one candidate
+each the exact test.
 """
 
-from typing import NamedTuple
+from numba import float32, int32, int64
 
-from numba import float32
-
-from ...elementwise import select
+from ...elementwise import Number, Vec3, select
+from ...error_bounds import EDGE_SLACK, SMALLEST_WEIGHT
 from ...jit.kernel_cache import inline
-from ...jit.simd import WIDTH, lane, lane_numbers, minimum, movemask, take_first
-from ...jit.span import Span, arena_alloc, load
-from ...query import starts_on
-from ...triangle import edge_weights, intersect, same_sign, to_ray_frame
+from ...jit.simd import (
+    WIDTH,
+    convert,
+    first_bit,
+    lane,
+    maximum,
+    minimum,
+    movemask,
+    reinterpret,
+    take_first,
+)
+from ...jit.span import Span, load, prefetch, span_at, stack_alloc
+from ...triangle import ShearedRay, edge_weights, to_ray_frame
 from ..node import (
+    BLAS_NODE,
     FULL_ROWS,
     LEAF,
-    corner_starts,
+    TLAS_NODE,
+    TRIANGLE_WORDS,
     leaf_extent,
-    load_corners,
     load_point,
+    load_words,
     rotated_rows,
-    triangle_at,
 )
-from .ray_box import scaled_tmax
-from .scene_data import BatchQuery, Scene, keep_nearer
-from .stream_state import STREAM_SIZE, RayStream, current_ref
+from .ray_box import longest, scaled_tmax
+from .scene_data import BatchQuery, Scene, intersect_instance, keep_nearer
+from .stream_state import STREAM_SIZE, RayStream, after_of, current_ref, slots_where
 
-MOST_CANDIDATES = STREAM_SIZE * WIDTH
-
-
-class Candidates(NamedTuple):
-    """Triangles that a ray's line passes through."""
-
-    slots: Span
-    triangles: Span
-    corners: Span  # nine rows for each eight, with the axes rotated
-    pending: Span  # for each slot: a bit for each triangle of its leaf that is yet to be listed
+FULL_LEAF_WORDS = TRIANGLE_WORDS * WIDTH
 
 
 @inline
-def alloc_candidates(scratch: Span) -> Candidates:
-    slots, scratch = arena_alloc(scratch, 0, MOST_CANDIDATES)
-    triangles, scratch = arena_alloc(scratch, 0, MOST_CANDIDATES)
-    corners, scratch = arena_alloc(scratch, float32(0), 9 * MOST_CANDIDATES)
-    pending, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
-    return Candidates(slots, triangles, corners, pending)
+def _leaf_of(stream: RayStream, slot: int) -> tuple[Span, int]:
+    """The words of the slot's leaf, and its number of triangles."""
+    start, size = leaf_extent(current_ref(stream, slot))
+    address = stream.bases[LEAF * STREAM_SIZE + slot] + 4 * start
+    return span_at(address, FULL_LEAF_WORDS, float32), size
+
+
+@inline
+def prefetch_leaf(stream: RayStream, slot: int) -> None:
+    """The lines that are not on their way yet."""
+    leaf, size = _leaf_of(stream, slot)
+    prefetch(leaf, 0)
+    prefetch(leaf, TRIANGLE_WORDS * size - 1)
+    prefetch(leaf, TRIANGLE_WORDS * size - 16)
+
+
+@inline
+def _extent(point: Vec3) -> Number:
+    return maximum(abs(point[0]), abs(point[1]))
 
 
 @inline
 def _edge_test_leaf(stream: RayStream, slot: int) -> int:
-    """The first half of the triangle test: a bit for each triangle that the line goes through."""
-    ray, leaf = stream.object_rays[slot], current_ref(stream, slot)
-    a, b, c = load_corners(stream.targets[4 * slot + LEAF], leaf, ray.axis)
-    weights = edge_weights(to_ray_frame(ray, a), to_ray_frame(ray, b), to_ray_frame(ray, c))
-    return movemask(same_sign(weights)) & (1 << leaf_extent(leaf)[1]) - 1
+    """A bit for each triangle that the ray's line may pass through."""
+    (leaf, size), (origin, shear, axis, pad) = _leaf_of(stream, slot), stream.leaf_rays[slot]
+    ray, rows = ShearedRay(origin, (*shear, float32(1.0)), axis), rotated_rows(size, axis)
+    a = to_ray_frame(ray, load_words(leaf, size, rows))
+    b = to_ray_frame(ray, load_words(leaf, 4 * size, rows))
+    c = to_ray_frame(ray, load_words(leaf, 7 * size, rows))
+    x, y, z = edge_weights(a, b, c)
+    # In this order, the margin overflows whenever a weight does.
+    extent = maximum(maximum(_extent(a), _extent(b)), _extent(c))
+    reach = longest((a[2], b[2], c[2])) + extent + pad
+    margin = reach * 5.0 * (extent + reach * EDGE_SLACK) * EDGE_SLACK + SMALLEST_WEIGHT
+    outside = (minimum(minimum(x, y), z) < -margin) & (maximum(maximum(x, y), z) > margin)
+    return ~movemask(outside) & (1 << size) - 1
 
 
 @inline
-def _corner_word(index: int, corner: int) -> int:
-    return (index & -WIDTH) * 9 + (index & WIDTH - 1) + corner * 3 * WIDTH
+def find_candidates(stream: RayStream, at_leaf: int) -> int:
+    """Gives the slots that have any."""
+    testing = 0
+    while at_leaf:
+        slot, at_leaf = take_first(at_leaf)
+        stream.candidates[slot] = candidates = _edge_test_leaf(stream, slot)
+        testing |= (candidates != 0) << slot
+    return testing
 
 
 @inline
-def _push_candidate(stream: RayStream, slot: int, column: int, to: Candidates, index: int) -> None:
-    leaves, leaf = stream.targets[4 * slot + LEAF], current_ref(stream, slot)
-    starts, rows = corner_starts(leaf), rotated_rows(leaf, stream.object_rays[slot].axis)
-    to.slots[index], to.triangles[index] = slot, triangle_at(leaves, leaf, column)
-    for corner in range(3):
-        for axis in range(3):
-            word = starts[corner] + rows[axis] + column
-            to.corners[_corner_word(index, corner) + axis * WIDTH] = leaves[word]
+def test_candidates(
+    stream: RayStream, group: Number, query: BatchQuery, scene: Scene
+) -> tuple[int, int]:
+    """Gives the slots of the group that have no candidate left, and those that have a hit."""
+    # Gather each ray's first candidate into one full leaf.
+    gathered = stack_alloc(float32(0.0), FULL_LEAF_WORDS)
+    for index in range(WIDTH):
+        slot = lane(group, index)
+        (leaf, size), column = _leaf_of(stream, slot), first_bit(stream.candidates[slot])
+        for row in range(TRIANGLE_WORDS):
+            gathered[row * WIDTH + index] = leaf[row * size + column]
 
+    # Test them, and keep those that the query accepts.
+    rays, instances = stream.rays[group], stream.instances[group]
+    a = load_point(gathered, WIDTH, FULL_ROWS)
+    b = load_point(gathered, 4 * WIDTH, FULL_ROWS)
+    c = load_point(gathered, 7 * WIDTH, FULL_ROWS)
+    isect = intersect_instance(scene, instances, rays, (a, b, c), query.leave_surface)
+    triangles = convert(reinterpret(load(gathered, 0), int32), int64)
+    after, best = after_of(stream, group, query), stream.best[group]
+    best = keep_nearer(scene, rays.near, isect, instances, triangles, after, best)
+    stream.best[group] = best
 
-@inline
-def _test_candidates(
-    stream: RayStream,
-    candidates: Candidates,
-    first: int,
-    count: int,
-    query: BatchQuery,
-    scene: Scene,
-) -> int:
-    """The whole test for eight candidates. Gives the slots among theirs that have a hit."""
-    used = lane_numbers() < count - first
-    group = select(used, load(candidates.slots, first), 0)
-    rays, sheared = stream.rays[group], stream.object_rays[group]
-    a = load_point(candidates.corners, _corner_word(first, 0), FULL_ROWS)
-    b = load_point(candidates.corners, _corner_word(first, 1), FULL_ROWS)
-    c = load_point(candidates.corners, _corner_word(first, 2), FULL_ROWS)
-    isect = intersect(sheared, rays.near, rays.far, a, b, c)
-    if query.leave_surface:
-        used = used & ~starts_on(sheared.origin, stream.origin_errors[group], a, b, c)
-    hits, have_hit = movemask(isect.hit & used), 0
-    while hits:
-        index, hits = take_first(hits)
-        slot, triangle = candidates.slots[first + index], candidates.triangles[first + index]
-        ray, instance = stream.rays[slot], stream.instances[slot]
-        after, best = stream.after[slot], stream.best[slot]
-        best = keep_nearer(scene, ray.near, lane(isect, index), instance, triangle, after, best)
-        stream.best[slot] = best
-        tmax = minimum(best.rank, ray.far)
-        for level in range(2 * slot, 2 * slot + 2):
-            stream.limits[level] = scaled_tmax(stream.scales[level], tmax)
-        have_hit |= (best.tiebreak >= 0) << slot
-    return have_hit
-
-
-@inline
-def test_leaves(
-    stream: RayStream, waiting: int, candidates: Candidates, query: BatchQuery, scene: Scene
-) -> int:
-    """Gives slots that now have a hit."""
-    pending = candidates.pending
-    promising = count = have_hit = 0
-    while waiting:
-        slot, waiting = take_first(waiting)
-        pending[slot] = _edge_test_leaf(stream, slot)
-        promising |= (pending[slot] != 0) << slot
-    while promising:
-        waiting, promising = promising, 0
-        while waiting:
-            slot, waiting = take_first(waiting)
-            column, pending[slot] = take_first(pending[slot])
-            _push_candidate(stream, slot, column, candidates, count)
-            promising |= (pending[slot] != 0) << slot
-            count += 1
-    for first in range(0, count, WIDTH):
-        have_hit |= _test_candidates(stream, candidates, first, count, query, scene)
-    return have_hit
+    # Shorten the rays to their hits.
+    tmax, has_hit = minimum(best.rank, rays.far), best.tiebreak >= 0
+    for level in (BLAS_NODE, TLAS_NODE):
+        places = level * STREAM_SIZE + group
+        stream.limits[places] = convert(scaled_tmax(stream.scales[places], tmax), float32)
+    left = stream.candidates[group]
+    stream.candidates[group] = left = select(has_hit & query.any_hit, 0, left & left - 1)
+    return slots_where(left == 0, group), slots_where(has_hit, group)

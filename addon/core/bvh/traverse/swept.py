@@ -8,8 +8,18 @@ from numpy.typing import NDArray
 
 from ...elementwise import Number, any_of, select
 from ...jit.kernel_cache import array_of, inline, kernel
-from ...jit.simd import convert, lane, lane_numbers, movemask, reinterpret, splat, take_first
-from ...jit.span import Span, load, quadruples_at, stack_alloc
+from ...jit.simd import (
+    WIDTH,
+    convert,
+    lane,
+    lane_numbers,
+    minimum,
+    movemask,
+    reinterpret,
+    splat,
+    take_first,
+)
+from ...jit.span import Span, load, load_lane, quadruples_at, stack_alloc
 from ...pipeline import Ray, world_to_local
 from ...query import BEFORE_ALL, NO_HIT, LineWidth, RankedHit, origin_error, remaining
 from ...rays import HitRecords
@@ -17,9 +27,10 @@ from ...swept_spheres import intersect
 from ...swept_spheres.intersect import Frame, Key, Sphere
 from ...triangle import Intersection
 from ..node import NO_CHILD, STACK_SIZE, leaf_range, leaves_of, matrices_of, target_of
+from .ray_source import RAY_SOURCE, RaySource, read_rays
 from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene, keep_nearer, load_after
 from .single import enter, next_leaf
-from .stream_state import RAY_SOURCE, RaySource, finish_ray, read_ray, store_hit
+from .stream_state import store_hit
 
 for _, _function in inspect.getmembers(intersect, inspect.isfunction):
     if _function.__module__ == intersect.__name__:
@@ -99,8 +110,12 @@ def trace_swept(
     query: BatchQuery, found: HitRecords, _scratch: NDArray[np.uint8], start: int, end: int,
 ) -> None:  # fmt: skip
     stack = stack_alloc((0, float32(0.0)), STACK_SIZE)
+    zero = splat(0.0)
+    rays = stack_alloc(Ray((zero, zero, zero), (zero, zero, zero), zero, zero), 1)
     for row in range(start, end):
-        ray = finish_ray(source, read_ray(source, row))
+        if (row - start) % WIDTH == 0:
+            rays[0] = read_rays(source, minimum(convert(lane_numbers(), int64) + row, end - 1))
+        ray = load_lane(rays, (row - start) % WIDTH)
         after, best = BEFORE_ALL, NO_HIT
         if len(query.after.t):
             after = lane(load_after(scene, query.after, splat(row), splat(ray.near)), 0)
