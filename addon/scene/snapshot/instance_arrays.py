@@ -6,53 +6,26 @@ the persistent ids here are the same as there, and any rarer kind of instancer i
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any
 
 import numpy as np
 from bpy.types import Collection, Depsgraph, Mesh, Object
 
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from ..steps import Steps
+from .blocks import FIRST, Block, Layout
 from .instancers import nodes_output, shows_only_itself
-from .instances import ID_LEVELS, UNUSED_LEVEL, Instances, Occurrence, Visit, list_instances
+from .instances import ID_LEVELS, Instances, Occurrence, Visit, list_instances
 from .mesh import Indices, read
-from .transforms import IDENTITY, Chain, Transforms, matrix_of, placed, product
+from .transforms import IDENTITY, Transforms, matrix_of, placed, product
 
 # Blender hands out each mesh of a geometry as a copy, which other instancers cannot share.
 FEWEST_OF_OWN_MESHES = 1000
 
-_FIRST = np.zeros(1, np.int32)
-_TESSELLATED = {("CURVE", "NONE"), ("FONT", "NONE"), ("SURFACE", "NONE")}
-
 
 class UnusualInstancerError(Exception):
     """Only Blender's listing can tell its instances."""
-
-
-class Block(NamedTuple):
-    """Instances that are nested alike. An array with one entry stands for all of them."""
-
-    sources: list[Object | Mesh]  # evaluated
-    source_index: Indices
-    transforms: tuple[Transforms, ...] = ()  # outermost first
-    ids: tuple[Indices, ...] = ()  # innermost first
-
-    def within(self, transforms: Transforms, *ids: Indices) -> "Block":
-        """All of it at each of these transforms."""
-        size, times = len(self.source_index), transforms.shape[2]
-
-        def outer(array: Any) -> Any:
-            return array.repeat(size, axis=-1) if size > 1 and array.shape[-1] > 1 else array
-
-        def inner(array: Any) -> Any:
-            return np.tile(array, times) if array.shape[-1] > 1 else array
-
-        if len(self.ids) + len(ids) >= ID_LEVELS:
-            raise UnusualInstancerError
-        changes = transforms.shape != IDENTITY.shape or (transforms != IDENTITY).any()
-        chain = *[outer(transforms)] * bool(changes), *map(inner, self.transforms)
-        levels = *map(inner, self.ids), *map(outer, ids)
-        return Block(self.sources, np.tile(self.source_index, times), chain, levels)
 
 
 def find_instances(
@@ -71,148 +44,143 @@ def find_instances(
 
 
 class _InstanceArrays:
-    """For one state of the user's depsgraph."""
+    """For one state of the user's depsgraph. Objects and collections are evaluated ones."""
 
     def __init__(self, depsgraph: Depsgraph) -> None:
         self._depsgraph = depsgraph
-        self._collections: dict[Collection, tuple[Transforms, Block, Indices]] = {}
+        self._layouts: dict[Collection, Layout | None] = {}  # None if it is unusual
         self._geometries: list[Any] = []  # they own their meshes, whose addresses must stay apart
 
     def instances(self, owner: Object, evaluated: Object, visit: Visit) -> Instances:
-        blocks = self._blocks(owner, evaluated)
-        ordinals: dict[Object | Mesh, int] = {}
-        indices = [
-            np.array(
-                [ordinals.setdefault(each, len(ordinals)) for each in block.sources], np.int32
-            )[block.source_index]
-            for block in blocks
-        ]
-        ids = np.full((sum(map(len, indices)), ID_LEVELS), UNUSED_LEVEL, np.int32)
-        has_meshes = any(isinstance(each, Mesh) for each in ordinals)
-        if has_meshes and any(slot.link == "OBJECT" for slot in evaluated.material_slots):
-            raise UnusualInstancerError
-        if has_meshes and evaluated.type == "MESH" and len(ids) < FEWEST_OF_OWN_MESHES:
-            raise UnusualInstancerError
-        start = 0
-        for block in blocks:
-            rows = ids[start : (start := start + len(block.source_index))]
-            for level, column in enumerate(block.ids):
-                rows[:, level] = column
-            if not block.ids:
-                rows[:] = -1
-
-        for source, ordinal in ordinals.items():
+        _require(evaluated.show_instancer_for_viewport or owner.visible_get())
+        if collection := _collection_of(evaluated):
+            layout = self._of_collection(collection)
+        else:
+            layout = self._of_geometry(evaluated)
+        for ordinal, source in enumerate(layout.sources):
             if source == evaluated:
                 at = Occurrence.of(evaluated, owner)
             elif isinstance(source, Object):
                 at = Occurrence(source, source, evaluated, source.original, owner, ordinal)
             else:
                 instancer = owner if evaluated.type == "MESH" else None
-                at = Occurrence(
-                    evaluated, evaluated, evaluated, owner, instancer, ordinal, mesh=source
-                )
+                at = Occurrence.of(evaluated, owner)
+                at = at._replace(instancer=instancer, ordinal=ordinal, mesh=source)
             visit(owner, at)
-        chains = tuple(Chain(len(each.source_index), each.transforms) for each in blocks)
-        matrices = placed(matrix_of(evaluated), chains)
-        return Instances(np.concatenate([_FIRST[:0], *indices]), matrices, ids, chains)
+        matrices = placed(matrix_of(evaluated), layout.chains)
+        return Instances(layout.source_index, matrices, layout.ids, layout.chains)
 
-    def _blocks(self, owner: Object, evaluated: Object) -> list[Block]:
-        kind, shows_itself = (
-            (evaluated.type, evaluated.instance_type),
-            evaluated.show_instancer_for_viewport,
-        )
-        geometry = nodes_output(evaluated)
-        if evaluated.particle_systems or not (shows_itself or owner.visible_get()):
+    def _of_collection(self, collection: Collection) -> Layout:
+        if collection not in self._layouts:
+            self._layouts[collection], offset = None, _offset_of(collection)
+            members = self._members(collection, 0)
+            self._layouts[collection] = Layout.of([each.within(offset) for each in members])
+        if (layout := self._layouts[collection]) is None:
             raise UnusualInstancerError
-        if kind == ("MESH", "NONE") and geometry:
-            return [Block([evaluated], _FIRST)] * shows_itself + self._instanced_by(geometry)
-        if kind == ("EMPTY", "COLLECTION") and evaluated.instance_collection and not geometry:
-            offset, members, places = self._members(evaluated.instance_collection)
-            return [members._replace(ids=(places,)).within(offset)]
-        if kind in _TESSELLATED and owner.mode == "OBJECT" and not geometry:
+        return layout
+
+    def _of_geometry(self, evaluated: Object) -> Layout:
+        _require(evaluated.instance_type == "NONE" and not evaluated.particle_systems)
+        if geometry := nodes_output(evaluated):
+            _require(evaluated.type == "MESH")
+            own = [Block([evaluated])] if evaluated.show_instancer_for_viewport else []
+            layout = Layout.of(own + self._instanced_by(geometry, 0))
+        else:
+            _require(evaluated.type in ("CURVE", "FONT", "SURFACE") and evaluated.mode == "OBJECT")
             self._geometries.append(geometry := evaluated.evaluated_geometry())
-            if geometry.instances_pointcloud() is None:
-                return [Block([mesh], _FIRST)] if (mesh := geometry.mesh) else []
-        raise UnusualInstancerError
+            _require(geometry.instances_pointcloud() is None)
+            layout = Layout.of([Block([mesh])] if (mesh := geometry.mesh) else [])
+        if any(isinstance(each, Mesh) for each in layout.sources):
+            _require(all(slot.link == "DATA" for slot in evaluated.material_slots))
+            _require(evaluated.type != "MESH" or len(layout.ids) >= FEWEST_OF_OWN_MESHES)
+        return layout
 
-    def _instanced_by(self, geometry: Any, *ids: Indices) -> list[Block]:
-        """`ids` go outside the instances' own."""
+    def _instanced_by(self, geometry: Any, depth: int, *ids: Indices) -> list[Block]:
+        """`ids` go outside the instances' own, and `depth` counts the levels outside those."""
         self._geometries.append(geometry)
-        if geometry.curves or geometry.pointcloud or geometry.volume or geometry.grease_pencil:
-            raise UnusualInstancerError
+        others = geometry.curves, geometry.pointcloud, geometry.volume, geometry.grease_pencil
+        _require(not any(others) and (depth := depth + len(ids) + 1) < ID_LEVELS - 1)
         if not (points := geometry.instances_pointcloud()):
             return []
-        attributes, blocks = points.attributes, []
+        own_ids, attributes, blocks = _ids_of(points), points.attributes, []
         index = read(attributes[".reference_index"].data, "value", np.int32)
-        transforms, own_ids = (
-            read(attributes["instance_transform"].data, "value", np.float32, 4, 4),
-            _ids_of(points),
-        )
-        order = np.argsort(index, kind="stable")
-        groups = np.split(order, np.bincount(index).cumsum()[:-1])
+        transposed = read(attributes["instance_transform"].data, "value", np.float32, 4, 4)
+        groups = np.split(np.argsort(index, kind="stable"), np.bincount(index).cumsum()[:-1])
         for reference, rows in zip(geometry.instance_references(), groups, strict=False):
             if reference is not None and len(rows):
-                blocks += self._placed(
-                    reference, transforms.take(rows, axis=0).T.copy(), (own_ids[rows], *ids)
-                )
+                transforms = transposed.take(rows, axis=0).T.copy()
+                if isinstance(reference, Collection):
+                    transforms = product(transforms, _offset_of(self._evaluated(reference)))
+                inner = self._referred_to(reference, depth)
+                blocks += [each.within(transforms, own_ids[rows], *ids) for each in inner]
         return blocks
 
-    def _placed(
-        self, reference: Any, transforms: Transforms, ids: tuple[Indices, ...]
-    ) -> list[Block]:
+    def _referred_to(self, reference: Any, depth: int) -> list[Block]:
         if isinstance(reference, Object):
-            inner = [Block([self._source(reference)], _FIRST)]
-        elif isinstance(reference, Collection):
-            offset, members, _ = self._members(reference.original.evaluated_get(self._depsgraph))
-            inner, transforms = (
-                [members._replace(ids=(2 * members.source_index,))],
-                product(transforms, offset),
-            )
-        elif mesh := reference.mesh:
-            if mesh.is_editmode:
-                raise UnusualInstancerError
-            inner = [
-                Block([mesh], _FIRST, (), (_FIRST,)),
-                *self._instanced_by(reference, _FIRST + 1),
-            ]
-        else:
-            inner = self._instanced_by(reference)
-        return [each.within(transforms, *ids) for each in inner]
+            return [Block([_plain(self._evaluated(reference))])]
+        if isinstance(reference, Collection):
+            return self._members(self._evaluated(reference), depth, by_nodes=True)
+        if not (mesh := reference.mesh):
+            return self._instanced_by(reference, depth)
+        _require(not mesh.is_editmode)
+        return [Block([mesh], ids=(FIRST,)), *self._instanced_by(reference, depth, FIRST + 1)]
 
-    def _members(self, collection: Collection) -> tuple[Transforms, Block, Indices]:
-        """Its offset, the objects that viewports show, and their places among all its objects."""
-        if collection not in self._collections:
-            if any(each.hide_viewport for each in (collection, *collection.children_recursive)):
-                raise UnusualInstancerError
-            shown = {
-                i: self._source(ob)
-                for i, ob in enumerate(collection.all_objects)
-                if not ob.hide_viewport
-            }
-            matrices = np.array([matrix_of(each) for each in shown.values()], np.float32).reshape(
-                -1, 4, 4
-            )
-            index, offset = np.arange(len(shown), dtype=np.int32), IDENTITY.copy()
-            offset[:3, 3, 0] -= collection.instance_offset
-            members = Block(list(shown.values()), index, (matrices.transpose(1, 2, 0),))
-            self._collections[collection] = offset, members, np.array(list(shown), np.int32)
-        return self._collections[collection]
+    def _members(self, collection: Collection, depth: int, by_nodes: bool = False) -> list[Block]:
+        """The first block has its plain objects, and the others what its empties instance."""
+        _require(depth < ID_LEVELS - 1)
+        _require(not any(c.hide_viewport for c in (collection, *collection.children_recursive)))
+        shown = {id_: ob for id_, ob in enumerate(collection.all_objects) if not ob.hide_viewport}
+        if by_nodes:  # which give each shown object two ids, the second for what it instances
+            shown = dict(zip(count(0, 2), shown.values()))
+        plain, nested = {}, []
+        for id_, member in shown.items():
+            if not (inner := _collection_of(member)):
+                plain[id_] = _plain(member)
+                continue
+            space = product(matrix_of(member)[..., None], _offset_of(inner))
+            first, *deeper = self._members(inner, depth + 1)
+            first = first._replace(transforms=(product(space, *first.transforms),))
+            nested.append(first.within(IDENTITY, outer_id := FIRST + id_ + by_nodes))
+            nested += [each.within(space, outer_id) for each in deeper]
+        matrices = np.array([matrix_of(each) for each in plain.values()], np.float32)
+        index, ids = np.arange(len(plain), dtype=np.int32), np.array(list(plain), np.int32)
+        transforms = matrices.reshape(-1, 4, 4).transpose(1, 2, 0)
+        return [Block(list(plain.values()), index, (transforms,), (ids,)), *nested]
 
-    def _source(self, ob: Object) -> Object:
-        source = ob.original.evaluated_get(self._depsgraph)
-        if not (
-            source.is_evaluated and source.show_instancer_for_viewport and shows_only_itself(source)
-        ):
-            raise UnusualInstancerError
-        return source
+    def _evaluated(self, data: Any) -> Any:
+        return data.original.evaluated_get(self._depsgraph)
+
+
+def _require(is_usual: bool) -> None:
+    if not is_usual:
+        raise UnusualInstancerError
+
+
+def _plain(source: Object) -> Object:
+    _require(source.is_evaluated and source.show_instancer_for_viewport)
+    _require(shows_only_itself(source))
+    return source
+
+
+def _collection_of(evaluated: Object) -> Collection | None:
+    is_empty = evaluated.type == "EMPTY" and not evaluated.modifiers
+    return (
+        evaluated.instance_collection
+        if is_empty and evaluated.instance_type == "COLLECTION"
+        else None
+    )
+
+
+def _offset_of(collection: Collection) -> Transforms:
+    offset = IDENTITY.copy()
+    offset[:3, 3, 0] -= collection.instance_offset
+    return offset
 
 
 def _ids_of(points: Any) -> Indices:
-    ids = points.attributes.get("id")
-    if ids is None:
+    if (ids := points.attributes.get("id")) is None:
         return np.arange(len(points.points), dtype=np.int32)
-    if ids.data_type == "INT":
-        values = read(ids.data, "value", np.int32)
-        if np.diff(np.sort(values)).all():  # or Blender replaces the repeats with random numbers
-            return values
-    raise UnusualInstancerError
+    _require(ids.data_type == "INT")
+    values = read(ids.data, "value", np.int32)
+    _require(bool(np.diff(np.sort(values)).all()))  # Blender replaces repeats with random numbers
+    return values

@@ -20,7 +20,7 @@ from .mesh import Indices, read
 from .prototypes import Prototype, PrototypeReader, display_of, materials_of
 from .transforms import Chain, matrix_of, placed
 
-FEWEST_MOVED_AS_ARRAY = 1000
+FEWEST_CHECKED_FOR_CHAINS = 1000
 FEWEST_READ_IN_BULK = 500
 
 _ONLY_ROW, _NO_ID = np.zeros(1, np.int32), np.full((1, ID_LEVELS), -1, np.int32)
@@ -157,12 +157,11 @@ class ObjectReader:
             if len(kept) and kept[-1] - kept[0] < len(kept):  # as for all but the instancer itself
                 kept = slice(kept[0], kept[-1] + 1)
             index = (np.cumsum(has_faces, dtype=np.int32) - 1)[index[kept]]
-        scatter = None
-        if len(index) >= FEWEST_MOVED_AS_ARRAY and not self._evaluation:
-            chains = chains or _flat_chains(instancer, matrices)
-            scatter = chains and Scatter(chains, kept, display_of(instancer))
+        if not chains and len(index) >= FEWEST_CHECKED_FOR_CHAINS and not self._evaluation:
+            chains = _flat_chains(instancer, matrices)
+        scatter = Scatter(chains, kept, display_of(instancer)) if chains else None
         return ObjectCopy(
-            self._evaluation, prototypes, index, matrices[kept], ids[kept], None, scatter or None
+            self._evaluation, prototypes, index, matrices[kept], ids[kept], None, scatter
         )
 
 

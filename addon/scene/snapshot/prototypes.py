@@ -105,11 +105,9 @@ class PrototypeReader:
         address = (source if is_hair else data).as_pointer()
         key = (address, original) if renumbered else address
         if key not in self._meshes:
-            if (
-                earlier
-                and not reshaped
-                and (earlier.object, earlier.address) == (original, address)
-            ):
+            is_only_mesh = stand_in and instancer is None  # a copy, which is at any address
+            holds = earlier and not reshaped and earlier.object == original
+            if earlier and holds and (is_only_mesh or earlier.address == address):
                 self._meshes[key] = earlier.mesh
             elif not is_mesh:
                 self._meshes[key] = self._read_swept(at, earlier.mesh if earlier else None)
@@ -166,7 +164,7 @@ def materials_of(shown: Object, stand_in: Mesh | None = None) -> tuple[Material 
 
 def display_of(evaluated: Object) -> object:
     """All that an instancer's rows take from it, and that can change without its geometry."""
-    collection, slots = evaluated.instance_collection, evaluated.material_slots
+    collection, slots = evaluated.instance_collection, evaluated.material_slots[:]
     used = collection and collection.original, [(each.link, each.material) for each in slots]
     return name_of(evaluated), _switches(evaluated), evaluated.original.mode, used
 

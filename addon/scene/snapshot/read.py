@@ -32,8 +32,10 @@ def read_viewport(depsgraph: Depsgraph, previous: Snapshot, edits: Edits | None)
     reader = ObjectReader(depsgraph, earlier, edits.reshaped)
     stale = [each for each in owners if each in outdated] if relist else list(outdated)
     changes: dict[Object, ObjectCopy | None] = dict.fromkeys(stale)
-    for owner in changes.keys() & (previous.instancers - through_sources):
-        changes[owner] = reader.moved(owner)
+    for owner in stale:
+        if earlier[owner].scatter and owner not in through_sources:
+            changes[owner] = reader.moved(owner)
+            yield
     if relist:  # new objects come last, so that they find the meshes that they share
         changes.update((each, None) for each in owners if each not in earlier)
     yield

@@ -1,5 +1,6 @@
 """Every surface of a scene at one moment, copied so that it outlives the depsgraph."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
@@ -71,8 +72,13 @@ class Snapshot:
         return self._joined("instance_ids")
 
     @cached_property
-    def instancers(self) -> set[Object]:
-        return {owner for owner, each in self.copies.items() if each.sources is not None}
+    def _instancers(self) -> dict[frozenset[Object], list[Object]]:
+        """By what they instance, which thousands of empties may share."""
+        groups = defaultdict(list)
+        for owner, each in self.copies.items():
+            if each.sources is not None:
+                groups[each.sources].append(owner)
+        return groups
 
     @cached_property
     def _starts(self) -> tuple[list[int], list[int]]:
@@ -127,8 +133,9 @@ class Snapshot:
         """The objects that the edits outdate although Blender may not report them."""
         found = {
             owner
-            for owner in self.instancers
-            if edits.collections or not edits.objects.isdisjoint(self.copies[owner].sources or ())
+            for sources, owners in self._instancers.items()
+            if edits.collections or not edits.objects.isdisjoint(sources)
+            for owner in owners
         }
         if edits.materials:
             used = (
@@ -168,7 +175,7 @@ class Snapshot:
 
 
 def _has_rows_of(new: ObjectCopy | None, old: ObjectCopy | None) -> bool:
-    if new is None or old is None or (new.sources is None) != (old.sources is None):
+    if new is None or old is None or new.sources != old.sources:
         return False
     return len(new.prototypes) == len(old.prototypes) and all(
         ours is theirs or np.array_equal(ours, theirs)

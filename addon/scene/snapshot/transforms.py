@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Transforms = NDArray[np.float32]  # indexed [row, column, instance]; one instance may stand for all
 
+CHUNK = 4096  # instances multiplied at a time, to stay in the processor's cache
 IDENTITY: Transforms = np.eye(4, dtype=np.float32)[..., None]
 
 
@@ -37,7 +38,11 @@ def placed(matrix: NDArray[np.float32], chains: Sequence[Chain]) -> NDArray[np.f
 
 @np.errstate(all="ignore")
 def product(left: Transforms, right: Transforms) -> Transforms:
-    (a, b, c, d), result = right, np.empty(np.broadcast_shapes(left.shape, right.shape), np.float32)
-    for row, (x, y, z, w) in zip(result, left, strict=True):
-        np.add(x * a + y * b, z * c + w * d, out=row)
+    result = np.empty((4, 4, right.shape[2] if left.shape[2] == 1 else left.shape[2]), np.float32)
+    for start in range(0, result.shape[2], CHUNK):
+        some = slice(start, start + CHUNK)
+        a, b = (each[..., some] if each.shape[2] > 1 else each for each in (left, right))
+        terms = a.swapaxes(0, 1)[:, :, None] * b[:, None]
+        pairs = terms[::2] + terms[1::2]
+        np.add(pairs[0], pairs[1], out=result[..., some])
     return result

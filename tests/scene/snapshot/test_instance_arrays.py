@@ -24,6 +24,25 @@ def kit():
     return props
 
 
+def nested_kits(levels=2):
+    inner = kit()
+    for level in range(levels):
+        outer = configure(scenes.collection(linked=False), instance_offset=(0.1, level, 0.2))
+        scenes.instance(inner, into=outer, **TURNED, show_instancer_for_viewport=False)
+        scenes.instance(inner, into=outer, hide_viewport=True)
+        scenes.instance(inner, into=outer, rotation_euler=(1, 2, 3))
+        if level:
+            scenes.plane(into=outer, **TURNED)
+        inner = outer
+    return inner
+
+
+def outlined_inner_instancer():
+    outer = scenes.collection(linked=False)
+    scenes.instance(kit(), into=outer, display_type="BOUNDS", visible_camera=False)
+    return scenes.instance(outer)
+
+
 def source(**values):
     return scenes.cube("Source", into=scenes.collection(linked=False), **TURNED, **values)
 
@@ -82,6 +101,9 @@ def hidden_inner_collection():
 
 AS_ARRAYS = {
     "collection": lambda: scenes.instance(kit(), **TURNED),
+    "nested collections": lambda: scenes.instance(nested_kits(), **TURNED),
+    "outlined inner instancer": outlined_inner_instancer,
+    "nested collection info": scatter(lambda nodes: nodes("CollectionInfo", nested_kits())),
     "empty collection": lambda: scenes.instance(scenes.collection(linked=False)),
     "object": scatter(an_object),
     "no ground": scatter(an_object, show_instancer_for_viewport=False),
@@ -130,7 +152,7 @@ def test_rows_are_those_of_blender_s_listing(kind, monkeypatch):
     instancer = (AS_ARRAYS | LISTED)[kind]()
     with monkeypatch.context() as patch:
         patch.setattr(instance_arrays, "FEWEST_OF_OWN_MESHES", 0)
-        patch.setattr(objects, "FEWEST_MOVED_AS_ARRAY", 0)
+        patch.setattr(objects, "FEWEST_CHECKED_FOR_CHAINS", 0)
         if kind in AS_ARRAYS:
             patch.setattr(instance_arrays, "list_instances", None)
         start = instancer.location.copy()
@@ -150,13 +172,15 @@ def test_rows_are_those_of_blender_s_listing(kind, monkeypatch):
     [
         lambda empty: configure(empty, instance_collection=source().users_collection[0]),
         lambda empty: configure(empty, instance_type="NONE"),
+        lambda empty: configure(empty, name="Renamed", location=(0, 0, 1)),
+        lambda empty: configure(empty, display_type="WIRE"),
+        lambda empty: configure(empty, visible_camera=False),
         lambda empty: configure(empty.instance_collection, instance_offset=(0, 0, 1)),
         lambda empty: configure(bpy.data.objects["Cutter"], hide_viewport=False),
         lambda empty: configure(bpy.data.objects["Cube"], location=(0, 0, 1)),
     ],
 )
-def test_a_large_collection_instance_follows_more_than_its_matrix(edit, monkeypatch):
-    monkeypatch.setattr(objects, "FEWEST_MOVED_AS_ARRAY", 0)
+def test_a_collection_instance_follows_more_than_its_matrix(edit):
     empty = scenes.instance(kit())
     before = rows()
     edit(empty)
