@@ -48,6 +48,11 @@ def by_mesh(targets: Targets) -> dict[Mesh, Indices]:
     return {mesh: union_of(each) for mesh, each in groups.items()}
 
 
+def united(first: Targets, second: Targets) -> Targets:
+    both = {each: union_of([first[each], second[each]]) for each in first.keys() & second.keys()}
+    return first | second | both
+
+
 def is_read_only(mesh: Mesh) -> bool:
     return not mesh.is_editable or mesh.override_library is not None
 

@@ -1,6 +1,7 @@
 """Box, lasso and circle selection."""
 
 import math
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import CollectionProperty, EnumProperty, IntProperty
@@ -20,42 +21,46 @@ from .shared import (
     refuse,
 )
 
+if TYPE_CHECKING:
+    from ...selection.targets import Targets
+
 SHAPES = (
     ("BOX", "Box", "Drag a rectangle"),
     ("LASSO", "Lasso", "Draw a free outline"),
     ("CIRCLE", "Circle", "Paint with a round brush"),
 )
 PATH_SPACING = 3  # pixels
+PAINTING_MODES = ("SET", "ADD", "SUB")  # the others need the whole stroke
 
 
 class Marquee(Activity):
     """The shape being dragged."""
 
-    def __init__(self, context: Context, shape: str, radius: int, start: Pixel) -> None:
+    def __init__(self, context: Context, shape: Shape, paints: bool) -> None:
         super().__init__()
         self.region, self.mode = context.region, context.mode
-        self.shape, self.radius, self.path = shape, radius, [start]
+        self.shape, self.path, self.paints = shape, shape.path, paints
         self.add_drawing("POST_PIXEL", self._draw)
 
     def extend(self, pixel: Pixel) -> None:
-        if self.shape == "BOX":
+        if self.shape.kind == "BOX":
             self.path[1:] = [pixel]
         elif math.dist(pixel, self.path[-1]) >= PATH_SPACING:
             self.path.append(pixel)
 
     def move_end_to(self, pixel: Pixel) -> None:
         right, up = pixel[0] - self.path[-1][0], pixel[1] - self.path[-1][1]
-        self.path = [(x + right, y + up) for x, y in self.path]
+        self.path[:] = [(x + right, y + up) for x, y in self.path]
 
     def _draw(self) -> None:
         from ..draw import screen
 
         if bpy.context.region != self.region:
             return
-        if self.shape == "CIRCLE":
-            screen.draw_stroke(self.path, self.radius)
+        if self.shape.kind == "CIRCLE":
+            screen.draw_stroke(self.path[-1:] if self.paints else self.path, self.shape.radius)
         else:
-            screen.draw_marquee(Shape(self.shape, self.path).polygon())
+            screen.draw_marquee(self.shape.polygon())
 
 
 class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
@@ -86,52 +91,79 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
         start = pixel_of(event)
         if event.value == "CLICK_DRAG":
             start = event.mouse_prev_press_x - region.x, event.mouse_prev_press_y - region.y
-        self._marquee = Marquee(context, self.shape, self.radius, start)
-        self._marquee.extend(pixel_of(event))
+        paints = self.shape == "CIRCLE" and self.mode in PAINTING_MODES
+        self._marquee = Marquee(context, Shape(self.shape, [start], self.radius), paints)
         self._button, self._is_moving = event.type, False
+        self._painted: Targets = {}
+        self._outcome = {"CANCELLED"}
         context.window_manager.modal_handler_add(self)
-        region.tag_redraw()
+        self._follow(context, event)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[str]:
         marquee = self._marquee
         is_interrupted = context.region_data is None or context.mode != marquee.mode
         is_cancelled = event.type in ("ESC", "RIGHTMOUSE") and event.value == "PRESS"
-        if is_interrupted or is_cancelled:
+        if is_interrupted or is_cancelled or Marquee.current is not marquee:
             self.cancel(context)
-            return {"CANCELLED"}
+            return self._outcome  # what was painted stays, as with Blender's circle
 
         if event.type == "SPACE":
-            self._is_moving = event.value == "PRESS"
+            self._is_moving = event.value == "PRESS" and not marquee.paints
         elif event.type in ("MOUSEMOVE", "INBETWEEN_MOUSEMOVE"):
-            (marquee.move_end_to if self._is_moving else marquee.extend)(pixel_of(event))
-            context.region.tag_redraw()
+            self._follow(context, event)
         elif event.type == self._button and event.value == "RELEASE":
             Marquee.stop()
-            for pixel in marquee.path:
-                self.path.add().loc = pixel
             # An area over millions of triangles can take seconds.
             context.window.cursor_modal_set("WAIT")
             try:
-                return self._select(context, by_mouse=True)
+                self._select_rest(context)
             finally:
                 context.window.cursor_modal_restore()
+            return self._outcome
         return {"RUNNING_MODAL"}
 
     def cancel(self, _context: Context) -> None:
         Marquee.stop()
 
     def execute(self, context: Context) -> set[str]:
-        return self._select(context, by_mouse=False)
+        self._painted = {}
+        path = [tuple(point.loc) for point in self.path]
+        return self._select(context, path, self.mode, by_mouse=False)
 
-    def _select(self, context: Context, by_mouse: bool) -> set[str]:
+    def _follow(self, context: Context, event: Event) -> None:
+        marquee = self._marquee
+        (marquee.move_end_to if self._is_moving else marquee.extend)(pixel_of(event))
+        # Moves that queue up behind a slow step come as in-between ones, and make one step.
+        if marquee.paints and event.type != "INBETWEEN_MOUSEMOVE":
+            self._select_rest(context)
+        context.region.tag_redraw()
+
+    def _select_rest(self, context: Context) -> None:
+        """With the part of the marquee that is not in `path` yet."""
+        done, path = len(self.path), self._marquee.path
+        if done == len(path):
+            return
+        for pixel in path[done:]:
+            self.path.add().loc = pixel
+        goes_on = done and self.mode == "SET" and context.mode != "OBJECT"
+        outcome = self._select(context, path[max(done - 1, 0) :], "ADD" if goes_on else self.mode)
+        if "FINISHED" in outcome:
+            self._outcome = outcome
+
+    def _select(
+        self, context: Context, path: list[Pixel], mode: str, by_mouse: bool = True
+    ) -> set[str]:
+        from ...selection.targets import united
         from ..targeting.drag import targets_in
         from .selecting import finish
 
-        path = [tuple(point.loc) for point in self.path]
         try:
             check_element(context, self.element)
             targets = targets_in(context, Shape(self.shape, path, self.radius), self.element)
         except PICK_ERRORS as error:
+            Marquee.stop()
             return refuse(self, error)
-        return finish(context, targets, self.mode, self.element, False, by_mouse)
+        if context.mode == "OBJECT":  # where what becomes of an object depends on all its picks
+            targets = self._painted = united(self._painted, targets)
+        return finish(context, targets, mode, self.element, False, by_mouse)

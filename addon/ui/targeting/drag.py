@@ -16,7 +16,7 @@ from ...queries.seen_flags import Goal
 from ...queries.visible_faces import Coverage
 from ...scene.snapshot.mesh import union_of
 from ...scene.snapshot.prototypes import Prototype
-from ...selection.targets import NO_ELEMENTS, Targets, is_read_only
+from ...selection.targets import NO_ELEMENTS, Targets, is_read_only, united
 from ..shape import Shape
 from . import builtin_select
 from .selectable import Selectable
@@ -92,10 +92,9 @@ def _with_those_on_screen(
     objects = context.objects_in_mode if selectable.is_editing else _objects_near(query, area)
     shown = selectable.elements(objects, "FACE" if element == "OBJECT" else element)
     on_screen = inside(shown, query.view, area, selectable.is_seen, shape.kind == "CIRCLE")
-    for each, indices in on_screen.items():
-        both = np.union1d(found.get(each, NO_ELEMENTS), indices)
-        found[each] = NO_ELEMENTS if element == "OBJECT" else both
-    return found
+    return united(
+        found, dict.fromkeys(on_screen, NO_ELEMENTS) if element == "OBJECT" else on_screen
+    )
 
 
 def _area_of(shape: Shape, size: tuple[int, int]) -> Area:

@@ -66,6 +66,32 @@ def check_the_mode_buttons_and_the_circle(artist):
     assert selected_faces(grid) == {2, 3, 4, 5}
 
 
+def check_the_circle_paints_as_it_moves_and_is_one_undo_step(artist):
+    grid = scenes.grid(cuts=4, size=2)
+    row = [artist.pixel_of((x, -1.5, 0)) for x in (-1.5, -0.5, 0.5)]
+    for mode in ("OBJECT", "EDIT"):
+        scenes.enter(mode, bpy.data.objects["Grid"])
+        yield from artist.run(bpy.ops.ed.undo_push)
+        yield from artist.take_tool()
+        scenes.configure(artist.setting("select_area"), shape="CIRCLE", radius=8)
+        yield from artist.move(artist.middle)
+        yield from artist.gesture([artist.pixel_of((1.5, 1.5, 0))])
+        yield from artist.begin_drag(row[:2])
+        grid = bpy.data.objects["Grid"]
+        assert selected_faces(grid) == {0, 1}
+        if mode == "OBJECT":
+            yield from until(lambda: _tinted() == {"Grid": 4})
+        yield from artist.move(row[2])
+        assert selected_faces(grid) == {0, 1, 2}
+        yield from artist.press("ESC")
+        artist.send("LEFTMOUSE", "RELEASE")
+        yield from artist.drag(row[1:], "ctrl")
+        assert selected_faces(grid) == {0}
+        for faces in ({0, 1, 2}, {15}):
+            yield from artist.press("Z", "ctrl")
+            assert selected_faces(bpy.data.objects["Grid"]) == faces
+
+
 def check_the_element_follows_the_select_mode(artist):
     scenes.enter("EDIT", scenes.cube())
     yield from artist.take_tool()
