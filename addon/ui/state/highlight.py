@@ -7,17 +7,15 @@ from bpy.types import Context
 from mathutils import Vector
 
 from ...results.hit import Hit
+from ...scene.names import name_of
 from ..draw.clipping import Floats, cut_edges, cut_triangles, planes_of
 from ..draw.readout import Readout, measures_of
 from ..operators.shared import Pixel
 from ..targeting.click import aim_at
+from ..targeting.line_drawings import BOX_EDGES, NO_LINES
+from ..targeting.surfaceless import drawing_at
 
 NO_TRIANGLES: Floats = np.empty((0, 3, 3))
-NO_EDGES: Floats = np.empty((0, 2, 3))
-# Pairs of corners of `Object.bound_box`.
-BOX_EDGES = np.reshape(
-    [0, 1, 1, 2, 2, 3, 3, 0, 4, 5, 5, 6, 6, 7, 7, 4, 0, 4, 1, 5, 2, 6, 3, 7], (-1, 2)
-)
 
 
 @dataclass(frozen=True)
@@ -42,17 +40,21 @@ def highlight_at(
 ) -> Highlight | None:
     """The work of one mouse move. The arguments are those of `aim_at`."""
     aim = aim_at(context, pixel, element, skip, waits)
-    hit = aim.hit
+    hit, planes = aim.hit, planes_of(context)
+    asks = context.mode == "OBJECT" and skip is None
+    if asks and (drawing := drawing_at(context, pixel, over_surface=hit is not None)):
+        name = [("Object", name_of(drawing.object))]
+        return Highlight(NO_TRIANGLES, cut_edges(drawing.lines, planes), None, None, name, 0, True)
     if aim.object is None and aim.is_final:
         return None
-    triangles, edges = NO_TRIANGLES, NO_EDGES if aim.lines is None else aim.lines
+    triangles = NO_TRIANGLES
+    edges: Floats = NO_LINES if aim.lines is None else aim.lines
     if hit and element == "OBJECT" and hit.object != hit.instancer:
         edges = _bounds_of(context, hit)
     elif hit and aim.lines is None:
         triangles, edges = hit.outline()
     rows = [("Pick Through", f"{aim.skip + 1} of {aim.layers}")] if aim.layers else []
     rows += aim.identity(element) + (measures_of(hit) if hit else [])
-    planes = planes_of(context)
     shown = cut_triangles(triangles, planes), cut_edges(edges, planes)
     return Highlight(*shown, hit and hit.location, hit and hit.normal, rows, aim.skip, aim.is_final)
 

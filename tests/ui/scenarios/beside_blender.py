@@ -2,10 +2,13 @@
 
 import itertools
 import random
+from functools import partial
 
 import bmesh
 import bpy
-from artist import keymap, selected_names
+from artist import keymap, selected_faces, selected_names, until
+from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
+from mathutils import Vector
 
 import scenes
 
@@ -14,10 +17,10 @@ MODIFIERS = [(), ("shift",), ("ctrl",), ("shift", "ctrl")]
 KINDS = {"FACE": "faces", "EDGE": "edges", "VERT": "verts"}
 
 
-def _gestures(artist, seed, spots, corners, buttons):
+def _gestures(artist, seed, spots, corners, buttons, count=GESTURES):
     """Clicks on the spots, and boxes and lassos between the corners."""
     chance, (select, other) = random.Random(seed), buttons
-    for step in range(GESTURES):
+    for step in range(count):
         held = chance.choices(MODIFIERS, (2, 4, 1, 1) if step % 2 else (2, 3, 2, 1))[0]
         if step % 2:
             x, y = artist.pixel_of(chance.choice(spots))
@@ -31,22 +34,47 @@ def _gestures(artist, seed, spots, corners, buttons):
         yield path, *((("ctrl",), other) if is_lasso else (held, "LEFTMOUSE"))
 
 
-def _compare(artist, gestures, element, clear, state):
-    gestures, states = list(gestures), {}
-    for tool in ("builtin.select_box", "raypick.pick"):
-        yield from artist.run(clear, action="DESELECT")
-        yield from artist.take_tool(tool)
-        if tool == "raypick.pick":
-            yield from artist.move(artist.empty_spot)
-            artist.setting("select").element = element
-        states[tool] = []
-        for path, held, button in gestures:
+def _compare(artist, gestures, element, clear, state, theirs="builtin.select_box"):
+    """Gives the number of clicks that were about a face, where Blender's is about its object."""
+    gestures, objects = list(gestures), bpy.context.view_layer.objects
+    ours, about_faces, active = [], {}, objects.active
+    yield from artist.run(clear, action="DESELECT")
+    yield from artist.take_tool()
+    yield from artist.move(artist.empty_spot)
+    artist.setting("select").element = element
+    for step, (path, held, button) in enumerate(gestures):
+        target, others = _other_picks(artist, path[0]) if held and len(path) == 1 else (None, ())
+        before, last = selected_names(), artist.last_pick()
+        yield from artist.gesture(path, *held, button=button)
+        ours.append(state())
+        if others and artist.last_pick() is not last:
+            assert (selected_names(), _other_picks(artist, path[0])) == (before, (target, others))
+            about_faces[step] = objects.active
+
+    yield from artist.run(clear, action="DESELECT")
+    yield from artist.take_tool(theirs)
+    objects.active = active
+    for step, (path, held, button) in enumerate(gestures):
+        if step in about_faces:
+            objects.active = about_faces[step]
+        else:
             yield from artist.gesture(path, *held, button=button)
-            states[tool].append(state())
-    theirs, ours = states.values()
-    assert len(set(map(frozenset, theirs))) >= 4, theirs
-    for step, gesture in enumerate(gestures):
-        assert ours[step] == theirs[step], (element, step, gesture, ours, theirs)
+        assert ours[step] == state(), (element, step, gestures[step], ours, state())
+    assert len(set(map(frozenset, ours))) >= 4, ours
+    return len(about_faces)
+
+
+def _other_picks(artist, pixel):
+    """In Object Mode, the selected object at a pixel, and its picks but for the face there."""
+    view = artist.region, artist.region.data, pixel
+    _, _, _, face, target, _ = bpy.context.scene.ray_cast(
+        bpy.context.evaluated_depsgraph_get(),
+        region_2d_to_origin_3d(*view, clamp=100),
+        region_2d_to_vector_3d(*view),
+    )
+    if not (target and target.name.startswith("Many") and target.select_get()):
+        return None, ()
+    return target, selected_faces(target) - {face} if target.data.raypick_picks else ()
 
 
 def _objects_without_a_surface():
@@ -69,17 +97,25 @@ def _objects_without_a_surface():
 
 
 def _in_object_mode(artist, seed, buttons, element="FACE"):
-    """With faces, Shift and Ctrl act on the object only if it has no other face picked."""
+    """Shift and Ctrl act on the object only if it has no other face picked."""
     with artist.context():
         spots = list(_objects_without_a_surface().values())
-    make = scenes.plane if element == "FACE" else scenes.sphere
-    for x, y in ((-2, -2), (0, -2), (2, -2), (0, 0)):
-        scenes.modify(make(location=(x, y, 0), scale=(0.5, 0.5, 0.5)), "SUBSURF")
-        spots += [(x, y, 0)] * 2
+    scenes.modify(scenes.plane(location=(-2, -2, 0), scale=(0.5, 0.5, 0.5)), "SUBSURF")
+    spots += [(-2, -2, 0)] * 2
+    for make, x, y in ((scenes.sphere, 0, -2), (scenes.monkey, 2, -2), (scenes.grid, 0, 0)):
+        make(f"Many {x} {y}", location=(x, y, 0), scale=(0.5, 0.5, 0.5))
+        spots += [(x + right, y + up, 0) for right in (-0.13, 0.14) for up in (-0.11, 0.12)]
     scenes.plane("Covered", size=0.1, location=(0, 0, -1))
     yield from artist.look(distance=13, projection="ORTHO")
-    gestures = _gestures(artist, seed, [*spots, (-3, 1, 0)], [-3, -1, 1, 3], buttons)
-    yield from _compare(artist, gestures, element, bpy.ops.object.select_all, selected_names)
+    gestures = _gestures(artist, seed, [*spots, (-3, 1, 0)], [-3, -1, 1, 3], buttons, 2 * GESTURES)
+    clear = bpy.ops.object.select_all
+    about_faces = yield from _compare(artist, gestures, element, clear, selected_names)
+    assert bool(about_faces) == (element == "FACE")
+
+
+def _selected_elements(target, element):
+    edit_mesh = bmesh.from_edit_mesh(target.data)
+    return {each.index for each in getattr(edit_mesh, KINDS[element]) if each.select}
 
 
 def _in_edit_mode(artist, seed, buttons, element="FACE"):
@@ -94,11 +130,7 @@ def _in_edit_mode(artist, seed, buttons, element="FACE"):
     scenes.enter("EDIT", target)
     yield from artist.run(bpy.ops.mesh.select_mode, type=element)
     yield from artist.look(distance=10, projection="ORTHO")
-
-    def state():
-        edit_mesh = bmesh.from_edit_mesh(target.data)
-        return {each.index for each in getattr(edit_mesh, KINDS[element]) if each.select}
-
+    state = partial(_selected_elements, target, element)
     right, up = {"FACE": (0.45, 0.45), "EDGE": (0.25, 0), "VERT": (0, 0)}[element]
     spots = [(x + right, y + up, 0) for x, y in itertools.product(range(-2, 2), repeat=2)]
     gestures = _gestures(artist, seed, spots, [-2.25, -1.25, -0.25, 0.75, 1.75], buttons)
@@ -133,6 +165,28 @@ def check_vertices_edges_and_objects(artist):
     yield from _in_object_mode(artist, 9, LEFT, "OBJECT")
 
 
+def check_the_circle(artist):
+    grid = scenes.grid(cuts=8, size=2)
+    scenes.enter("EDIT", grid)
+    yield from artist.look(distance=10, projection="ORTHO")
+    for name, operator in (
+        ("builtin.select_circle", "select_circle"),
+        ("raypick.pick", "raypick_select_area"),
+    ):
+        yield from artist.take_tool(name)
+        artist.tool().operator_properties(f"view3d.{operator}").radius = 9
+    artist.setting("select_area").shape = "CIRCLE"
+    for seed, (element, offset) in enumerate((("VERT", 0), ("FACE", 0.25))):
+        yield from artist.run(bpy.ops.mesh.select_mode, type=element)
+        chance, strokes = random.Random(seed), []
+        for held in ((), ("shift",), ("shift",), ("ctrl",), (), ("shift",)):
+            x, y = (chance.randrange(-3, 0) / 2 + offset for _ in "xy")
+            path = [artist.pixel_of((x + step / 2, y, 0)) for step in range(3)]
+            strokes.append((path, held, "LEFTMOUSE"))
+        state, clear = partial(_selected_elements, grid, element), bpy.ops.mesh.select_all
+        yield from _compare(artist, strokes, element, clear, state, "builtin.select_circle")
+
+
 def check_case_66_x_ray(artist):
     artist.space.shading.show_xray = True
     yield from _in_edit_mode(artist, 10, LEFT)
@@ -149,6 +203,27 @@ def check_case_61_objects_without_a_surface(artist):
         assert selected_names() == {name}
     yield from artist.gesture([artist.pixel_of((x, x, 0)) for x in (-3.2, 3.2)])
     assert selected_names() == {*spots, "Floor"}
+
+
+def check_the_hover_names_what_a_click_takes_of_objects_without_a_surface(artist):
+    with artist.context():
+        spots = _objects_without_a_surface()
+    spots.popitem()  # Grease Pencil does not light up
+    kinds = {"PLAIN_AXES": (1, 0, 0), "SPHERE": (0.7, 0.7, 0), "CONE": (0, 2, 0), "CUBE": (1, 0, 1)}
+    for x, (kind, point) in zip((-2.4, -1.2, 0, 1.2), kinds.items(), strict=True):
+        scenes.add(kind, empty_display_type=kind, empty_display_size=0.3, location=(x, -2, 1))
+        spots[kind] = Vector((x, -2, 1)) + 0.3 * Vector(point)
+    scenes.add("Camera", bpy.data.cameras.new("Camera"), location=(2.4, -2, 3))
+    scenes.add("Under", empty_display_size=0.3, location=(0, 0, -1))
+    scenes.plane("Floor", size=3)
+    yield from artist.look(distance=13, projection="ORTHO")
+    yield from artist.take_tool()
+    for name, point in (spots | {"Camera": (2.9, -2, 0), "Floor": (0, 0, 0)}).items():
+        yield from artist.move(artist.pixel_of(point))
+        yield from until(artist.readout)
+        assert artist.readout()["Object"] == name
+        yield from artist.press("LEFTMOUSE")
+        assert selected_names() == {name}
 
 
 def check_case_67_blenders_keys_stay_blenders(artist):
