@@ -42,7 +42,7 @@ BUILD_KERNELS = (
     refit.fill_leaves,
     refit.fit_nodes,
 )
-STREAM_KERNELS = (presplit_kernel.slice_leaves, stream.trace_rays, single.trace_ray)
+STREAM_KERNELS = (presplit_kernel.slice_leaves, single.trace_ray, stream.trace_rays)
 KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
 PIXELS_PER_RAY = 16  # a presplit saves as much on so many pixels as on one scattered ray

@@ -4,6 +4,7 @@ Numba would optimise each function and make machine code of it, again at every l
 though only the kernels ever run. Here the functions that they call go only as far as LLVM IR.
 """
 
+import gc
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -82,6 +83,8 @@ class _KernelLibrary(_IrLibrary):
 
 def _callees(library: JITCodeLibrary) -> Iterator[JITCodeLibrary]:
     for each in dict.fromkeys(library._linking_libraries):
+        if not isinstance(each, _IrLibrary):  # it would take its arguments apart
+            raise TypeError(f"a kernel may only call `inline` functions, not {each.name}")
         yield each
         yield from _callees(each)
 
@@ -108,7 +111,13 @@ def _compile(function: Any, arguments: Any, library: JITCodeLibrary, **options: 
 def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     library = _KernelLibrary(cpu_target.target_context.codegen(), function.__name__)
     library.enable_object_caching()
-    return _compile(function, arguments, library, nogil=True)
+    # Nearly all that the compiler makes stays in use to the end, so collecting only takes time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        return _compile(function, arguments, library, nogil=True)
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:

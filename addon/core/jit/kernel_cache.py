@@ -12,7 +12,7 @@ import shutil
 import sys
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from .. import elementwise, pipeline, query, rays, triangle
+from . import second_process
 from .inlining import compile_kernel, inline
 
 SOURCES = Path(__file__).parents[1]  # all of core: a kernel may inline any part of it
@@ -50,7 +51,7 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
-        self.name = function.__name__
+        self.module, self.name = function.__module__, function.__name__
         self._function = function
         self._signature = signature
         self.ready = False
@@ -106,8 +107,13 @@ def prepare(
             each.load(folder)
     if missing := [each for each in kernels if not each.ready]:
         report("Compiling the search for large batches. This takes some seconds, and only once.")
-        for each in missing:
-            each.compile(folder)
+        # The two processes work towards each other, and the last kernel is the largest.
+        others = [(each.module, each.name) for each in missing[:-1]]
+        with second_process.compiling(others, cache_folder) if others else nullcontext():
+            for each in reversed(missing):
+                each.load(folder)
+                if not each.ready:
+                    each.compile(folder)
         _prune(cache_folder)
 
 

@@ -20,6 +20,7 @@ from ...jit.simd import (
     widen,
 )
 from ...jit.span import Span, load_lane, span_of
+from ...pipeline import local_to_triangle, world_to_local
 from ...query import BACK, INDEX_BITS
 from ...triangle import Intersection
 from ..instance_transform import apply_row
@@ -29,6 +30,7 @@ from ..node import (
     leaf_extent,
     leaves_of,
     load_corners,
+    matrices_of,
     triangle_at,
 )
 from .packet_culling import (
@@ -44,7 +46,7 @@ from .packet_culling import (
     triangle_block_masks,
 )
 from .packet_state import Candidates, Entry, Packet, Tile, start_blocks, update_max_depths
-from .scene_data import Scene, intersect_instance, keep_nearer
+from .scene_data import Scene, keep_nearer
 
 FEW_BLOCKS = 6  # rasterising this many costs less than ruling any of them out
 ALL_RAYS = 255
@@ -55,8 +57,8 @@ def test_candidates(packet: Packet, blocks: int, scene: Scene, instance: int) ->
     while blocks:
         block, blocks = take_first(blocks)
         ray, (a, b, c, triangles) = packet.rays[block], packet.candidates[block]
-        corners = widen(a), widen(b), widen(c)
-        hit, t, u, v, front = intersect_instance(scene, instance, ray, corners, False)
+        local = world_to_local(matrices_of(scene.world_to_local)[instance], ray)
+        hit, t, u, v, front = local_to_triangle(local, widen(a), widen(b), widen(c))
         used, after, best = (
             mask_of(packet.have_candidate[block]),
             packet.after[block],
