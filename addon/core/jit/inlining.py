@@ -76,7 +76,7 @@ class _KernelLibrary(_IrLibrary):
         for function in module.functions:
             if not function.is_declaration and function.name not in exported:
                 function.linkage = "internal"
-        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
+        passes, builder = self._codegen._module_pass_manager(opt=1, loop_vectorize=False)
         passes.run(module, builder)
         self._finalize_final_module()
 
@@ -92,6 +92,7 @@ def _callees(library: JITCodeLibrary) -> Iterator[JITCodeLibrary]:
 @cache
 def _contexts() -> tuple[Any, Any]:
     """Copies of Numba's, so that other users of it are not affected."""
+    cpu_target.target_context.refresh()
     typing, target = copy(cpu_target.typing_context), copy(cpu_target.target_context)
     resolve = cache(partial(typing.resolve_function_type, kws={}))
     typing.resolve_function_type = lambda function, args, kws: resolve(function, tuple(args))

@@ -101,7 +101,6 @@ def prepare(
     if all(each.ready for each in kernels or optional):
         return
     folder = cache_folder / f"kernels-{_fingerprint()}"
-    cpu_target.target_context.refresh()
     for each in (*kernels, *optional):
         if not each.ready:
             each.load(folder)
