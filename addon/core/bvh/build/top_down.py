@@ -71,12 +71,12 @@ def _gather_root(prim_refs: Span, count: int) -> PrimRange:
 
 @inline
 def _next_to_split(children: Span, count: int, smallest: int, balanced: bool) -> int:
-    """Of the children with over `smallest` primitives, the largest or the fullest; or -1."""
+    """The costliest child with more than `smallest` primitives, or -1."""
     chosen, highest_cost = -1, -1.0
     for child in range(count):
         prims = children[child]
         size = prims.end - prims.start
-        cost = select(balanced, size, minimum(half_area(prims.box), 1e38))
+        cost = select(balanced, 1.0, minimum(half_area(prims.box), 1e38) + 1e-38) * size
         better = (size > smallest) & (cost > highest_cost)
         chosen, highest_cost = select(better, child, chosen), select(better, cost, highest_cost)
     return chosen
