@@ -21,6 +21,7 @@ from numba.core import config, serialize
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 from .. import elementwise, pipeline, query, rays, triangle
 from . import second_process
@@ -101,6 +102,7 @@ def prepare(
     if all(each.ready for each in kernels or optional):
         return
     folder = cache_folder / f"kernels-{_fingerprint()}"
+    rtsys.initialize(cpu_target.target_context)  # all of Numba that loaded code may call
     for each in (*kernels, *optional):
         if not each.ready:
             each.load(folder)

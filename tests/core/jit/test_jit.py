@@ -114,6 +114,38 @@ assert prim_refs.address_of.run(table) == table.ctypes.data
     assert subprocess.run(command, capture_output=True, check=True, timeout=120).stdout == b""
 
 
+def test_a_second_process_compiles_for_an_extension_and_ends_with_its_block(tmp_path):
+    script = """
+import importlib, pathlib, sys, time, types, numpy, raypick
+for name in ("bl_ext", "bl_ext.repo", "bl_ext.repo.raypick"):
+    sys.modules[name] = types.ModuleType(name)
+    sys.modules[name].__path__ = raypick.__path__
+from bl_ext.repo.raypick.core.bvh import backend
+from bl_ext.repo.raypick.core.jit import kernel_cache, second_process
+
+folder, first = pathlib.Path(sys.argv[1]), backend.prim_refs.address_of
+names = [(each.module, each.name) for each in (first, backend.packet.trace_tiles)]
+with second_process.compiling(names, folder):
+    while not any(folder.glob("*/address_of")):
+        time.sleep(0.01)
+kernel_cache.prepare([first], folder, sys.exit)
+table = numpy.zeros((2, 3), "f4")
+assert first.run(table) == table.ctypes.data
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, timeout=120)
+    assert [each.name for each in tmp_path.glob("*/*")] == ["address_of"]
+
+
+@pytest.mark.parametrize("python", ["missing", sys.executable])
+def test_what_a_second_process_cannot_do_is_done_without_it(tmp_path, monkeypatch, python):
+    monkeypatch.setattr(sys, "executable", python)
+    kernels = [
+        kernel_cache.Kernel(each, (float32[::1], int64)) for each in (sum_from, sum_gathered)
+    ]
+    kernel_cache.prepare(kernels, tmp_path, print)
+    assert [each.run(np.arange(10, dtype=np.float32), 2) for each in kernels] == [44, 44]
+
+
 @pytest.mark.parametrize("function", [sum_from, sum_gathered, sort_in_place])
 def test_bounds_checks_cover_every_lane(tmp_path, monkeypatch, function):
     monkeypatch.setattr(config, "BOUNDSCHECK", 1)
