@@ -1,7 +1,6 @@
 """What the commands share: the opened scene, its pickers, its frames and where results go."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -90,10 +89,10 @@ class Job:
         options, names, instances = self.options, self.object_ids.names, self.reader.begin_file()
         about = Metadata(names, instances, output.settings, options.compress, image)
 
-        def write(arrived: Iterator[Arrays], stack: ExitStack) -> None:
+        def write(arrived: Iterator[Arrays]) -> None:
             assert output.path is not None
-            unfinished = stack.enter_context(self.outputs.path(output.path))
-            _WRITERS[options.suffix](unfinished, arrived, about)
+            with self.outputs.path(output.path) as unfinished:
+                _WRITERS[options.suffix](unfinished, arrived, about)
 
         self._writer.write(write, blocks)
 
@@ -101,9 +100,9 @@ class Job:
         threads = min(self.scene.render.threads, 4)
         self.reader.begin_file()
 
-        def write(arrived: Iterator[Columns], stack: ExitStack) -> None:
-            file = stack.enter_context(self.outputs.file(output.path))
-            write_rows(file, self.options.suffix, arrived, threads)
+        def write(arrived: Iterator[Columns]) -> None:
+            with self.outputs.file(output.path) as file:
+                write_rows(file, self.options.suffix, arrived, threads)
 
         self._writer.write(write, blocks)
 

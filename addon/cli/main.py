@@ -85,7 +85,7 @@ def _run(options: Options) -> None:
 
 
 def _read_table(options: Options, outputs: Outputs) -> "Table":
-    from .table.header import TableError
+    from ..camera_files.errors import located
     from .table.read import PIXELS, RAYS, read_table
 
     if options.at:
@@ -95,12 +95,8 @@ def _read_table(options: Options, outputs: Outputs) -> "Table":
     is_piped = options.table == "-"
     with os.fdopen(os.dup(0), "rb") if is_piped else Path(options.table).open("rb") as file:
         outputs.protect([0 if is_piped else Path(options.table)])
-        try:
+        with located("standard input" if is_piped else options.table):
             return read_table(file, kind, encoding=options.encoding, decimal=decimal)
-        except TableError as error:
-            raise ValueError(
-                f"{'standard input' if is_piped else options.table}: {error}"
-            ) from None
 
 
 def _describe(error: Exception) -> str:

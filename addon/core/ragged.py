@@ -1,10 +1,17 @@
-"""Looks rows up in many meshes' arrays at once."""
+"""Rows in groups of differing sizes, such as many meshes' arrays."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+def groups(keys: NDArray[Any]) -> dict[int, NDArray[np.intp]]:
+    """The rows that have each key, all in ascending order."""
+    order = keys.argsort(kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts)[1:], strict=True))
 
 
 class Ragged:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,39 +24,6 @@ from .fields import FIELDS, OnSwept
 ValuesOf = Callable[[Prototype], CornerValues | None]
 
 
-class HitData(Protocol):
-    filtered: FilteredScene
-    records: Any  # a HitRecord, or HitRecords
-
-    @property
-    def prototypes(self) -> dict[int, Prototype]:
-        """Those that were hit, by their index."""
-
-    def field(self, name: str) -> Any:
-        """Another field's value."""
-
-    def point(self) -> Any: ...
-
-    def depth(self) -> Any: ...
-
-    def barycentric(self) -> Any: ...
-
-    def normal(self, normals_of: ValuesOf | None = None) -> Any:
-        """In world space: the triangle's own, or else interpolated from these."""
-
-    def interpolated(self, values_of: ValuesOf, width: int) -> Any:
-        """NaN where a mesh has no such values."""
-
-    def by_triangle(self, table_of: Callable[[Prototype], NDArray[np.int32]]) -> Any: ...
-
-    def by_instance(self, table_of: Callable[[Snapshot], NDArray[Any]], miss: float) -> Any: ...
-
-    def smooth_normal(self) -> Any: ...
-
-    def nearest_element(self, of_edges: bool) -> tuple[Any, Any]:
-        """The base face's nearest vertex or edge, and that one's nearest world point."""
-
-
 class OneHit:
     __slots__ = ("camera", "filtered", "prototype", "ray", "records")
 
@@ -68,6 +35,7 @@ class OneHit:
 
     @property
     def prototypes(self) -> dict[int, Prototype]:
+        """Those that were hit, by their index."""
         return {self.filtered.prototype_index.item(self.records.instance): self.prototype}
 
     def field(self, name: str) -> Any:
@@ -88,6 +56,7 @@ class OneHit:
         return [self.records.u, self.records.v]
 
     def normal(self, normals_of: ValuesOf | None = None) -> Any:
+        """In world space: the triangle's own, or else interpolated from these."""
         world, record = self.filtered.world, self.records
         if normals_of:
             local: Any = self.interpolated(normals_of, 3)
@@ -98,6 +67,7 @@ class OneHit:
         return world_normal(world.world_to_local[record.instance].tolist(), local)
 
     def interpolated(self, values_of: ValuesOf, width: int) -> list[float]:
+        """NaN where a mesh has no such values."""
         if (values := values_of(self.prototype)) is None:
             return [math.nan] * width
         u, v = self.barycentric()
@@ -113,17 +83,21 @@ class OneHit:
         return table_of(self.filtered.snapshot)[row].tolist()
 
     def nearest_element(self, of_edges: bool) -> tuple[int, list[float]]:
+        """The base face's nearest vertex or edge, and that one's nearest world point."""
         elements, places = mesh_data.nearest_element(self, of_edges)
         return elements.item(), places[0].tolist()
 
-    smooth_normal = mesh_data.smooth_normal
+    smooth_normal: Any = mesh_data.smooth_normal
 
 
 class ManyHits:
+    """OneHit's methods, for a batch."""
+
     def __init__(
         self, filtered: FilteredScene, rays: Rays, records: HitRecords, host: Host
     ) -> None:
-        self.filtered, self.rays, self.records = filtered, rays, records
+        self.filtered, self.rays = filtered, rays
+        self.records: HitRecords = records
         self.gather = gather_for(rays, records, host)
         self._fields: dict[str, NDArray[Any]] = {}
         self._nearest: dict[bool, tuple[NDArray[np.int32], NDArray[np.float64]]] = {}
@@ -195,8 +169,11 @@ class ManyHits:
             self._nearest[of_edges] = mesh_data.nearest_element(self, of_edges)
         return self._nearest[of_edges]
 
-    smooth_normal = mesh_data.smooth_normal
+    smooth_normal: Any = mesh_data.smooth_normal
 
     def _tables(self, table_of: Callable[[Prototype], Any]) -> Tables:
         by_key = {index: table_of(each) for index, each in self.prototypes.items()}
         return Tables(by_key, self.filtered.prototype_index)
+
+
+HitData: TypeAlias = OneHit | ManyHits

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.elementwise import transform_point
 from ..core.face_elements import nearest_elements
 from ..core.numpy_search.batch import rows_of
+from ..core.ragged import groups
 from ..core.surface import CornerValues
 from ..scene.attributes import attribute_names, read_attribute, read_normals, read_once
 from ..scene.polygons import polygons_of
@@ -54,17 +55,11 @@ def nearest_element(at: "HitData", of_edges: bool) -> tuple[NDArray[np.int32], N
     elements, places = np.full(len(faces), -1, np.int32), np.full((len(faces), 3), np.nan)
 
     rows = np.flatnonzero(faces >= 0)
-    owners = filtered.prototype_index[instances[rows]]
-    order = np.argsort(owners, kind="stable")
-    indices, firsts = np.unique(owners[order], return_index=True)
-    prototypes = [filtered.prototypes[index] for index in indices.tolist()]
-    groups = zip(
-        prototypes,
-        polygons_of(filtered.snapshot, prototypes),
-        np.split(rows[order], firsts[1:]),
-        strict=False,
-    )
-    for prototype, (shown, mapping), own in groups:
+    by_owner = groups(filtered.prototype_index[instances[rows]])
+    prototypes = [filtered.prototypes[index] for index in by_owner]
+    polygons = polygons_of(filtered.snapshot, prototypes)
+    owned = (rows[each] for each in by_owner.values())
+    for prototype, (shown, mapping), own in zip(prototypes, polygons, owned, strict=True):
         on_faces = prototype.mesh.faces[triangles[own]]
         placed, which = np.unique(instances[own], return_inverse=True)
         matrices = filtered.snapshot.matrices[filtered.rows[placed], :3].astype(np.float64)

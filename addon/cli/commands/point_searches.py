@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.ragged import groups
 from ...results.hits import Hits
 from ..fields import Arrays
 from ..job import Job
@@ -62,17 +63,11 @@ def _by_group(job: Job, trace: Callable[[int, Rows], Hits], keys: NDArray[Any]) 
         own = keys[rows]
         if (own == own[:1]).all():
             return job.reader.read(trace(int(own.max(initial=0)), rows))
-        listed = np.r_[rows]
-        found = ((some, job.reader.read(trace(key, listed[some]))) for key, some in groups(own))
+        listed, parts = np.r_[rows], groups(own).items()
+        found = ((some, job.reader.read(trace(key, listed[some]))) for key, some in parts)
         return scatter(found, len(own))
 
     return search
-
-
-def groups(keys: NDArray[np.generic]) -> Iterable[tuple[int, Indices]]:
-    order = keys.argsort(kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=True)
 
 
 def scatter(parts: Iterable[tuple[Indices, Arrays]], count: int) -> Arrays:

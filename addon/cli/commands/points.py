@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...core.ragged import groups
 from ..fields import Arrays
 from ..job import Job
 from ..table.read import Table
 from .point_results import Block, as_arrays, as_columns
-from .point_searches import Indices, Search, groups, pixel_search, ray_search, scatter
+from .point_searches import Indices, Search, pixel_search, ray_search, scatter
 
 BLOCK_ROWS = 1 << 17  # picked at a time, which bounds memory
 
@@ -18,7 +19,7 @@ def run(job: Job, table: Table) -> None:
     rows_at = None
     frames = job.frames
     if "frame" in table.numbers and len(table):
-        rows_at = dict(groups(table.numbers["frame"].values))
+        rows_at = groups(table.numbers["frame"].values)
         frames = sorted(rows_at.keys() & set(job.options.frames or rows_at))
         if not frames:
             raise ValueError("no row of the table has a frame that --frames lists")

@@ -6,7 +6,6 @@ import os
 import secrets
 import shutil
 import sys
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,7 +19,7 @@ class Outputs:
     def __init__(self, standard_output: BinaryIO) -> None:
         self._standard_output = standard_output
         self._inputs: set[object] = set()
-        self._leftovers: dict[Path, dict[str, list[Path]]] = {}  # by folder and by `_tag`
+        self._leftovers: dict[Path, list[Path]] = {}  # by folder, which is listed only once
         self.unfinished: set[Path] = set()
 
     def protect(self, inputs: Iterable[Path | int]) -> None:
@@ -67,11 +66,11 @@ class Outputs:
         """Remove what runs that were killed left of this file. Other files may be in work."""
         target = finished.resolve()
         if target.parent not in self._leftovers:
-            found = self._leftovers[target.parent] = defaultdict(list)
-            for each in target.parent.glob(f"{_UNFINISHED}*-*"):
-                found[each.name.split("-")[1]].append(each)
-        for each in self._leftovers[target.parent].pop(_tag(target), []):
-            _discard(each)
+            self._leftovers[target.parent] = list(target.parent.glob(f"{_UNFINISHED}*-*"))
+        start = f"{_UNFINISHED}{_tag(target)}-"
+        for each in self._leftovers[target.parent]:
+            if each.name.startswith(start):
+                _discard(each)
 
     @contextmanager
     def _replacing(self, target: Path) -> Iterator[Path]:

@@ -5,10 +5,10 @@ bytes; the pieces are laid side by side, and dropping the padding leaves the fil
 """
 
 import json
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..table.cells import Cells, Texts, bytes_of, holds_any, width_of
 from ..table.number_parsing import looks_like_number
 from ..table.numbers import Numbers
-from .number_format import print_numbers, print_signed
+from .number_format import print_numbers
 
 Columns: TypeAlias = dict[str, NDArray[Any] | Numbers | Cells]
 Piece: TypeAlias = Texts | bytes
@@ -41,22 +41,13 @@ def write_rows(file: BinaryIO, suffix: str, blocks: Iterable[Columns], threads: 
                 names = (_csv_text(name.encode()) for name in columns)
                 file.write(b"[" if is_json else b",".join(names) + b"\n")
             started = True
-            for text in _in_order(pool, print_rows, _chunks(columns), 2 * threads):
-                file.write(text[1:] if is_json and not has_rows else text)
-                has_rows = True
+            chunks = _chunks(columns)
+            while some := list(islice(chunks, 4 * threads)):  # never far ahead of a slow disk
+                for text in pool.map(print_rows, some):
+                    file.write(text[1:] if is_json and not has_rows else text)
+                    has_rows = True
     if is_json:
         file.write(b"\n]\n")
-
-
-def _in_order(pool: Executor, job: Any, chunks: Iterable[Columns], ahead: int) -> Iterator[Any]:
-    """Unlike `pool.map`, this does not run far ahead of a slow disk."""
-    pending: deque[Future[memoryview]] = deque()
-    for chunk in chunks:
-        pending.append(pool.submit(job, chunk))
-        if len(pending) > ahead:
-            yield pending.popleft().result()
-    for each in pending:
-        yield each.result()
 
 
 def _chunks(columns: Columns) -> Iterator[Columns]:
@@ -74,7 +65,8 @@ def _csv_rows(columns: Columns) -> memoryview:
     pieces: list[Piece] = []
     for column in columns.values():
         if isinstance(column, Numbers):
-            pieces += print_signed(column.values) if column.texts is None else [column.texts]
+            given, values = column.texts, column.values.astype(float)
+            pieces += print_numbers(values, b"") if given is None else [given]
         elif column.dtype.kind in "SO":
             pieces += _csv_texts(np.ascontiguousarray(column, "S"))
         else:
@@ -88,7 +80,7 @@ def _json_rows(columns: Columns) -> memoryview:
     for name, column in columns.items():
         pieces.append(b'%s"%s": ' % (b", " if pieces else b",\n{", _json_text(name.encode())))
         if isinstance(column, Numbers):
-            pieces += print_signed(column.values, b"null")
+            pieces += print_numbers(column.values.astype(float), b"null")
         elif column.dtype.kind in "SO":
             texts, filled = np.ascontiguousarray(column, "S"), column != b""
             escaped = _rewritten(texts, holds_any(texts, _NEEDS_JSON_ESCAPE), _json_text)

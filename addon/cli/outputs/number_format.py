@@ -41,13 +41,6 @@ def print_numbers(values: NDArray[Any], absent: bytes) -> list[Texts]:
     return pieces
 
 
-def print_signed(values: NDArray[Any], absent: bytes = b"") -> list[Texts]:
-    """For numbers of which the negative whole ones are values too."""
-    if values.dtype.kind == "f":
-        return print_numbers(values, absent)
-    return [_mark(values < 0, "-"), *print_numbers(abs(values), b"")]
-
-
 def _print_floats(values: NDArray[np.floating], present: NDArray[np.bool_]) -> list[Texts]:
     groups = 3 if values.itemsize == 8 else 2
     size = abs(values.astype(np.float64))

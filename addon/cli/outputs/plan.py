@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -47,17 +48,10 @@ def plan_files(
 
 
 def _check_settings(path: Path, settings: dict[str, Any]) -> None:
-    read = _READERS.get(path.suffix.lower())
-    try:
-        earlier = read(path) if read else {}
-    except (
-        ValueError,
-        KeyError,
-        EOFError,
-        BadZipFile,
-        struct.error,
-    ):  # such as a farm's placeholder
-        return
+    earlier = {}
+    # An unreadable file may be a farm's placeholder, and some formats hold no settings.
+    with suppress(ValueError, KeyError, EOFError, BadZipFile, struct.error):
+        earlier = _READERS[path.suffix.lower()](path)
     for name, value in json.loads(json.dumps(settings)).items():
         if earlier.get(name, value) != value:
             raise ValueError(

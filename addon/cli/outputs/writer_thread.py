@@ -1,13 +1,9 @@
-"""Files are written on a thread of their own, while the next results are picked."""
+"""Each file is written on a thread of its own, while the next results are picked."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, Self, TypeVar
-
-Block = TypeVar("Block")
+from typing import Any, Self
 
 BLOCKS_AHEAD = 2
 _END, _ABANDON = object(), object()
@@ -21,70 +17,62 @@ class WriterThread:
     """What runs there must not touch `bpy`."""
 
     def __init__(self) -> None:
-        # Unlike a Queue, these have no lock that a signal could catch the main thread holding.
+        # Unlike a Queue, this has no lock that a signal could catch the main thread holding.
         self._items: SimpleQueue[Any] = SimpleQueue()
-        self._room: SimpleQueue[None] = SimpleQueue()
-        for _ in range(BLOCKS_AHEAD):
-            self._room.put(None)
-        self._thread = Thread(target=self._run, name="raypick writer", daemon=True)
+        self._threads: list[Thread] = []
         self._error: BaseException | None = None
         self._is_cancelled = False
 
     def __enter__(self) -> Self:
-        self._thread.start()
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
         """After an error in picking, the files that were handed over whole are still finished."""
-        self._items.put(_ABANDON)
-        self._thread.join()
+        self._wait(None)
         if self._error and kind is None:
             raise self._error
 
-    def write(
-        self, consume: Callable[[Iterator[Block], ExitStack], None], blocks: Iterable[Block]
-    ) -> None:
-        """`blocks` runs here and `consume` there. Returns once the last block is handed over.
+    def write(self, consume: Callable[[Iterator[Any]], None], blocks: Iterable[Any]) -> None:
+        """`blocks` runs here and `consume` there. Returns once the last block is handed over."""
+        if len(self._threads) > 1:  # one file may wait for the disk while the next is written
+            self._threads[0].join()
+            del self._threads[0]
+        items = self._items = SimpleQueue()
+        room: SimpleQueue[None] = SimpleQueue()
 
-        What `consume` leaves on its stack, such as waiting for the disk, overlaps the next file.
-        """
-        self._items.put(consume)
-        for block in blocks:
-            self._room.get()
+        def arrived() -> Iterator[Any]:
+            while (block := items.get()) is not _END:
+                if block is _ABANDON or self._is_cancelled:
+                    raise _AbandonedError
+                room.put(None)
+                yield block
+
+        def run() -> None:
+            try:
+                if not self._is_cancelled:
+                    consume(arrived())
+            except _AbandonedError:
+                pass
+            except BaseException as error:
+                self._error = self._error or error
+                room.put(None)
+
+        self._threads.append(Thread(target=run, name="raypick writer", daemon=True))
+        self._threads[-1].start()
+        for number, block in enumerate(blocks):
+            if number >= BLOCKS_AHEAD:
+                room.get()
             if self._error:
                 raise self._error
-            self._items.put(block)
-        self._items.put(_END)
+            items.put(block)
+        items.put(_END)
 
     def cancel(self, seconds: float) -> None:
-        """From any thread. Waits that long for the file in work to be given up."""
+        """From any thread. Waits that long for each file in work to be given up."""
         self._is_cancelled = True
+        self._wait(seconds)
+
+    def _wait(self, seconds: float | None) -> None:
         self._items.put(_ABANDON)
-        if self._thread.is_alive():
-            self._thread.join(seconds)
-
-    def _run(self) -> None:
-        closing: Future[None] = Future()
-        closing.set_result(None)
-        try:
-            with ThreadPoolExecutor(1) as pool, suppress(_AbandonedError):
-                while True:
-                    with ExitStack() as stack:
-                        self._take()(self._blocks(), stack)
-                        closing.result()
-                        closing = pool.submit(stack.pop_all().close)
-            closing.result()
-        except BaseException as error:
-            self._error = error
-            self._room.put(None)
-
-    def _blocks(self) -> Iterator[Any]:
-        while (block := self._take()) is not _END:
-            self._room.put(None)
-            yield block
-
-    def _take(self) -> Any:
-        item = self._items.get()
-        if item is _ABANDON or self._is_cancelled:
-            raise _AbandonedError
-        return item
+        for thread in filter(Thread.is_alive, self._threads[:]):
+            thread.join(seconds)

@@ -5,7 +5,7 @@ hit, which leaves a handful of triangles to test.
 """
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import inf
 from operator import itemgetter
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..elementwise import Vec3, dot, l1_norm
+from ..elementwise import Rows, dot, l1_norm
 from ..error_bounds import FLOAT32_MARGIN, FLOAT64_MARGIN
 from ..geometry import Geometry
 from ..pipeline import Ray, world_to_local
@@ -123,7 +123,7 @@ def _instances_along(world: World, ray: Ray) -> list[tuple[float, int]]:
     return sorted(zip(nearest.tolist(), instances.tolist(), strict=True))
 
 
-def _entry(box: Sequence[Vec3], ray: Ray, margin: float) -> float:
+def _entry(box: Rows, ray: Ray, margin: float) -> float:
     """Where the ray enters a box that is grown by the margin; infinity if it does not."""
     (low, high), (origin, direction, first, last) = box, ray
     margin += FLOAT64_MARGIN * l1_norm(origin)

@@ -173,7 +173,8 @@ def test_exr_keeps_the_precision_of_far_positions(run):
 def test_memory_does_not_grow_with_the_image(run, hits, monkeypatch):
     monkeypatch.setattr(command, "SEARCHED_PIXELS", 20_000)
     monkeypatch.setattr(command, "BAND_BYTES", 400_000)
-    monkeypatch.setattr(raster, "PAIRS_AT_ONCE", 1 << 12)  # the working size without Numba
+    for name in ("SPANS_AT_ONCE", "FRAGMENTS_AT_ONCE"):  # the working sizes without Numba
+        monkeypatch.setattr(raster, name, 1 << 12)
     assert run("image --size 600x400 --fields face -o image.npz").status == 0  # loads the kernels
     tracemalloc.start()
     try:

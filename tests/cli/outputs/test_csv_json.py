@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from raypick.cli.outputs.csv_json import write_rows
 from raypick.cli.table.cells import cells_of
+from raypick.cli.table.numbers import Numbers
 
 TEXTS = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), max_size=8)
 
@@ -56,6 +57,12 @@ def test_any_text_survives_json(texts):
 
 def test_rows_keep_their_order_across_chunks():
     assert written(".csv", {"a": np.arange(100_000)}).split()[1:] == list(map(str, range(100_000)))
+
+
+def test_negative_frames_are_numbers():
+    frames = {"frame": Numbers(np.int32([-1_048_574, -1, 0, 7]))}
+    assert written(".csv", frames).split() == ["frame", "-1048574", "-1", "0", "7"]
+    assert '{"frame": -1},' in written(".json", frames)
 
 
 def test_one_long_cell_does_not_widen_every_row():

@@ -11,6 +11,8 @@ from bpy.types import FCurve
 from mathutils import Matrix, Quaternion
 from numpy.typing import NDArray
 
+from ....scene.snapshot.mesh import read
+
 SMALL_TURN = math.cos(math.radians(5) / 2)  # below it, blending components is within 0.0002 degrees
 
 
@@ -69,9 +71,7 @@ def _key_slerp(curves: list[FCurve]) -> None:
 
 
 def _keys(curve: FCurve) -> NDArray[np.float32]:
-    keys = np.empty((len(curve.keyframe_points), 2), np.float32)
-    curve.keyframe_points.foreach_get("co", keys.ravel())
-    return keys
+    return read(curve.keyframe_points, "co", np.float32, 2)
 
 
 def _set_keys(curve: FCurve, keys: NDArray[np.floating]) -> None:

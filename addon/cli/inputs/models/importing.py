@@ -7,10 +7,11 @@ import bpy
 import numpy as np
 
 from ....scene.depsgraph.view_layer import NO_SURFACE
+from ....scene.snapshot.mesh import read_positions
 from . import gltf, obj, ply, stl
 from .formats import GLTF, USUAL_UP
 from .gltf_positions import restore_positions
-from .meshes import local_origin, positions_of
+from .meshes import local_origin
 
 IMPORTERS = {
     ".obj": ("wm", "obj_import"),
@@ -55,7 +56,8 @@ def _restore_meshes(path: Path) -> list[float]:
     The importers round to float32, and drop faces that are collapsed or repeated.
     """
     reader, data, meshes = MESH_FORMATS[path.suffix.lower()], path.read_bytes(), bpy.data.meshes
-    is_far = local_origin(np.concatenate([np.empty((0, 3)), *map(positions_of, meshes)])).any()
+    positions = [read_positions(each) for each in meshes if each.vertices]
+    is_far = positions and local_origin(np.concatenate(positions)).any()
     count = reader.count_faces(data)
     if not count or (count == sum(len(each.polygons) for each in meshes) and not is_far):
         return [0.0, 0.0, 0.0]

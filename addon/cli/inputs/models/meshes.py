@@ -10,12 +10,6 @@ from numpy.typing import NDArray
 FAR = 1000  # nearer the origin, float32 is within 0.03 mm of a coordinate in metres
 
 
-def positions_of(mesh: Mesh) -> NDArray[np.float32]:
-    positions = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.vertices.foreach_get("co", positions.ravel())
-    return positions
-
-
 def local_origin(positions: NDArray[np.floating]) -> NDArray[np.float64]:
     """The middle of points that lie far away for their spread, and otherwise zero.
 
