@@ -39,13 +39,13 @@ class ViewSource(ABC):
         self._for_casts: dict[bool, QueryContext] = {}  # by `leave_surface`, while nothing changes
 
     def view(self) -> View | None:
-        return self._view(SCENE_CACHE.refresh(self._render))
+        return self._view(self._refresh())
 
     def resolve(
         self, options: PickerOptions, needs_view: bool, leave_surface: bool
     ) -> QueryContext:
         """For pixels' rays, or without `needs_view`, for cast ones."""
-        depsgraph = SCENE_CACHE.refresh(self._render)
+        depsgraph = self._refresh()
         if not needs_view and leave_surface in self._for_casts:
             return self._for_casts[leave_surface]
         view = self._view(depsgraph) if needs_view else None
@@ -66,9 +66,12 @@ class ViewSource(ABC):
 
     def read_for(self, seconds: float, options: PickerOptions) -> bool:
         """Reads the scene for about so long, and says whether `resolve` need not read any."""
-        depsgraph = SCENE_CACHE.refresh(self._render)
+        depsgraph = self._refresh()
         rule, _ = self._rule_and_planes(depsgraph, _objects(options.objects))
         return SCENE_CACHE.read_for(seconds, depsgraph, self._render, rule)
+
+    def _refresh(self) -> Depsgraph:
+        return SCENE_CACHE.refresh(self._render)
 
     def _detach(self) -> None:
         self._for_casts.clear()
@@ -140,16 +143,20 @@ class ViewportSource(ViewSource):
         super().__init__(render=False)
         self._locator, self._selectable = ViewportLocator(context), selectable
 
+    def _refresh(self) -> Depsgraph:
+        depsgraph = SCENE_CACHE.refresh()
+        self._viewport = self._locator.find()  # for this call only
+        return depsgraph
+
     def _view(self, depsgraph: Depsgraph) -> View:
-        return viewport_view(self._locator.find(), depsgraph)
+        return viewport_view(self._viewport, depsgraph)
 
     def _line_width(self, view: View) -> LineWidth:
-        return hair_width(self._locator.find().space, view)
+        return hair_width(self._viewport.space, view)
 
     def _rule_and_planes(self, depsgraph: Depsgraph, objects: Objects) -> tuple[Rule, Planes]:
-        viewport = self._locator.find()
-        rule = ViewportRule.of(viewport.space, objects, self._selectable)
-        return rule, clipping_planes(viewport)
+        rule = ViewportRule.of(self._viewport.space, objects, self._selectable)
+        return rule, clipping_planes(self._viewport)
 
 
 def _objects(references: References | None) -> Objects:

@@ -65,7 +65,9 @@ class Snapshot:
 
     @cached_property
     def matrices(self) -> NDArray[np.float32]:
-        return self._joined("matrices")
+        # With the instances side by side, NumPy compares and places them in a few long passes.
+        joined = self._joined("matrices")
+        return joined if joined.strides[0] == joined.itemsize else np.asfortranarray(joined)
 
     @cached_property
     def instance_ids(self) -> Indices:
