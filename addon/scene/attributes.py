@@ -12,6 +12,7 @@ from .names import name_of
 from .snapshot.mesh import MeshCopy, read
 from .snapshot.prototypes import Prototype
 from .snapshot.snapshot import Snapshot
+from .vertex_groups import group_names, read_weights
 
 Result = TypeVar("Result")
 
@@ -33,9 +34,9 @@ def read_once(
     return {each.mesh: each.mesh.later_reads[key] for each in prototypes}
 
 
-def attribute_names(_: Prototype, evaluated: Object, mesh: Mesh) -> set[str]:
+def attribute_names(prototype: Prototype, evaluated: Object, mesh: Mesh) -> set[str]:
     attributes = (each for each in mesh.attributes if not each.is_internal and _is_numeric(each))
-    return set(map(name_of, (*attributes, *evaluated.vertex_groups)))
+    return {*map(name_of, attributes), *group_names(prototype, evaluated, mesh)}
 
 
 def read_attribute(
@@ -45,8 +46,8 @@ def read_attribute(
     attribute = mesh.attributes.get(name)
     if attribute is not None and _is_numeric(attribute):
         return _at_corners(_values_of(attribute), attribute.domain, prototype.mesh, mesh)
-    if (group := evaluated.vertex_groups.find(name)) >= 0:
-        return _at_corners(_weights(mesh, group), "POINT", prototype.mesh, mesh)
+    if name in (groups := group_names(prototype, evaluated, mesh)):
+        return _at_corners(read_weights(mesh, groups.index(name)), "POINT", prototype.mesh, mesh)
     return None
 
 
@@ -74,16 +75,6 @@ def _values_of(attribute: Attribute) -> NDArray[np.floating]:
     width = max(described.array_length, 1)
     values = read(attribute.data, described.identifier, _DTYPES[described.type], width)
     return values.astype(np.float64 if described.type == "INT" else np.float32, copy=False)
-
-
-def _weights(mesh: Mesh, group: int) -> NDArray[np.float32]:
-    """Blender has no array of these."""
-    weights = np.zeros((len(mesh.vertices), 1), np.float32)
-    for index, vertex in enumerate(mesh.vertices):
-        for each in vertex.groups:
-            if each.group == group:
-                weights[index, 0] = each.weight
-    return weights
 
 
 def _at_corners(

@@ -38,8 +38,9 @@ class MeshValues:
         return [by_mesh[each.mesh] for each in prototypes]
 
     def _read(self, prototype: Prototype, evaluated: Object, mesh: Mesh) -> Found:
-        found = read_attribute(self._name_on(mesh), prototype, evaluated, mesh)
-        if found is None or mesh.attributes.get(self._name_on(mesh)) is None:  # a vertex group
+        name = self._name_on(mesh)
+        is_attribute = name in mesh.attributes  # and no vertex group, which shaders cannot read
+        if not (is_attribute and (found := read_attribute(name, prototype, evaluated, mesh))):
             return None
         columns = _as_outputs(found.values)[:, : len(self.missing)]
         return found._replace(values=np.ascontiguousarray(columns, np.float32))

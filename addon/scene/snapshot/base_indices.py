@@ -12,11 +12,12 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import BlendData, Depsgraph, Mesh, NodeTree, Object
+from bpy.types import BlendData, Depsgraph, Mesh, Object
 
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from ..depsgraph.scratch import scratch_copy
+from ..depsgraph.scratch_nodes import ScratchNodes
 from ..modifiers import is_on
 from .mesh import MeshCopy, converted_mesh, evaluated_mesh, read_whole_numbers
 from .prototypes import Prototype
@@ -81,8 +82,7 @@ def map_by_copies(
                     modifier, render, copy.data.is_editmode
                 ):
                     copy.modifiers.remove(modifier)
-            copy.modifiers.new("Numbers", "NODES").node_group = nodes
-            copy.modifiers.move(len(copy.modifiers) - 1, 0)
+            nodes.run_first_on(copy)
         return list(copies.values())
 
     def read(private: Depsgraph, proxies: Proxies) -> None:
@@ -127,33 +127,15 @@ def _read_numbers(numbered: Mesh, domains: Sequence[str], target: MeshCopy) -> N
             target.set_base_indices(domain, np.where(checks == _hash(numbers), numbers - 1, -1))
 
 
-def _numbering_nodes(scratch: BlendData, domains: Sequence[str]) -> NodeTree:
-    tree = scratch.node_groups.new("Numbers", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-
-    def add(kind: str, inputs: dict[Any, Any], **settings: str) -> Any:
-        node = tree.nodes.new(kind)
-        for name, setting in settings.items():
-            setattr(node, name, setting)
-        for socket, value in inputs.items():
-            if isinstance(value, int | str):
-                node.inputs[socket].default_value = value
-            else:
-                tree.links.new(value, node.inputs[socket])
-        return next(iter(node.outputs), None)
+def _numbering_nodes(scratch: BlendData, domains: Sequence[str]) -> ScratchNodes:
+    nodes = ScratchNodes(scratch)
 
     def compute(operation: str, left: Any, right: Any) -> Any:
-        return add("FunctionNodeIntegerMath", {0: left, 1: right}, operation=operation)
+        return nodes.add("FunctionNodeIntegerMath", {0: left, 1: right}, operation=operation)
 
-    number = compute("ADD", add("GeometryNodeInputIndex", {}), 1)
-    check = _hash(number, partial(compute, "MULTIPLY"), partial(compute, "MODULO"))
-    geometry = add("NodeGroupInput", {})
-    for domain in domains:
-        for name, value in zip(_names(domain), (number, check), strict=True):
-            inputs = {"Geometry": geometry, "Name": name, "Value": value}
-            geometry = add(
-                "GeometryNodeStoreNamedAttribute", inputs, data_type="INT", domain=domain
-            )
-    add("NodeGroupOutput", {0: geometry})
-    return tree
+    number = compute("ADD", nodes.add("GeometryNodeInputIndex", {}), 1)
+    values = number, _hash(number, partial(compute, "MULTIPLY"), partial(compute, "MODULO"))
+    nodes.store(
+        "INT", [(d, *each) for d in domains for each in zip(_names(d), values, strict=True)]
+    )
+    return nodes

@@ -1,0 +1,52 @@
+"""A mesh's vertex groups, which Blender names only on objects and has no array of."""
+
+import bpy
+import numpy as np
+from bpy.types import BlendData, Mesh, Object
+from numpy.typing import NDArray
+
+from .depsgraph.handlers import handlers_set_aside
+from .depsgraph.scratch import editing, scratch_copy, scratch_data
+from .depsgraph.scratch_nodes import ScratchNodes
+from .names import name_of
+from .snapshot.mesh import read
+from .snapshot.prototypes import Prototype
+
+MOST_VERTICES_LOOPED = 1000  # which takes as long as setting nodes up
+
+
+def group_names(prototype: Prototype, evaluated: Object, mesh: Mesh) -> list[str]:
+    if prototype.has_base_mesh:
+        return list(map(name_of, evaluated.vertex_groups))
+    with scratch_data() as scratch, editing(scratch):
+        return list(map(name_of, _object_with(mesh, scratch).vertex_groups))
+
+
+def read_weights(mesh: Mesh, group: int) -> NDArray[np.float32]:
+    """Shape (V, 1)."""
+    if len(mesh.vertices) > MOST_VERTICES_LOOPED:
+        return _through_nodes(mesh, group)
+    weights = [sum(each.weight for each in v.groups if each.group == group) for v in mesh.vertices]
+    return np.array(weights, np.float32).reshape(-1, 1)
+
+
+def _through_nodes(mesh: Mesh, group: int) -> NDArray[np.float32]:
+    frame = bpy.context.scene.frame_current  # which image editors follow, in whichever scene
+    with handlers_set_aside(), scratch_data() as scratch:
+        with editing(scratch):
+            holder, nodes = _object_with(mesh, scratch), ScratchNodes(scratch)
+            holder.vertex_groups[group].name = "raypick_group"  # its own may not be UTF-8
+            weight = nodes.add("GeometryNodeInputNamedAttribute", {"Name": "raypick_group"})
+            nodes.store("FLOAT", [("POINT", "raypick_weight", weight)])
+            nodes.run_first_on(holder)
+            scene = scratch.scenes.new("Ray Pick Weights")
+            scene.collection.objects.link(holder)
+        scene.frame_set(frame)
+        stored = holder.evaluated_get(scene.view_layers[0].depsgraph).data
+        return read(stored.attributes["raypick_weight"].data, "value", np.float32, 1)
+
+
+def _object_with(mesh: Mesh, scratch: BlendData) -> Object:
+    copy = scratch_copy(mesh)
+    copy.materials.clear()
+    return scratch.objects.new("Ray Pick", copy)
