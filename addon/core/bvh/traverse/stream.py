@@ -59,6 +59,7 @@ from .stream_state import (
 # The bytes from one target of each kind of child reference to the next. A leaf's target includes
 # its size, so this leads to about where its corners start.
 TARGET_BYTES = np.array([NODE_BYTES, NODE_BYTES, 4 * TRIANGLE_WORDS // WIDTH, 3 * 4 * 8])
+FEWEST_GROUPS = 2
 # For each byte, the places of its set bits and then those of the others.
 _CLEAR = ~np.arange(256)[:, None] >> np.arange(WIDTH) & 1
 SET_BITS = np.argsort(_CLEAR, kind="stable").astype(np.int32)
@@ -177,8 +178,14 @@ def _pop(stream: RayStream, popping: int, have_hit: int, any_hit: bool) -> None:
 
 @inline
 def _whole_groups(waiting: int, can_wait: bool) -> int:
-    """Leave out the slots that would not fill a group, if there is other work meanwhile."""
-    spare = count_bits(waiting) % WIDTH if can_wait else 0
+    """If there is other work meanwhile, wait for a few groups and leave out one that is not full.
+
+    A group's code is long, and is quicker the second time round.
+    """
+    count = count_bits(waiting)
+    if can_wait and count < FEWEST_GROUPS * WIDTH:
+        return 0
+    spare = count % WIDTH if can_wait else 0
     for index in range(WIDTH - 1):
         waiting &= waiting - (index < spare)
     return waiting
@@ -217,12 +224,12 @@ def trace_rays(
             group, loaded = take_group(loaded)
             init_traversal(stream, group, source, query, scene)
 
-        # Every other ray opens its node, enters its instance or tests its leaf.
-        one, several = _open_nodes(stream, at_node, in_tlas, query.any_hit)
-        popping = at_node & ~one | at_instance | at_leaf | testing
+        # Every other ray enters its instance, opens its node or tests its leaf.
+        popping = at_node | at_instance | at_leaf | testing
         while at_instance:
             group, at_instance = take_group(at_instance)
             popping &= ~enter_instances(stream, group, query, scene)
+        one, several = _open_nodes(stream, at_node, in_tlas, query.any_hit)
         testing |= find_candidates(stream, at_leaf)
         waiting = _whole_groups(testing, busy != 0)
         while waiting:
@@ -231,4 +238,4 @@ def trace_rays(
             testing, have_hit = testing & ~tested, have_hit | hit
 
         # Those that have no next step yet take it from their stacks.
-        _pop(stream, popping & ~testing, have_hit & ~several, query.any_hit)
+        _pop(stream, popping & ~(one | testing), have_hit & ~several, query.any_hit)
