@@ -51,7 +51,7 @@ def draw_readout(rows: Readout, cursor: Pixel) -> None:
     left = round(max(min(left, high_x - width), low_x))
     bottom = round(max(min(bottom, high_y - height), low_y))
     card = _rounded_rectangle(left, bottom, width, height)
-    _draw_polygon(card, (*colors.inner[:3], 0.92), [((*colors.text[:3], 0.15), 1)])
+    _draw_polygon(card, (*colors.inner[:3], 0.98), [((*colors.text[:3], 0.15), 1)])
 
     baseline = bottom + height - padding / 2 - line + (line - size * 0.72) / 2
     for label, value in rows:

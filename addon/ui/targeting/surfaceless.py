@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 import bpy
 import numpy as np
 from bpy.types import Context, Object
-from mathutils.geometry import intersect_ray_tri
 
+from ...core.pipeline import local_to_triangle
 from ...queries.areas import Floats
 from ...queries.elements import Elements, nearest
 from ...scene.cache.scene_cache import SCENE_CACHE
@@ -77,14 +77,12 @@ def drawing_at(context: Context, pixel: Pixel, over_surface: bool) -> Drawing | 
 
 def _image_at(selectable: Selectable, images: list[Drawing], pixel: Pixel) -> Drawing | None:
     ray, crossings = selectable.query.ray_through(*pixel), {}
-    start = np.add(ray.origin, np.multiply(ray.direction, ray.near))
     view = "perspective" if selectable.query.view.projection_matrix[3, 2] else "orthographic"
     for image in (each for each in images if getattr(each.object, f"show_empty_image_{view}")):
-        a, b, c, d = image.lines[:, 0]
-        for corner in (b, d):
-            point = intersect_ray_tri(a, c, corner, ray.direction, start)
-            if point is not None and selectable.is_seen(np.array([point], np.float64))[0]:
-                crossings[np.dot(point, ray.direction)] = image
+        a, b, c, d = image.lines[:, 0].tolist()
+        for met in (local_to_triangle(ray, a, c, corner) for corner in (b, d)):
+            if met.hit and selectable.is_seen(ray.origin + met.t * np.array([ray.direction]))[0]:
+                crossings[met.t] = image
     return crossings[min(crossings)] if crossings else None
 
 

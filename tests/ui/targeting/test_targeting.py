@@ -246,6 +246,33 @@ def test_case_66_a_box_in_x_ray_takes_the_faces_behind(space, mode, shading):
     assert len(selected(cube)) == 6
 
 
+def test_the_hover_lights_up_objects_without_a_surface_unless_they_are_hidden(space):
+    def lit(x, y, z):
+        highlight = highlight_at(bpy.context, pixel_of((x, y, z)))
+        return dict(highlight.rows)["Object"], len(highlight.edges)
+
+    scenes.plane("Floor", size=4)
+    image = scenes.add("Image", empty_display_type="IMAGE", location=(1, 1, 1))
+    image.data = bpy.data.images.new("Picture", 8, 4)
+    light = scenes.add("Light", bpy.data.lights.new("Light", "POINT"), location=(-1, 1, 1))
+    scenes.cube("Cutter", display_type="WIRE", location=(0, -1, 1), scale=(0.5, 0.5, 0.5))
+    bpy.ops.object.armature_add(location=(2, -1, 1), rotation=(1.57, 0, 0))
+    bpy.ops.curve.primitive_bezier_circle_add(radius=0.3, location=(-2, -1, 1))
+    assert lit(1.4, 1.1, 1) == ("Image", 4)
+    assert lit(-1, 1, 1) == ("Light", 1)
+    assert lit(0.5, -1, 1.5) == ("Cutter", 12)
+    assert lit(2, -1.5, 1) == ("Armature", 1)
+    assert lit(-1.7, -1, 1) == (bpy.context.object.name, 48)
+    assert lit(1.1, 1.4, 1) == lit(0, -1, 1.5) == ("Floor", 4)
+
+    light.location.z, image.hide_select = -1, True
+    assert lit(-1, 1, -1) == lit(1.4, 1.1, 1) == ("Floor", 4)
+    space.shading.show_xray = True
+    assert lit(-1, 1, -1) == ("Light", 1)
+    space.overlay.show_extras = False
+    assert lit(-1, 1, -1) == ("Floor", 4)
+
+
 def test_a_mouse_move_does_not_wait_for_the_base_face(space):
     scenes.modify(scenes.cube(), "SUBSURF")
     pixel = scenes.viewport_above()[1]
