@@ -89,7 +89,10 @@ def filter_scene(
         table = InstanceTable(snapshot, flags, shading, previous.table if previous else None)
     yield
     world = previous._moved_world(snapshot, table) if previous else None
-    return FilteredScene(snapshot, rule, table, world or table.world(snapshot))
+    if world is None:
+        world = table.world(snapshot)
+        yield
+    return FilteredScene(snapshot, rule, table, world)
 
 
 def _without(mask: Mask | None, dropped: Mask | None) -> Mask | None:
