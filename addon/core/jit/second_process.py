@@ -14,11 +14,14 @@ from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 
+LIBRARIES = ("numba", "llvmlite", "numpy")  # which Blender may keep where only it looks
+
 
 @contextmanager
 def compiling(names: Sequence[tuple[str, str]], cache_folder: Path) -> Iterator[None]:
     """Have these kernels, each a module and a name in it, compiled until the block ends."""
     job = json.dumps([__package__, names, str(cache_folder)])
+    folders = (str(Path(*import_module(name).__path__).parent) for name in LIBRARIES)
     with ExitStack() as stack:
         with suppress(OSError):
             process = subprocess.Popen(
@@ -26,7 +29,7 @@ def compiling(names: Sequence[tuple[str, str]], cache_folder: Path) -> Iterator[
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
             stack.callback(process.wait)
