@@ -6,6 +6,7 @@ from threading import Thread
 from typing import Any, Self
 
 BLOCKS_AHEAD = 2
+FILES_AT_ONCE = 3  # one being picked, one being written and one waiting for the disk
 _END, _ABANDON = object(), object()
 
 
@@ -34,7 +35,7 @@ class WriterThread:
 
     def write(self, consume: Callable[[Iterator[Any]], None], blocks: Iterable[Any]) -> None:
         """`blocks` runs here and `consume` there. Returns once the last block is handed over."""
-        if len(self._threads) > 1:  # one file may wait for the disk while the next is written
+        if len(self._threads) == FILES_AT_ONCE:
             self._threads[0].join()
             del self._threads[0]
         items = self._items = SimpleQueue()
