@@ -184,11 +184,8 @@ def fill_normals(
     instances, triangles = stack_alloc(int32(0), ROOM), span_of(records.triangle)
     nothing = (float32(nan), float32(nan), float32(nan))
     corners = stack_alloc((nothing, nothing, nothing), ROOM)
-    xs, ys, zs = (
-        stack_alloc(nothing[0], ROOM),
-        stack_alloc(nothing[0], ROOM),
-        stack_alloc(nothing[0], ROOM),
-    )
+    xs, ys = stack_alloc(nothing[0], ROOM), stack_alloc(nothing[0], ROOM)
+    zs = stack_alloc(nothing[0], ROOM)
     for base in range(start, end, BLOCK):
         stop = minimum(base + BLOCK, end)
         count = _find_runs(records, base, stop, smooth, rows, run_of)
@@ -221,11 +218,13 @@ def fill_normals(
             else:
                 local = triangle_normal(a, b, c)
             some = load(instances, first)
-            last = maximum(reduce_max(some), int32(0))
+            last = reduce_max(some)
             if any_of((some >= 0) & (some != last)):
                 x, y, z = world_normal(matrices_of(world_to_local)[maximum(some, 0)], local)
-            else:
+            elif last >= 0:
                 x, y, z = world_normal(matrices_of(world_to_local)[last], local)
+            else:
+                x, y, z = local  # the world may have no matrix at all
             store(xs, first, convert(x, float32))
             store(ys, first, convert(y, float32))
             store(zs, first, convert(z, float32))
