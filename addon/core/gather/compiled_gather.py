@@ -1,7 +1,6 @@
 """Values at the hits of a large batch, by kernels. They give the same bits as NumPy does."""
 
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -86,15 +85,19 @@ def _table_records(
     tables: Tables, dtype: DTypeLike, as_pair: Callable[[Any], Any] = tuple
 ) -> NDArray[np.void]:
     """Thousands of objects may share a few meshes, so each table is described once."""
-    distinct = {id(each): each for each in tables.by_key.values() if each is not None}
-    described = [(0, 0, 0, 0)]
-    for values, indices in map(as_pair, distinct.values()):
-        indexing = (0, 0) if indices is None else (_address(indices, np.int32), len(indices))
-        described.append((_address(values, dtype), values.size, *indexing))
-    numbers = dict(zip((id(None), *distinct), count()))
-    which = np.zeros(max(tables.by_key, default=0) + 1, np.intp)
-    which[list(tables.by_key)] = [numbers[id(each)] for each in tables.by_key.values()]
-    return np.array(described, kernels.TABLE).take(which)
+    listed = list(tables.by_key.values())
+    ids = np.fromiter(map(id, listed), np.int64, len(listed))
+    _, firsts, which = np.unique(ids, return_index=True, return_inverse=True)
+    described = np.zeros(len(firsts), kernels.TABLE)
+    for number, first in enumerate(firsts.tolist()):
+        if listed[first] is not None:
+            values, indices = as_pair(listed[first])
+            indexing = (0, 0) if indices is None else (_address(indices, np.int32), len(indices))
+            described[number] = _address(values, dtype), values.size, *indexing
+    keys = np.fromiter(tables.by_key, np.intp, len(listed))
+    records = np.zeros(keys.max(initial=0) + 1, kernels.TABLE)
+    records[keys] = described.take(which)
+    return records
 
 
 def _address(table: NDArray[Any], dtype: DTypeLike) -> int:
