@@ -1,6 +1,8 @@
 """What the tool does on a mouse move and a click. Drawing needs a window, and is not timed."""
 
+import gc
 import sys
+import time
 from itertools import cycle
 from typing import Any
 
@@ -37,9 +39,11 @@ def mouse(trial: Trial) -> None:
     def move_to(pixel: Any) -> tuple[list[float], Any]:
         """How long each step holds the interface, and what the last one lights up."""
         holds, has_read = [], False
+        gc.collect(1)
         while not has_read:
-            seconds, (has_read, highlight) = trial.run_once(Side(lambda: step(pixel)))
-            holds.append(seconds)
+            began = time.perf_counter()
+            has_read, highlight = step(pixel)
+            holds.append(time.perf_counter() - began)
         return holds, highlight
 
     def report(work: str, holds: list[float]) -> None:
