@@ -133,10 +133,8 @@ def _nearest(
     cuts = np.flatnonzero(np.diff(counts.cumsum(dtype=np.int64) // MOST_PAIRS)) + 1
     for low, high in pairwise([0, *cuts.tolist(), len(groups)]):
         owner, rank = expand(counts[low:high])
-        chosen, matrix = (
-            firsts[low:high][owner] + rank,
-            rows_of(matrices, instances[low:high][owner]),
-        )
+        chosen = firsts[low:high][owner] + rank
+        matrix = rows_of(matrices, instances[low:high][owner])
         local: Any = points[low:high].T.take(owner, 1) - starts.take(chosen, 1)
         offset, share = transform_direction(matrix, local), np.zeros(len(owner))
         if (local := spans.take(chosen, 1)).any():

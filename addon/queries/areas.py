@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.cameras.camera import Floats
 from ..core.validation import as_ndarray, as_rows
-
-Floats = NDArray[np.float64]
 
 
 class Area:

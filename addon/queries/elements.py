@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..core.cameras.view import View
 from ..core.dispatch import FEW_RAYS
+from ..core.numpy_search.batch import Indices, expand
 from ..scene.snapshot.mesh import read, read_positions
 from .areas import Area, Floats
 
-Indices: TypeAlias = NDArray[np.intp]
 SeenTest: TypeAlias = Callable[[Floats], NDArray[np.bool_]]  # of world points
 
 MOST_CANDIDATES = 32  # near a cursor, whose visibility is tested
@@ -32,11 +32,7 @@ class Elements:
         """In the mesh's space. `base` has each element's base index, or -1 to leave it out."""
         points = read_positions(mesh).astype(np.float64) if mesh.vertices else np.empty((0, 3))
         if element == "FACE" and mesh.polygons:
-            starts = read(mesh.polygons, "loop_start", np.uint32).astype(np.intp)
-            corners = points[read(mesh.attributes[".corner_vert"].data, "value", np.int32)]
-            points = (
-                np.add.reduceat(corners, starts) / np.diff(starts, append=len(corners))[:, None]
-            )
+            points = read(mesh.polygons, "center", np.float32, 3).astype(np.float64)
         if element == "EDGE" and mesh.edges:
             ends = read(mesh.attributes[".edge_verts"].data, "value", np.int32, 2)
         else:
@@ -109,27 +105,17 @@ def inside(
     shown: Mapping[Object, Elements], view: View, area: Area, is_seen: SeenTest, touching: bool
 ) -> dict[Object, Indices]:
     """As in Blender, edges that only touch the area count if asked, or if none is inside it."""
-    found = {} if touching else _seen(shown, view, area, is_seen, _samples_of_whole)
-    return found or _seen(shown, view, area, is_seen, _samples_of_touching)
-
-
-def _seen(
-    shown: Mapping[Object, Elements],
-    view: View,
-    area: Area,
-    is_seen: SeenTest,
-    samples_of: Callable[[Elements, View, Area], tuple[Indices, Floats]],
-) -> dict[Object, Indices]:
-    samples = [samples_of(elements, view, area) for elements in shown.values()]
-    if not samples:
-        return {}
-    seen = is_seen(np.concatenate([points for _, points in samples]))
-    pieces = np.split(seen, np.cumsum([len(rows) for rows, _ in samples])[:-1])
-    return {
-        target: np.unique(elements.indices[rows[piece]]).astype(np.intp)
-        for (target, elements), (rows, _), piece in zip(shown.items(), samples, pieces, strict=True)
-        if piece.any()
-    }
+    for samples_of in (_samples_of_whole, _samples_of_touching)[touching:] if shown else ():
+        samples = [samples_of(elements, view, area) for elements in shown.values()]
+        seen = is_seen(np.concatenate([points for _, points in samples]))
+        if seen.any():
+            pieces = np.split(seen, np.cumsum([len(rows) for rows, _ in samples])[:-1])
+            return {
+                target: np.unique(shown[target].indices[rows[piece]]).astype(np.intp)
+                for target, (rows, _), piece in zip(shown, samples, pieces, strict=True)
+                if piece.any()
+            }
+    return {}
 
 
 def _samples_of_whole(elements: Elements, view: View, area: Area) -> tuple[Indices, Floats]:
@@ -150,8 +136,8 @@ def _samples_of_touching(elements: Elements, view: View, area: Area) -> tuple[In
 
 def _spread(elements: Elements, rows: Indices, counts: Indices) -> tuple[Indices, Floats]:
     """So many points evenly along each row's segment, and the row of each."""
-    steps = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-    rows, shares = rows.repeat(counts), (steps + 0.5) / counts.repeat(counts)
+    owners, steps = expand(counts)
+    rows, shares = rows[owners], (steps + 0.5) / counts[owners]
     return rows, _between(elements.segments(rows), shares[:, None])
 
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.visibility.filtered_scene import FilteredScene
+from .context import Mask
 
 Indices = NDArray[Any]
-Mask = NDArray[np.bool_]
 
 
 class Goal(NamedTuple):

@@ -51,9 +51,8 @@ class SelfOcclusion:
     ) -> "SelfOcclusion | None":
         """None unless there are many instances, and each is a whole, closed and solid surface."""
         world, camera = context.filtered.world, context.view.camera
-        if len(instances) < max(FEWEST_INSTANCES, FEWEST_TRIANGLES / len(triangles)):
-            return None
-        if context.planes or type(camera) is not LinearCamera:
+        fewest = max(FEWEST_INSTANCES, FEWEST_TRIANGLES / len(triangles))
+        if len(instances) < fewest or context.planes or type(camera) is not LinearCamera:
             return None
         shown = [world.geometries[index] for index in np.unique(world.geometry_index[instances])]
         lets_through = world.cull_backfaces

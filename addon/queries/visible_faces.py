@@ -6,6 +6,7 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
+from ..core.ragged import groups
 from ..core.rays import ImageRays, PixelRays
 from ..scene.names import name_of
 from ..scene.snapshot.mesh import union_of
@@ -42,7 +43,7 @@ class Coverage:
         self._probe()
         self._look_at_pixel_centres()
         for batch in _in_batches(self._unseen_centroids()):
-            self._look_at_centroids(*batch)
+            self._look_at_centroids(*map(np.concatenate, zip(*batch, strict=True)))
 
     def faces(self) -> dict[Object, NDArray[np.int32]]:
         return {each: union_of([faces]).astype(np.int32) for each, faces, _ in self._by_object()}
@@ -126,10 +127,8 @@ class Coverage:
 
     def _unseen_centroids(self) -> Iterator[Centroids]:
         instances = self._flags.unsettled()
-        instances = instances[np.argsort(self._flags.groups[instances], kind="stable")]
-        groups, firsts = np.unique(self._flags.groups[instances], return_index=True)
-        for group, waiting in zip(groups.tolist(), np.split(instances, firsts[1:]), strict=False):
-            yield from self._centroids_of(group, waiting)
+        for group, rows in groups(self._flags.groups[instances]).items():
+            yield from self._centroids_of(group, instances[rows])
 
     def _centroids_of(self, group: int, waiting: Indices) -> Iterator[Centroids]:
         """What one batch of instances shows, the next need not ask about."""
@@ -161,7 +160,7 @@ class Coverage:
         self._flags.mark(met_instances[reached], met_triangles[reached])
 
 
-def _in_batches(pieces: Iterator[Centroids]) -> Iterator[Centroids]:
+def _in_batches(pieces: Iterator[Centroids]) -> Iterator[list[Centroids]]:
     """Joins small pieces, as each search has a fixed cost."""
     batch: list[Centroids] = []
     size = 0
@@ -169,12 +168,7 @@ def _in_batches(pieces: Iterator[Centroids]) -> Iterator[Centroids]:
         batch.append(piece)
         size += len(piece[0])
         if size >= BATCH // 2:
-            yield _joined(batch)
+            yield batch
             batch, size = [], 0
     if batch:
-        yield _joined(batch)
-
-
-def _joined(batch: list[Centroids]) -> Centroids:
-    instances, triangles, points = map(np.concatenate, zip(*batch, strict=True))
-    return instances, triangles, points
+        yield batch

@@ -6,14 +6,15 @@ from typing import Any, TypeAlias
 import bmesh
 import numpy as np
 from bpy.types import Mesh, Object
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..core.numpy_search.batch import Indices
+from ..core.ragged import groups
 from ..results.hit import Hit
 from ..results.hits import Hits
 from ..scene.names import name_of
 from ..scene.snapshot.mesh import union_of
 
-Indices: TypeAlias = NDArray[np.intp]
 Targets: TypeAlias = dict[Object, Indices]  # an object with no elements stands for itself
 Picked: TypeAlias = Hit | Hits | Mapping[Object, ArrayLike] | None
 
@@ -41,11 +42,11 @@ def targets_of(picked: Picked) -> Targets:
 
 def by_mesh(targets: Targets) -> dict[Mesh, Indices]:
     """Linked duplicates share one selection."""
-    groups: dict[Mesh, list[Indices]] = {}
+    shared: dict[Mesh, list[Indices]] = {}
     for target, indices in targets.items():
         if len(indices):
-            groups.setdefault(target.data, []).append(indices)
-    return {mesh: union_of(each) for mesh, each in groups.items()}
+            shared.setdefault(target.data, []).append(indices)
+    return {mesh: union_of(each) for mesh, each in shared.items()}
 
 
 def united(first: Targets, second: Targets) -> Targets:
@@ -64,12 +65,9 @@ def _faces_by_object(hits: Hits) -> Targets:
         hits.instancers[index]: NO_ELEMENTS for index in np.unique(instancer_index[is_instance])
     }
 
-    # One sort groups the rows by object; face -1 becomes 0.
-    object_index = hits.object_index[hits.hit][~is_instance].astype(np.int64)
-    pairs = np.sort(object_index << 32 | hits.face[hits.hit][~is_instance] + 1)
-    indices, starts = np.unique(pairs >> 32, return_index=True)
-    for index, group in zip(indices, np.split(pairs & 0xFFFFFFFF, starts)[1:], strict=True):
-        targets[hits.objects[index]] = group[group > 0] - 1
+    object_index, faces = (each[hits.hit][~is_instance] for each in (hits.object_index, hits.face))
+    for index, rows in groups(object_index).items():
+        targets[hits.objects[index]] = faces[rows[faces[rows] >= 0]].astype(np.intp)
     return targets
 
 

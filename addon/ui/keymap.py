@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from bpy.types import Context, KeyMap, KeyMapItem
+from bpy.types import Context, KeyMapItem
 
 NAMES = {
     "OBJECT": "3D View Tool: Object, Ray Pick",
@@ -35,10 +35,6 @@ class Key(NamedTuple):
     properties: dict[str, Any]
 
 
-def user_keymap(context: Context, mode: str) -> KeyMap | None:
-    return context.window_manager.keyconfigs.user.keymaps.get(NAMES[mode])
-
-
 def first_item(context: Context, operator: str) -> KeyMapItem | None:
     """The tool's plainest key for this operator."""
     items = [each for each in _items(context, NAMES[context.mode]) if each.idname == operator]
@@ -64,11 +60,10 @@ def follow_user(context: Context, mode: str, shape: str) -> None:
 def _selecting_keys(context: Context, mode: str, shape: str) -> Iterator[Key]:
     for item in _items(context, f"3D View Tool: Select {shape.title()}"):
         if item.idname == f"view3d.select_{shape.lower()}":
-            yield Key("view3d.raypick_select_area", _event_of(item), _drag_mode(item))
+            yield _drag_key(item)
     for item in _items(context, "3D View"):
         if item.idname == "view3d.select_lasso":
-            key = Key("view3d.raypick_select_area", _event_of(item), _drag_mode(item))
-            key.properties["shape"] = "LASSO"
+            key = _drag_key(item, shape="LASSO")
         elif item.idname == "view3d.select" and (properties := _click_properties(item)):
             key = Key("view3d.raypick_select", _event_of(item), properties)
         else:
@@ -98,8 +93,9 @@ def _click_properties(item: KeyMapItem) -> dict[str, Any] | None:
     }
 
 
-def _drag_mode(item: KeyMapItem) -> dict[str, Any]:
-    return {"mode": item.properties.mode} if item.properties.is_property_set("mode") else {}
+def _drag_key(item: KeyMapItem, **properties: str) -> Key:
+    mode = {"mode": item.properties.mode} if item.properties.is_property_set("mode") else {}
+    return Key("view3d.raypick_select_area", _event_of(item), mode | properties)
 
 
 def _is_taken(context: Context, event: dict[str, Any], *keymaps: str) -> bool:

@@ -13,6 +13,6 @@ class RayPickPreferences(AddonPreferences):
         import rna_keymap_ui
 
         keys = context.window_manager.keyconfigs.user
-        for mode in keymap.NAMES:
-            if own := keymap.user_keymap(context, mode):
+        for name in keymap.NAMES.values():
+            if own := keys.keymaps.get(name):
                 rna_keymap_ui.draw_km([], keys, own, None, self.layout, 0)

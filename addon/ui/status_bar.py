@@ -3,14 +3,11 @@
 from bpy.types import Context, Header
 
 from . import keymap, tool
-from .operators.area import VIEW3D_OT_raypick_select_area
-from .operators.hover import VIEW3D_OT_raypick_step
-from .operators.inspector import VIEW3D_OT_raypick_freeze
 from .operators.modal import BorrowedTool
 from .state.activity import is_busy
 
 # Blender itself hints at clicks, for whichever modifier keys are held.
-HINTED_OPERATORS = (VIEW3D_OT_raypick_step, VIEW3D_OT_raypick_freeze, VIEW3D_OT_raypick_select_area)
+HINTED_OPERATORS = ("view3d.raypick_step", "view3d.raypick_freeze", tool.DRAG)
 
 
 def draw_keys(header: Header, context: Context) -> None:
@@ -20,7 +17,7 @@ def draw_keys(header: Header, context: Context) -> None:
         return
     row = header.layout.row(align=True)
     for operator in HINTED_OPERATORS:
-        if item := keymap.first_item(context, operator.bl_idname):
+        if item := keymap.first_item(context, operator):
             row.template_event_from_keymap_item(item, text=f" {item.name}")
     if BorrowedTool.current:
         row.label(text=" Finish", icon="EVENT_ESC")

@@ -49,9 +49,7 @@ class EditModeTool(ObjectModeTool):
     bl_context_mode = "EDIT_MESH"
 
 
-class Selecting:
-    """For the operators that select."""
-
+class InItsModes:
     @classmethod
     def poll(cls: Any, context: Context) -> bool:
         cls.poll_message_set("Ray Pick selects in Object Mode and in a mesh's Edit Mode")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..elementwise import Rows, Vec3
-from ..pipeline import Ray, local_to_triangle
+from ..pipeline import Ray
 from ..query import (
     BEFORE_ALL,
     NO_HIT,
@@ -20,7 +20,6 @@ from ..query import (
     ranked,
     record_of,
     remaining,
-    starts_on,
 )
 from ..rays import HitRecord, HitRecords, Rays
 from ..triangle import Intersection
@@ -40,20 +39,6 @@ class BestHits:
     def remaining(self, rows: Indices, ray: Ray) -> Ray:
         """The part of each of these rays that is still to be searched."""
         return remaining(ray, self._after(rows, ray), _take(self._best, rows))
-
-    def test(
-        self, rows: Indices, local: Ray, instances: Indices, triangles: Indices, corners: Any
-    ) -> None:
-        """Test each pair. A ray may be in several, and `corners` has shape (3, 3, N)."""
-        a, b, c = corners.astype(np.float64)
-        isect = local_to_triangle(local, a, b, c)
-        if self.query.leave_surface:
-            hits = np.flatnonzero(isect.hit)
-            origin, a, b, c = np.array([local.origin, a, b, c]).take(hits, axis=2)
-            isect.hit[hits] = ~starts_on(
-                origin, self.origin_error(rows[hits], instances[hits]), a, b, c
-            )
-        self.keep(rows, local, instances, triangles, isect)
 
     def origin_error(self, rows: Indices, instances: Indices) -> Vec3:
         matrices = rows_of(self._world.world_to_local, instances)

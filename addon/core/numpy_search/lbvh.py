@@ -15,7 +15,7 @@ from ..pipeline import Ray, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, Rays
 from ..world import World
-from .batch import CHUNK, BestHits, Indices, expand, rows_of, subset
+from .batch import CHUNK, BestHits, Indices, expand, rows_of, runs, subset
 from .box_index import morton_codes
 from .soup import Soup, soup_of
 from .swept import SweptSoup
@@ -72,10 +72,7 @@ class BoxTrees:
             counts = self._counts[nodes]
             if (is_leaf := counts == 0).any():
                 yield rows[is_leaf], self._order[nodes[is_leaf]]
-            parent, rank = expand(counts)
-            rows, nodes = rows[parent], self._firsts[nodes][parent] + rank
-            for start in range(0, len(rows), CHUNK):
-                pending.append((rows[start : start + CHUNK], nodes[start : start + CHUNK]))
+            pending += [(rows[i], each) for i, each in runs(self._firsts[nodes], counts, CHUNK)]
 
 
 def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> Indices:

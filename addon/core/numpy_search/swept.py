@@ -73,9 +73,8 @@ def _primitives_within(geometry: SweptSpheres, planes: NDArray[np.float32]) -> N
     heights[:, 3] = -np.linalg.norm(planes[:, :3], axis=1)
     found = [np.empty(0, np.intp)]
     for start in range(0, geometry.primitive_count, SLICE):
-        keys = geometry.keys[start + geometry.is_hair :][
-            : min(SLICE, geometry.primitive_count - start) + 1
-        ]
+        count = min(SLICE, geometry.primitive_count - start) + 1
+        keys = geometry.keys[start + geometry.is_hair :][:count]
         within = heights.dot(keys.T) <= planes[:, 3:]
         within = within[:, :-1] | within[:, 1:] if geometry.is_hair else within[:, :SLICE]
         found.append(start + np.logical_and.reduce(within).nonzero()[0])

@@ -1,14 +1,11 @@
 """Cuts what is drawn to a viewport's Alt+B region, which Blender does only for its own drawing."""
 
-from typing import TypeAlias
-
 import numpy as np
 from bpy.types import Context
 from numpy.typing import NDArray
 
+from ...core.cameras.camera import Floats
 from ...scene.cameras.viewport import ViewportLocator, clipping_planes
-
-Floats: TypeAlias = NDArray[np.floating]
 
 
 def planes_of(context: Context) -> Floats:
@@ -29,17 +26,12 @@ def cut_triangles(triangles: Floats, planes: Floats) -> Floats:
     for plane in planes:
         inside = _height(triangles, plane) >= 0
         count = inside.sum(1)
-        pieces = [triangles[count == 3]]
-
-        # One corner inside leaves a triangle.
-        a, b, c = _starting_at(triangles[count == 1], inside[count == 1])
-        pieces.append(np.stack([a, _meeting(a, b, plane), _meeting(a, c, plane)], 1))
-
-        # One corner outside leaves a quad.
-        a, b, c = _starting_at(triangles[count == 2], ~inside[count == 2])
-        ab, ac = _meeting(a, b, plane), _meeting(a, c, plane)
-        pieces += np.stack([ab, b, c], 1), np.stack([ab, c, ac], 1)
-        triangles = np.concatenate(pieces)
+        crossing, has_one = count % 3 > 0, count == 1
+        # The corner that is alone on its side leaves a triangle if it is inside, or else a quad.
+        a, b, c = _starting_at(triangles[crossing], (inside == has_one[:, None])[crossing])
+        ab, ac, tip = _meeting(a, b, plane), _meeting(a, c, plane), has_one[crossing]
+        quads = (np.stack(half, 1)[~tip] for half in ((ab, b, c), (ab, c, ac)))
+        triangles = np.concatenate([triangles[count == 3], np.stack([a, ab, ac], 1)[tip], *quads])
     return triangles
 
 

@@ -1,6 +1,5 @@
 """The readout and the marquee, drawn in a region's pixels."""
 
-import math
 from collections.abc import Sequence
 
 import blf
@@ -90,14 +89,9 @@ def _uncovered_rectangle() -> tuple[Pixel, Pixel]:
 
 
 def _rounded_rectangle(left: float, bottom: float, width: float, height: float) -> list[Pixel]:
-    radius = CORNER_RADIUS * ui_scale()
-    xs, ys = (left + radius, left + width - radius), (bottom + radius, bottom + height - radius)
-    centres = ((xs[1], ys[1]), (xs[0], ys[1]), (xs[0], ys[0]), (xs[1], ys[0]))
-    return [
-        (x + radius * math.cos(angle), y + radius * math.sin(angle))
-        for quarter, (x, y) in enumerate(centres)
-        for angle in ((quarter + step / 4) * math.pi / 2 for step in range(5))
-    ]
+    radius, circle = CORNER_RADIUS * ui_scale(), np.array(CIRCLE[:-1])
+    sides = np.subtract((width, height), 2 * radius) * (circle > 0)
+    return list(map(tuple, (left, bottom) + radius * (1 + circle) + sides))
 
 
 def _draw_polygon(

@@ -1,7 +1,7 @@
 """Faces, points and rays, drawn in world space from a viewport's draw callback."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
@@ -38,11 +38,6 @@ def depth_tested(test: str) -> Iterator[None]:
     gpu.state.depth_mask_set(previous_mask)
 
 
-def _passes(on_top: bool = False) -> Sequence[tuple[str, float]]:
-    """Depth tests and their opacities."""
-    return [("NONE", 1.0)] if on_top else [("GREATER", HIDDEN_OPACITY), ("LESS_EQUAL", 1.0)]
-
-
 def draw_element(triangles: Any, edges: Any, color: Color, on_top: bool = False) -> None:
     """An edge of no length is a vertex."""
     if len(edges) and np.array_equal(*np.swapaxes(edges, 0, 1)):
@@ -50,7 +45,8 @@ def draw_element(triangles: Any, edges: Any, color: Color, on_top: bool = False)
             draw_points(batch_of("POINTS", edges), (*color[:3], 1.0), VERTEX_SIZE)
         return
     fill, border = batch_of("TRIS", triangles), batch_of("LINES", edges)
-    for test, opacity in _passes(on_top):
+    passes = {"NONE": 1.0} if on_top else {"GREATER": HIDDEN_OPACITY, "LESS_EQUAL": 1.0}
+    for test, opacity in passes.items():
         with depth_tested(test):
             if test != "GREATER":
                 draw_triangles(fill, (*color[:3], 0.35))
@@ -58,10 +54,7 @@ def draw_element(triangles: Any, edges: Any, color: Color, on_top: bool = False)
 
 
 def draw_ray(start: Vector, end: Vector, color: Color) -> None:
-    line = batch_of("LINES", [start, end])
-    for test, opacity in _passes():
-        with depth_tested(test):
-            draw_lines(line, (*color[:3], opacity), 2.0)
+    draw_element([], [(start, end)], color)
     with depth_tested("NONE"):
         _draw_dot(start, (*color[:3], 1.0))
 
@@ -70,11 +63,8 @@ def draw_hit_point(location: Vector, normal: Vector) -> None:
     """A dot, a ring that lies on the surface and the normal, the same size at any distance."""
     theme = bpy.context.preferences.themes[0]
     unit = _world_per_pixel(location)
-    ring = _circle(location, normal, RING_RADIUS * unit)
-    lines = [
-        *pairwise(ring),
-        (location, location + normal * NORMAL_LENGTH * unit),
-    ]
+    ring = pairwise(_circle(location, normal, RING_RADIUS * unit))
+    lines = [*ring, (location, location + normal * NORMAL_LENGTH * unit)]
     batch, color = batch_of("LINES", lines), (*theme.user_interface.gizmo_hi[:3], 1.0)
     with depth_tested("NONE"):
         draw_lines(batch, (0.0, 0.0, 0.0, 0.4), 3.5)  # to stand out on a pale surface too

@@ -11,15 +11,8 @@ from .. import tool
 from ..shape import Shape
 from ..state.activity import Activity
 from ..state.hover import Hover
-from .shared import (
-    PICK_ERRORS,
-    Pixel,
-    check_element,
-    element_property,
-    mode_property,
-    pixel_of,
-    refuse,
-)
+from .selecting import Selecting, finish
+from .shared import PICK_ERRORS, Pixel, pixel_of, refuse
 
 if TYPE_CHECKING:
     from ...selection.targets import Targets
@@ -63,12 +56,11 @@ class Marquee(Activity):
             screen.draw_marquee(self.shape.polygon())
 
 
-class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
+class VIEW3D_OT_raypick_select_area(Selecting, Operator):
     """Select what is inside a box, a lasso or a circle's stroke"""
 
     bl_idname = "view3d.raypick_select_area"
     bl_label = "Pick Area"
-    bl_options = {"UNDO"}
 
     path: CollectionProperty(
         name="Path",
@@ -78,8 +70,6 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
     )
     shape: EnumProperty(name="Drag", items=SHAPES, options={"SKIP_SAVE"})
     radius: IntProperty(name="Radius", default=25, min=1, subtype="PIXEL", options={"SKIP_SAVE"})
-    mode: mode_property()
-    element: element_property()
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         region = context.region
@@ -156,10 +146,9 @@ class VIEW3D_OT_raypick_select_area(tool.Selecting, Operator):
     ) -> set[str]:
         from ...selection.targets import united
         from ..targeting.drag import targets_in
-        from .selecting import finish
 
         try:
-            check_element(context, self.element)
+            self.check_element(context)
             targets = targets_in(context, Shape(self.shape, path, self.radius), self.element)
         except PICK_ERRORS as error:
             Marquee.stop()

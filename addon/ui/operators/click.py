@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from bpy.props import BoolProperty, FloatVectorProperty, IntProperty
 from bpy.types import Context, Event, Operator
 
-from .. import tool
 from ..draw.readout import sentence_of
 from ..state.hover import aim_of
 from ..state.last_pick import LastPick
-from .shared import PICK_ERRORS, check_element, element_property, mode_property, refuse
+from .selecting import Selecting, finish
+from .shared import PICK_ERRORS, refuse
 
 if TYPE_CHECKING:
     from ...results.hit import Hit
@@ -27,12 +27,11 @@ def _why_only_the_object(hit: "Hit") -> str | None:
     return None
 
 
-class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
+class VIEW3D_OT_raypick_select(Selecting, Operator):
     """Select what is under the cursor"""
 
     bl_idname = "view3d.raypick_select"
     bl_label = "Pick"
-    bl_options = {"UNDO"}
 
     location: FloatVectorProperty(
         name="Location",
@@ -40,8 +39,6 @@ class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
         size=2,
         options={"HIDDEN", "SKIP_SAVE"},
     )
-    mode: mode_property()
-    element: element_property()
     skip: IntProperty(
         name="Skip",
         description="How many nearer faces to pick through",
@@ -80,11 +77,10 @@ class VIEW3D_OT_raypick_select(tool.Selecting, Operator):
     def _select(self, context: Context, by_mouse: bool) -> set[str]:
         from ...selection import is_selected
         from ..targeting.click import Aim, aim_at, surfaceless_at
-        from .selecting import finish
 
         pixel = tuple(self.location)
         try:
-            check_element(context, self.element)
+            self.check_element(context)
             aim = aim_at(context, pixel, self.element, self.skip or None)
             if aim.skip < self.skip:  # there are not that many faces
                 aim = Aim(aim.picker, None, self.skip)

@@ -63,8 +63,7 @@ class VIEW3D_OT_raypick_freeze(Operator):
 
     def execute(self, context: Context) -> set[str]:
         if not (last := LastPick.in_scene(context)):
-            self.report({"ERROR"}, "There is no ray to freeze: click with Ray Pick first")
-            return {"CANCELLED"}
+            return refuse(self, "There is no ray to freeze: click with Ray Pick first")
         FrozenRay(last)
         self.report({"INFO"}, "Froze the ray: orbit to see it")
         return {"FINISHED"}

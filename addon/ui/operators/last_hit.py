@@ -9,6 +9,7 @@ from mathutils import Matrix, Vector
 
 from ..state.activity import redraw_viewports
 from ..state.last_pick import LastPick
+from .shared import refuse
 
 
 def _fields(context: Context) -> dict[str, Any]:
@@ -70,8 +71,7 @@ class VIEW3D_OT_raypick_select_source(Operator):
         assert source is not None
         if source not in layer.objects.values() or source.hide_viewport or source.hide_select:
             why = "The source is unselectable, disabled in viewports or not in this view layer"
-            self.report({"ERROR"}, f"{why}: enable it or its collection in the Outliner")
-            return {"CANCELLED"}
+            return refuse(self, f"{why}: enable it or its collection in the Outliner")
         if not source.visible_get():
             _unhide_collections(layer.layer_collection, source)
             source.hide_set(False)

@@ -61,7 +61,7 @@ def _ends_picking(context: Context, event: Event) -> bool:
     return event.type == "ESC" or (is_right_click and _is_over_viewport(context, event))
 
 
-class VIEW3D_OT_raypick(tool.Selecting, Operator):
+class VIEW3D_OT_raypick(tool.InItsModes, Operator):
     """Click faces to select and inspect them, until Esc or a right-click"""
 
     bl_idname = "view3d.raypick"

@@ -47,8 +47,7 @@ def highlight_at(
         return Highlight(NO_TRIANGLES, cut_edges(drawing.lines, planes), None, None, name, 0, True)
     if aim.object is None and aim.is_final:
         return None
-    triangles = NO_TRIANGLES
-    edges: Floats = NO_LINES if aim.lines is None else aim.lines
+    triangles, edges = NO_TRIANGLES, NO_LINES if aim.lines is None else aim.lines
     if hit and element == "OBJECT" and hit.object != hit.instancer:
         edges = _bounds_of(context, hit)
     elif hit and aim.lines is None:

@@ -48,11 +48,9 @@ class Aim:
         return list(rows.items())
 
     def targets(self) -> Targets:
-        if self.object is None:
-            return {}
-        if self.index is None or is_read_only(self.object.data):
-            return {self.object: NO_ELEMENTS}
-        return {self.object: np.array([self.index], np.intp)}
+        is_element = self.object and self.index is not None and not is_read_only(self.object.data)
+        indices = np.array([self.index], np.intp) if is_element else NO_ELEMENTS
+        return {self.object: indices} if self.object else {}
 
 
 @without_waiting()

@@ -67,34 +67,23 @@ def joined(objects: Iterable[Object], found: Targets) -> Targets:
 def found_in(context: Context, shape: Shape, element: str, asks_blender: bool) -> Targets:
     """Ray Pick's own part. If it `asks_blender` for the objects, only their elements matter."""
     found: Targets = {}
-    if asks_blender and element == "OBJECT":
-        return found
-    for selectable in Selectable.in_order(context):
-        area = _area_of(shape, selectable.query.view.size)
-        if asks_blender and not 0 < len(_objects_near(selectable.query, area)) <= MOST_OBJECTS:
+    for selectable in [] if asks_blender and element == "OBJECT" else Selectable.in_order(context):
+        query, on_screen = selectable.query, selectable.goes_by_screen(element)
+        area = _area_of(shape, query.view.size)
+        near = context.objects_in_mode if selectable.is_editing else _objects_near(query, area)
+        if asks_blender and not 0 < len(near) <= MOST_OBJECTS:
             break
-        on_screen = selectable.goes_by_screen(element)
         if not (on_screen and (selectable.is_editing or (asks_blender and element != "FACE"))):
-            found = SelectionCoverage(selectable.query, area, element, not asks_blender).targets()
+            found = SelectionCoverage(query, area, element, not asks_blender).targets()
         if selectable.retopology_offset is not None:
             found = _unburied(selectable, found)
         if on_screen:
-            return _with_those_on_screen(context, selectable, area, element, shape, found)
+            shown = selectable.elements(near, "FACE" if element == "OBJECT" else element)
+            more = inside(shown, query.view, area, selectable.is_seen, shape.kind == "CIRCLE")
+            return united(found, dict.fromkeys(more, NO_ELEMENTS) if element == "OBJECT" else more)
         if any(map(len, found.values())):
             break
     return found
-
-
-def _with_those_on_screen(
-    context: Context, selectable: Selectable, area: Area, element: str, shape: Shape, found: Targets
-) -> Targets:
-    query = selectable.query
-    objects = context.objects_in_mode if selectable.is_editing else _objects_near(query, area)
-    shown = selectable.elements(objects, "FACE" if element == "OBJECT" else element)
-    on_screen = inside(shown, query.view, area, selectable.is_seen, shape.kind == "CIRCLE")
-    return united(
-        found, dict.fromkeys(on_screen, NO_ELEMENTS) if element == "OBJECT" else on_screen
-    )
 
 
 def _area_of(shape: Shape, size: tuple[int, int]) -> Area:
@@ -115,7 +104,7 @@ def _unburied(selectable: Selectable, found: Targets) -> Targets:
     for prototype in own_prototypes(selectable.query.filtered, found.keys()):
         triangles = np.flatnonzero(np.isin(prototype.base_faces, found[prototype.object]))
         geometry, matrix = prototype.mesh.geometry, np.array(prototype.object.matrix_world)
-        corners = geometry.positions[geometry.triangles[triangles]]
+        corners = geometry.vertices.of(triangles)
         local = np.concatenate([corners, corners.mean(axis=1, keepdims=True)], axis=1)
         points = local.reshape(-1, 3) @ matrix[:3, :3].T.astype(np.float64) + matrix[:3, 3]
         buried = selectable.is_buried(points).reshape(-1, 4).all(axis=1)

@@ -3,8 +3,6 @@
 Only Blender's own select knows these exactly, but it cannot be asked without selecting.
 """
 
-from itertools import product
-
 import bpy
 import numpy as np
 from bpy.types import Object
@@ -12,6 +10,7 @@ from bpy.types import Object
 from ...queries.areas import Floats
 from ...queries.elements import Elements
 from ...scene.snapshot.mesh import converted_mesh, evaluated_mesh
+from ..draw.world import CIRCLE
 
 MOST_VERTICES = 50_000  # of a wire mesh; reading more would hold the interface
 
@@ -32,12 +31,8 @@ def _pyramid(tip: Floats, base: Floats) -> Floats:
 
 
 _AXES = np.eye(3)[:, None]
-_RING = np.sin(np.linspace(0, 2 * np.pi, 32, endpoint=False)[:, None] + (0, 0, np.pi / 2)) * (
-    1,
-    0,
-    1,
-)
-_CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))[[0, 1, 3, 2, 4, 5, 7, 6]]
+_RING = np.insert(CIRCLE[:-1], 1, 0.0, axis=1)
+_CUBE = (2.0 * np.argwhere(np.ones((2, 2, 2))) - 1)[[0, 1, 3, 2, 4, 5, 7, 6]]
 EMPTIES = {
     "PLAIN_AXES": _AXES * [[-1], [1]],
     "ARROWS": _AXES * [[0], [1]],
@@ -52,26 +47,21 @@ EMPTIES = {
 def lines_of(shown: Object, extras: bool, bones: bool) -> Floats:
     """Of an evaluated object, in world space, with shape (N, 2, 3). A light is a point."""
     matrix = np.array(shown.matrix_world)
-    lines = NO_LINES
-    if shown.type == "ARMATURE" and bones:
+    kind, lines = shown.type, NO_LINES
+    if kind == "ARMATURE" and bones:
         drawn = (each for each in shown.pose.bones if _is_drawn(each))
         lines = np.reshape([(*each.head, *each.tail) for each in drawn], (-1, 2, 3))
-    elif shown.type in ("MESH", "CURVE") and shown.display_type == "BOUNDS":
+    elif kind in ("MESH", "CURVE") and shown.display_type == "BOUNDS":
         lines = np.array(shown.bound_box)[BOX_EDGES]
-    elif shown.type == "CURVE" or (
-        shown.type == "MESH" and len(shown.data.vertices) < MOST_VERTICES
-    ):
-        with (evaluated_mesh if shown.type == "MESH" else converted_mesh)(shown) as mesh:
+    elif kind == "CURVE" or (kind == "MESH" and len(shown.data.vertices) < MOST_VERTICES):
+        with (evaluated_mesh if kind == "MESH" else converted_mesh)(shown) as mesh:
             edges = Elements.of(mesh, "EDGE")
         lines = edges.points[edges.ends]
-    elif shown.type == "LIGHT" and extras:
+    elif kind == "LIGHT" and extras:
         lines = ORIGIN
-    elif shown.type == "EMPTY" and extras:
-        kind = shown.empty_display_type
-        lines = (
-            _image_lines(shown) if kind == "IMAGE" else EMPTIES[kind]
-        ) * shown.empty_display_size
-    elif shown.type == "CAMERA" and extras:
+    elif kind == "EMPTY" and extras:
+        lines = _empty_lines(shown) * shown.empty_display_size
+    elif kind == "CAMERA" and extras:
         lines, matrix = _camera_lines(shown), np.array(shown.matrix_world.normalized())
     return lines @ matrix[:3, :3].T + matrix[:3, 3]
 
@@ -83,12 +73,12 @@ def _is_drawn(posed: bpy.types.PoseBone) -> bool:
     return bool(in_sight and not is_hidden and not posed.custom_shape)
 
 
-def _image_lines(shown: Object) -> Floats:
+def _empty_lines(shown: Object) -> Floats:
+    if shown.empty_display_type != "IMAGE":
+        return EMPTIES[shown.empty_display_type]
     sides = np.maximum(shown.data.size if shown.data else (1, 1), 1)
-    corners = (
-        np.add([(0, 0), (1, 0), (1, 1), (0, 1)], shown.empty_image_offset) * sides / max(sides)
-    )
-    return _loop(np.pad(corners, ((0, 0), (0, 1))))
+    corners = np.add([(0, 0), (1, 0), (1, 1), (0, 1)], shown.empty_image_offset)
+    return _loop(np.pad(corners * sides / max(sides), ((0, 0), (0, 1))))
 
 
 def _camera_lines(shown: Object) -> Floats:

@@ -30,7 +30,7 @@ class Drawing(NamedTuple):
 
 
 class Drawings:
-    """Of the selectable objects without a surface. There are none until `steps` has run."""
+    """Of the selectable objects without a surface. There are no lines until `steps` has run."""
 
     def __init__(self, filtered: FilteredScene, extras: bool, bones: bool) -> None:
         self.all: list[Drawing] = []
@@ -40,20 +40,16 @@ class Drawings:
         self.steps = self._read(solid, extras, bones)
 
     def _read(self, solid: set[Object], extras: bool, bones: bool) -> Steps[None]:
-        found, images = [], []
         for each in [each for each in bpy.context.selectable_objects if each not in solid]:
             shown = each.evaluated_get(bpy.context.view_layer.depsgraph)
-            if len(lines := lines_of(shown, extras, bones)):
-                found.append(Drawing(each, lines))
-                if each.type == "EMPTY" and each.empty_display_type == "IMAGE" and each.data:
-                    images.append(found[-1])
+            self.all.append(Drawing(each, lines_of(shown, extras, bones)))
+            if extras and each.type == "EMPTY" and each.empty_display_type == "IMAGE" and each.data:
+                self.images.append(self.all[-1])
             yield
-        self.all, self.images = found, images
-        self.points, self.lines = (_as_elements(found, of_points) for of_points in (True, False))
+        self.points, self.lines = (_as_elements(self.all, each) for each in (True, False))
 
 
-_KNOWN: WeakKeyDictionary[FilteredScene, tuple[tuple[int, bool, bool], Drawings]]
-_KNOWN = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[FilteredScene, tuple[object, Drawings]] = WeakKeyDictionary()
 
 
 def drawing_at(context: Context, pixel: Pixel, over_surface: bool) -> Drawing | None:
@@ -91,6 +87,5 @@ def _as_elements(drawings: list[Drawing], of_points: bool) -> Elements:
     owners = np.repeat(np.arange(len(drawings)), np.array([len(e.lines) for e in drawings], int))
     is_light = np.array([each.object.type == "LIGHT" for each in drawings], bool)
     kept = np.flatnonzero(is_light[owners] == of_points)
-    return Elements(
-        lines[kept].reshape(-1, 3), np.arange(2 * len(kept)).reshape(-1, 2), owners[kept]
-    )
+    ends = np.arange(2 * len(kept)).reshape(-1, 2)
+    return Elements(lines[kept].reshape(-1, 3), ends, owners[kept])

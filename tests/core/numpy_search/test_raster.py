@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from raypick.core.numpy_search import raster
-from raypick.core.numpy_search.batch import BestHits
+from raypick.core.numpy_search.soup import Soup
 from raypick.core.query import Query
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
 from search_scenes import (
@@ -78,8 +78,8 @@ def test_layers_that_all_but_coincide_with_each_other_and_the_clip_planes(perspe
 
 @pytest.mark.parametrize("perspective", [False, True])
 def test_identities_seldom_need_the_exact_test(perspective, monkeypatch):
-    rng, tested, test = np.random.default_rng(0), [], BestHits.test
-    monkeypatch.setattr(BestHits, "test", lambda *a: tested.extend(a[1]) or test(*a))
+    rng, tested, test = np.random.default_rng(0), [], Soup.test
+    monkeypatch.setattr(Soup, "test", lambda *a: tested.extend(a[2]) or test(*a))
     world = world_of([bumpy_ball(rng, 20), grid(1)], [np.eye(4), np.diag([1e3, 1e3, 1, 1])])
     view = {"perspective": perspective, "half_width": 1, "near": 0.1, "far": 1e4}
     turn = np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]])
