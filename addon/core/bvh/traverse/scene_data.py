@@ -11,11 +11,11 @@ from ...jit.kernel_cache import array_of, inline
 from ...jit.simd import convert, maximum, splat
 from ...jit.span import span_at, span_of, triples_at, tuple_reader
 from ...micromaps import CLEAR, place_along
-from ...pipeline import CameraParams, Ray, clip, local_to_triangle, world_to_local
-from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, origin_error, ranked, starts_on
+from ...pipeline import CameraParams, Ray, clip, local_to_triangle
+from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, starts_on
 from ...rays import HitRecord, HitRecords
 from ...triangle import Intersection
-from ..node import BVHS, matrices_of
+from ..node import BVHS
 
 
 class Scene(NamedTuple):
@@ -83,15 +83,13 @@ def load_after(scene: Scene, after: HitRecords, rows: Number, near: Number) -> R
 
 
 @inline
-def intersect_instance(
-    scene: Scene, instance: Number, ray: Ray, corners: tuple[Vec3, Vec3, Vec3], leave_surface: bool
+def intersect_triangles(
+    local: Ray, error: Vec3, corners: tuple[Vec3, Vec3, Vec3], leave_surface: bool
 ) -> Intersection:
-    """The exact test of a world ray against an instance's triangle, for eight of either or both."""
-    matrix = matrices_of(scene.world_to_local)[instance]
-    local = world_to_local(matrix, ray)
+    """The exact test, given the ray's `origin_error`."""
     hit, t, u, v, front = local_to_triangle(local, *corners)
     if leave_surface and any_of(hit):
-        hit = hit & ~starts_on(local.origin, origin_error(matrix, ray.origin), *corners)
+        hit = hit & ~starts_on(local.origin, error, *corners)
     return Intersection(hit, t, u, v, front)
 
 

@@ -1,22 +1,26 @@
 """One ray through the two-level BVH. Streams and packets do the same steps for many at once."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba import boolean, float32, float64, int64, types
+from numba import boolean, float32, float64, int32, int64, types
 
+from ...elementwise import Number, Vec3
 from ...jit.kernel_cache import inline, kernel
-from ...jit.simd import WIDTH, count_bits, lane, movemask, take_first
-from ...jit.span import Span, stack_alloc
+from ...jit.simd import WIDTH, count_bits, lane, minimum, movemask, reinterpret, take_first
+from ...jit.span import Span, load, stack_alloc
 from ...pipeline import Ray, world_to_local
 from ...query import (
     BEFORE_ALL,
     NO_HIT,
     RankedHit,
+    origin_error,
     ranked,
     record_of,
     remaining,
 )
 from ...rays import HitRecord
+from ...triangle import Intersection
 from ..node import (
     BLAS_NODE,
     LEAF,
@@ -27,16 +31,16 @@ from ..node import (
     farthest_first,
     kind_of,
     leaf_extent,
+    leaf_range,
     leaves_of,
     load_corners,
     matrices_of,
     node_start,
     nodes_of,
     target_of,
-    triangle_at,
 )
 from .ray_box import BoxTestRay, TScale, make_box_ray, meet_children, scaled_tmax
-from .scene_data import FLAGS, SCENE, BatchQuery, Scene, intersect_instance, keep_nearer
+from .scene_data import FLAGS, SCENE, BatchQuery, Scene, intersect_triangles, keep_nearer
 
 _VECTOR = types.UniTuple(float64, 3)
 RAY = types.NamedTuple((_VECTOR, _VECTOR, float64, float64), Ray)
@@ -52,9 +56,26 @@ class Traversal(NamedTuple):
     stack: Span  # (child reference, distance), nearest on top
 
 
+class LeafVisit(NamedTuple):
+    """A leaf of a geometry, and the ray in its space."""
+
+    geometry: int
+    leaves: Span
+    leaf: int
+    ray: Ray
+    error: Vec3  # of its origin
+
+
+# Gives how the ray meets each primitive of the leaf, and their indices.
+LeafTest = Callable[[Any, LeafVisit, bool], tuple[Intersection, Number]]
+
+
 @inline
-def enter(scene: Scene, index: int, ray: Ray, stack: Span) -> tuple[Traversal, int]:
+def _enter(
+    scene: Scene, index: int, ray: Ray, after: RankedHit, best: RankedHit, stack: Span
+) -> tuple[Traversal, int]:
     """Start at the root of a BVH. Also gives the stack's height, which is 0 if the ray misses."""
+    ray = remaining(ray, after, best)
     box_ray, scale, _ = make_box_ray(ray, corners_of(scene.bounds)[index])
     stack[0] = (BLAS_NODE, float32(0.0))
     return Traversal(nodes_of(scene.bvhs[index]), box_ray, scale, stack), int64(
@@ -63,7 +84,7 @@ def enter(scene: Scene, index: int, ray: Ray, stack: Span) -> tuple[Traversal, i
 
 
 @inline
-def next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int]:
+def _next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int]:
     """The next leaf or instance before `tmax`, or NO_CHILD; and the stack's new height."""
     nodes, box_ray, scale, stack = traversal
     limit = float32(scaled_tmax(scale, tmax))
@@ -86,51 +107,59 @@ def next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int]
 
 
 @inline
-def _trace_instance(
-    scene: Scene,
-    instance: int,
-    world_ray: Ray,
-    query: BatchQuery,
-    after: RankedHit,
-    best: RankedHit,
-) -> RankedHit:
-    # Take the ray into the instance's space.
-    matrix, geometry = matrices_of(scene.world_to_local)[instance], scene.geometry_index[instance]
-    ray = world_to_local(matrix, world_ray)
-    stack, leaves = stack_alloc((0, float32(0.0)), STACK_SIZE), leaves_of(scene.bvhs[geometry])
-    blas, height = enter(scene, int64(geometry), remaining(ray, after, best), stack)
-    while not (query.any_hit and best.tiebreak >= 0):
-        leaf, height = next_leaf(blas, height, remaining(ray, after, best).far)
-        if leaf == NO_CHILD:
-            break
-        # Test the leaf's triangles together.
-        corners = load_corners(leaves, leaf)
-        isect = intersect_instance(scene, instance, world_ray, corners, query.leave_surface)
-        columns = movemask(isect.hit) & (1 << leaf_extent(leaf)[1]) - 1
-        # Keep the nearest that the query accepts.
-        while columns:
-            column, columns = take_first(columns)
-            triangle = triangle_at(leaves, leaf, column)
-            best = keep_nearer(
-                scene, ray.near, lane(isect, column), instance, triangle, after, best
-            )
-    return best
+def trace(
+    scene: Scene, world_ray: Ray, query: BatchQuery, after: RankedHit, test_leaf: LeafTest,
+    shapes: Any,
+) -> RankedHit:  # fmt: skip
+    """The first hit that the query accepts. `shapes` is only passed on to `test_leaf`."""
+    best, tlas_stack = NO_HIT, stack_alloc((0, float32(0.0)), STACK_SIZE)
+    blas_stack = stack_alloc((0, float32(0.0)), STACK_SIZE)
+    tlas, tlas_height = _enter(scene, len(scene.bvhs) - 1, world_ray, after, best, tlas_stack)
+    while True:
+        # Find the next instance.
+        child_ref, tlas_height = _next_leaf(tlas, tlas_height, minimum(best.rank, world_ray.far))
+        instance = target_of(child_ref)
+        if child_ref == NO_CHILD:
+            return best
+        if len(query.mask) and not query.mask[instance]:
+            continue
+        # Take the ray into its space.
+        matrix = matrices_of(scene.world_to_local)[instance]
+        ray, error = world_to_local(matrix, world_ray), origin_error(matrix, world_ray.origin)
+        geometry = int64(scene.geometry_index[instance])
+        blas, height = _enter(scene, geometry, ray, after, best, blas_stack)
+        while True:
+            # Find its next leaf, and test the primitives of that together.
+            rest = remaining(ray, after, best)
+            leaf, height = _next_leaf(blas, height, rest.far)
+            if leaf == NO_CHILD:
+                break
+            visit = LeafVisit(geometry, leaves_of(scene.bvhs[geometry]), leaf, rest, error)
+            isect, primitives = test_leaf(shapes, visit, query.leave_surface)
+            # Keep the nearest that the query accepts.
+            columns = movemask(isect.hit) & (1 << leaf_range(leaf)[1]) - 1
+            while columns:
+                column, columns = take_first(columns)
+                hit, primitive = lane(isect, column), int64(lane(primitives, column))
+                best = keep_nearer(scene, ray.near, hit, instance, primitive, after, best)
+            if query.any_hit and best.tiebreak >= 0:
+                return best
+
+
+@inline
+def _test_triangles(_: None, visit: LeafVisit, leave_surface: bool) -> tuple[Intersection, Number]:
+    corners = load_corners(visit.leaves, visit.leaf)
+    triangles = reinterpret(load(visit.leaves, leaf_extent(visit.leaf)[0]), int32)
+    return intersect_triangles(visit.ray, visit.error, corners, leave_surface), triangles
 
 
 @kernel(SCENE, RAY, types.NamedTuple((boolean, FLAGS, HIT_RECORD, boolean), BatchQuery))
 def trace_ray(scene: Scene, ray: Ray, query: Any) -> tuple[float, int, int, float, float, bool]:
     """The query has an empty mask and MISS in place of None. Gives a HitRecord's fields."""
-    last, after, best = query.after, BEFORE_ALL, NO_HIT
+    last, after = query.after, BEFORE_ALL
     if last.instance >= 0:
         margin = scene.back_face_margins[last.instance]
         after = ranked(last, last.instance, last.triangle, ray.near, margin)
-    stack = stack_alloc((0, float32(0.0)), STACK_SIZE)
-    tlas, height = enter(scene, len(scene.bvhs) - 1, remaining(ray, after, best), stack)
-    while not (query.any_hit and best.tiebreak >= 0):
-        child_ref, height = next_leaf(tlas, height, remaining(ray, after, best).far)
-        if child_ref == NO_CHILD:
-            break
-        if not len(query.mask) or query.mask[target_of(child_ref)]:
-            best = _trace_instance(scene, target_of(child_ref), ray, query, after, best)
+    best = trace(scene, ray, query, after, _test_triangles, None)
     t, instance, triangle, u, v, front = record_of(best)
     return t, instance, triangle, float32(u), float32(v), front

@@ -22,6 +22,8 @@ from ...jit.simd import (
     take_first,
 )
 from ...jit.span import Span, load, prefetch, span_at, stack_alloc
+from ...pipeline import world_to_local
+from ...query import origin_error
 from ...triangle import ShearedRay, edge_weights, to_ray_frame
 from ..node import (
     BLAS_NODE,
@@ -32,10 +34,11 @@ from ..node import (
     leaf_extent,
     load_point,
     load_words,
+    matrices_of,
     rotated_rows,
 )
 from .ray_box import longest, scaled_tmax
-from .scene_data import BatchQuery, Scene, intersect_instance, keep_nearer
+from .scene_data import BatchQuery, Scene, intersect_triangles, keep_nearer
 from .stream_state import STREAM_SIZE, RayStream, after_of, current_ref, slots_where
 
 FULL_LEAF_WORDS = TRIANGLE_WORDS * WIDTH
@@ -109,7 +112,9 @@ def test_candidates(
     a = load_point(gathered, WIDTH, FULL_ROWS)
     b = load_point(gathered, 4 * WIDTH, FULL_ROWS)
     c = load_point(gathered, 7 * WIDTH, FULL_ROWS)
-    isect = intersect_instance(scene, instances, rays, (a, b, c), query.leave_surface)
+    matrices = matrices_of(scene.world_to_local)[instances]
+    local, error = world_to_local(matrices, rays), origin_error(matrices, rays.origin)
+    isect = intersect_triangles(local, error, (a, b, c), query.leave_surface)
     triangles = convert(reinterpret(load(gathered, 0), int32), int64)
     after, best = after_of(stream, group, query), stream.best[group]
     best = keep_nearer(scene, rays.near, isect, instances, triangles, after, best)
