@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from numba import types
 from numba.core import compiler, typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
+
+from .intrinsics import Site, define
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "nopython": True}
 # Kernels have no closures, generators, array expressions or reference counts.
@@ -129,17 +128,10 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
         library = _IrLibrary(cpu_target.target_context.codegen(), function.__name__)
         return _compile(function, arguments, library, no_cpython_wrapper=True, forceinline=True)
 
-    class Typing(AbstractTemplate):
-        key = staticmethod(function)
+    def call(site: Site, *values: Any) -> Any:
+        result = compiled(site.kinds)
+        site.context.add_linking_libs([result.library])
+        return site.context.call_internal(site.builder, result.fndesc, result.signature, values)
 
-        def generic(self, arguments: Any, keywords: Any) -> Any:
-            return None if keywords else compiled(tuple(map(types.unliteral, arguments))).signature
-
-    @lower_builtin(function, types.VarArg(types.Any))
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = compiled(signature.args)
-        context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, signature, values)
-
-    infer_global(function, types.Function(Typing))
+    define(function, lambda *kinds: compiled(kinds).signature.return_type, call)
     return function

@@ -5,20 +5,24 @@ A plain number beside lanes is converted to their type and repeated.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
 from numba import float32, float64, types
 from numba.core import cgutils
-from numba.core.typing import signature as signature_of
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.registry import cpu_target
+from numba.extending import models, register_model
 
 from ..elementwise import Vec3, any_of, collapsed, select, sqrt
+from .intrinsics import Site, define, intrinsic
 from .kernel_cache import inline
 
 WIDTH = 8
-INT32 = ir.IntType(32)
+INT32, INT64 = ir.IntType(32), ir.IntType(64)
+Operation = Callable[..., Any]  # of a Site, a type, and values of that type
 
 
 class Lanes(types.Type):
@@ -34,8 +38,11 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
 
 
+MASK = Lanes(types.boolean)
+
+
 def _element(kind: Any) -> Any:
-    return kind.dtype if isinstance(kind, Lanes) else types.unliteral(kind)
+    return kind.dtype if isinstance(kind, Lanes) else kind
 
 
 def _is_float(kind: Any) -> bool:
@@ -52,176 +59,6 @@ def lane_order(order: Sequence[int]) -> Any:
     return ir.Constant(ir.VectorType(INT32, len(order)), list(order))
 
 
-def _coerce(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
-    if kind == wanted:
-        return value
-    value = context.cast(builder, value, kind, _element(wanted))
-    if not isinstance(wanted, Lanes):
-        return value
-    first = builder.insert_element(context.get_value_type(wanted)(None), value, INT32(0))
-    return builder.shuffle_vector(first, first, lane_order([0] * WIDTH))
-
-
-def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [each.type for each in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
-def suffix_of(kind: Any) -> str:
-    element = f"{'f' if _is_float(kind) else 'i'}{_element(kind).bitwidth}"
-    return f"v{WIDTH}{element}" if isinstance(kind, Lanes) else element
-
-
-def _define_operator(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -> None:
-    def result_type(left: Any, right: Any) -> Any:
-        common = _common(left, right)
-        return Lanes(types.boolean) if common and gives_mask else common
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        common = _common(*signature.args)
-        pairs = zip(values, signature.args, strict=True)
-        return emit(builder, common, *(_coerce(context, builder, *pair, common) for pair in pairs))
-
-    type_callable(function)(lambda context: result_type)
-    lower_builtin(function, Lanes, Lanes)(lower)
-    for plain in (types.Number, types.Boolean):
-        lower_builtin(function, Lanes, plain)(lower)
-        lower_builtin(function, plain, Lanes)(lower)
-
-
-def _instruction(on_floats: str, on_integers: str) -> Callable[..., Any]:
-    def emit(builder: Any, kind: Any, left: Any, right: Any) -> Any:
-        return getattr(builder, on_floats if _is_float(kind) else on_integers)(left, right)
-
-    return emit
-
-
-def _comparison(symbol: str) -> Callable[..., Any]:
-    def emit(builder: Any, kind: Any, left: Any, right: Any) -> Any:
-        if not _is_float(kind):
-            return builder.icmp_signed(symbol, left, right)
-        compare = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
-        return compare(symbol, left, right)
-
-    return emit
-
-
-def _define_unary(function: Any, accepted: Any, emit: Callable[..., Any]) -> None:
-    @type_callable(function)
-    def result_type(context: Any) -> Any:
-        return lambda value: value if isinstance(value, accepted) else None
-
-    @lower_builtin(function, accepted)
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, signature.args[0], values[0])
-
-
-def _llvm_function(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, kind: Any, *values: Any) -> Any:
-        return call_llvm(builder, f"llvm.{name}.{suffix_of(kind)}", values[0].type, *values)
-
-    return emit
-
-
-_define_operator(operator.add, _instruction("fadd", "add"))
-_define_operator(operator.sub, _instruction("fsub", "sub"))
-_define_operator(operator.mul, _instruction("fmul", "mul"))
-_define_operator(operator.truediv, _instruction("fdiv", "sdiv"))
-_define_operator(operator.and_, _instruction("and_", "and_"))
-_define_operator(operator.or_, _instruction("or_", "or_"))
-_define_operator(operator.lshift, _instruction("shl", "shl"))
-_define_operator(operator.rshift, _instruction("ashr", "ashr"))
-_define_operator(operator.lt, _comparison("<"), gives_mask=True)
-_define_operator(operator.le, _comparison("<="), gives_mask=True)
-_define_operator(operator.gt, _comparison(">"), gives_mask=True)
-_define_operator(operator.ge, _comparison(">="), gives_mask=True)
-_define_operator(operator.eq, _comparison("=="), gives_mask=True)
-_define_operator(operator.ne, _comparison("!="), gives_mask=True)
-_define_unary(operator.neg, Lanes, lambda builder, kind, value: builder.fneg(value))
-_define_unary(operator.invert, Lanes, lambda builder, kind, value: builder.not_(value))
-_define_unary(collapsed, Lanes, lambda builder, kind, value: value)
-_define_unary(collapsed, types.Integer, lambda builder, kind, value: value)
-_define_unary(abs, Lanes, _llvm_function("fabs"))
-_define_unary(sqrt, Lanes, _llvm_function("sqrt"))
-_define_unary(sqrt, types.Float, _llvm_function("sqrt"))
-
-
-@type_callable(select)
-def _select_type(context: Any) -> Any:
-    def result_type(condition: Any, if_true: Any, if_false: Any) -> Any:
-        plain = context.unify_types(_element(if_true), _element(if_false))
-        return _common(if_true, if_false) or (
-            Lanes(plain) if isinstance(condition, Lanes) else plain
-        )
-
-    return result_type
-
-
-@lower_builtin(select, types.Any, types.Any, types.Any)
-def _lower_select(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    pairs = zip(values[1:], signature.args[1:], strict=True)
-    choices = (_coerce(context, builder, *pair, signature.return_type) for pair in pairs)
-    return builder.select(values[0], *choices)
-
-
-def _chooser(symbol: str) -> Any:
-    def choose(typing: Any, left: Any, right: Any) -> Any:
-        kind = _common(left, right) or typing.unify_types(left, right)
-
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            pairs = zip(values, signature.args, strict=True)
-            a, b = (_coerce(context, builder, *pair, kind) for pair in pairs)
-            return builder.select(_comparison(symbol)(builder, kind, a, b), a, b)
-
-        return kind(left, right), emit
-
-    return intrinsic(choose)
-
-
-# For lanes or plain numbers. Both give their second argument if either is NaN.
-minimum = _chooser("<")
-maximum = _chooser(">")
-
-
-def _rounder(name: str) -> Any:
-    def round_lanes(typing: Any, lanes: Any) -> Any:
-        emit = _llvm_function(name)
-        return lanes(lanes), lambda context, builder, _, values: emit(builder, lanes, *values)
-
-    return intrinsic(round_lanes)
-
-
-floor = _rounder("floor")
-ceil = _rounder("ceil")
-
-
-@intrinsic
-def multiply_add(typing: Any, lanes: Any, factor: Any, term: Any) -> Any:
-    """`lanes * factor + term`, fused where that is quicker. Not for the triangle test."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
-        operands = (_coerce(context, builder, *pair, lanes) for pair in pairs)
-        return _llvm_function("fmuladd")(builder, lanes, *operands)
-
-    return lanes(lanes, factor, term), emit
-
-
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    result = Lanes(_element(value))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _coerce(context, builder, values[0], value, result)
-
-    return result(value), emit
-
-
-@intrinsic
-def lane_numbers(typing: Any) -> Any:
-    return Lanes(types.int32)(), lambda *_: lane_order(range(WIDTH))
-
-
 def map_type(function: Callable[[Any], Any], kind: Any) -> Any:
     """The same nest of tuples, with the function applied to what they hold."""
     if not isinstance(kind, types.BaseTuple):
@@ -230,103 +67,189 @@ def map_type(function: Callable[[Any], Any], kind: Any) -> Any:
     return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
 
 
-@intrinsic
-def lane(typing: Any, lanes: Any, index: Any) -> Any:
+def suffix_of(kind: Any) -> str:
+    element = f"{'f' if _is_float(kind) else 'i'}{_element(kind).bitwidth}"
+    return f"v{WIDTH}{element}" if isinstance(kind, Lanes) else element
+
+
+def _coerce(site: Site, wanted: Any, *values: Any) -> Iterator[Any]:
+    """The call's last arguments, each as this type."""
+    for value, kind in zip(values, site.kinds[-len(values) :], strict=True):
+        if kind == wanted:
+            yield value
+            continue
+        number = site.context.cast(site.builder, value, kind, _element(wanted))
+        if isinstance(wanted, Lanes):
+            first = site.builder.insert_element(site.llvm_type(wanted)(None), number, INT32(0))
+            number = site.builder.shuffle_vector(first, first, lane_order([0] * WIDTH))
+        yield number
+
+
+def _unified(*kinds: Any) -> Any:
+    return _common(*kinds) or cpu_target.typing_context.unify_types(*kinds)
+
+
+def _compared(*kinds: Any) -> Any:
+    return _common(*kinds) and MASK
+
+
+def _instruction(on_floats: str, on_integers: str) -> Operation:
+    return lambda site, kind, a, b: getattr(
+        site.builder, on_floats if _is_float(kind) else on_integers
+    )(a, b)
+
+
+def _compare(symbol: str, site: Site, kind: Any, a: Any, b: Any) -> Any:
+    if not _is_float(kind):
+        return site.builder.icmp_signed(symbol, a, b)
+    return (site.builder.fcmp_unordered if symbol == "!=" else site.builder.fcmp_ordered)(
+        symbol, a, b
+    )
+
+
+def _choose(symbol: str, site: Site, kind: Any, a: Any, b: Any) -> Any:
+    return site.builder.select(_compare(symbol, site, kind, a, b), a, b)
+
+
+def _llvm_function(name: str) -> Operation:
+    return lambda site, kind, *values: site.call(
+        f"{name}.{suffix_of(kind)}", values[0].type, *values
+    )
+
+
+def _emitter(operation: Operation) -> Callable[..., Any]:
+    """Applies the operation to all of a call's arguments, once they are of one type."""
+
+    def emit(site: Site, *values: Any) -> Any:
+        kind = _unified(*site.kinds)
+        return operation(site, kind, *_coerce(site, kind, *values))
+
+    return emit
+
+
+_lesser, _greater = partial(_choose, "<"), partial(_choose, ">")
+_PLAIN = types.Number, types.Boolean
+_WITH_LANES = [(Lanes, Lanes), *product([Lanes], _PLAIN), *product(_PLAIN, [Lanes])]
+for _function, *_names in [
+    (operator.add, "fadd", "add"), (operator.sub, "fsub", "sub"), (operator.mul, "fmul", "mul"),
+    (operator.truediv, "fdiv", "sdiv"), (operator.and_, "and_", "and_"),
+    (operator.or_, "or_", "or_"), (operator.lshift, "shl", "shl"),
+    (operator.rshift, "ashr", "ashr"),
+]:  # fmt: skip
+    define(_function, _common, _emitter(_instruction(*_names)), *_WITH_LANES)
+for _function, _symbol in [
+    (operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.ge, ">="),
+    (operator.eq, "=="), (operator.ne, "!="),
+]:  # fmt: skip
+    define(_function, _compared, _emitter(partial(_compare, _symbol)), *_WITH_LANES)
+define(operator.neg, _common, lambda site, lanes: site.builder.fneg(lanes), [Lanes])
+define(operator.invert, _common, lambda site, lanes: site.builder.not_(lanes), [Lanes])
+define(abs, _common, _emitter(_llvm_function("fabs")), [Lanes])
+define(sqrt, _unified, _emitter(_llvm_function("sqrt")))
+define(collapsed, _unified, lambda site, value: value)
+
+# For lanes or plain numbers. Both give their second argument if either is NaN.
+minimum = intrinsic(_unified)(_emitter(_lesser))
+maximum = intrinsic(_unified)(_emitter(_greater))
+floor = intrinsic(_common)(_emitter(_llvm_function("floor")))
+ceil = intrinsic(_common)(_emitter(_llvm_function("ceil")))
+# `a * b + c`, fused where that is quicker. Not for the triangle test.
+multiply_add = intrinsic(_common)(_emitter(_llvm_function("fmuladd")))
+
+
+def _selected(condition: Any, *choices: Any) -> Any:
+    kind = _unified(*choices)
+    return Lanes(_element(kind)) if isinstance(condition, Lanes) else kind
+
+
+@partial(define, select, _selected)
+def _select(site: Site, condition: Any, *choices: Any) -> Any:
+    return site.builder.select(condition, *_coerce(site, site.result, *choices))
+
+
+@partial(define, any_of, lambda mask: types.boolean)
+def _any_of(site: Site, mask: Any) -> Any:
+    bits = ir.IntType(WIDTH if isinstance(site.kinds[0], Lanes) else 1)
+    return cgutils.is_not_null(site.builder, site.builder.bitcast(mask, bits))
+
+
+@intrinsic(Lanes)
+def splat(site: Site, value: Any) -> Any:
+    return next(_coerce(site, site.result, value))
+
+
+@intrinsic(lambda: Lanes(types.int32))
+def lane_numbers(site: Site) -> Any:
+    return lane_order(range(WIDTH))
+
+
+@intrinsic(lambda lanes, index: map_type(_element, lanes))
+def lane(site: Site, lanes: Any, index: Any) -> Any:
     """One lane of a set of lanes, or of each in a nest of tuples."""
 
-    def extract(context: Any, builder: Any, kind: Any, value: Any, index: Any) -> Any:
+    def extract(kind: Any, value: Any) -> Any:
         if not isinstance(kind, types.BaseTuple):
-            return builder.extract_element(value, index)
-        pairs = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
-        return context.make_tuple(
-            builder, kind, [extract(context, builder, *pair, index) for pair in pairs]
-        )
+            return site.builder.extract_element(value, index)
+        members = map(extract, kind, cgutils.unpack_tuple(site.builder, value))
+        return site.context.make_tuple(site.builder, kind, list(members))
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return extract(context, builder, signature.return_type, *values)
-
-    return signature_of(map_type(_element, lanes), lanes, types.intp), emit
+    return extract(site.result, lanes)
 
 
-@intrinsic
-def convert(typing: Any, lanes: Any, dtype: Any) -> Any:
+def _retyped(kind: Any, dtype: Any) -> Any:
+    return Lanes(dtype.instance_type) if isinstance(kind, Lanes) else dtype.instance_type
+
+
+@intrinsic(_retyped)
+def convert(site: Site, value: Any, dtype: Any) -> Any:
     """The same values as another type of number. A float must fit the integer that it becomes."""
-    source, target = _element(lanes), dtype.instance_type
-    result = Lanes(target) if isinstance(lanes, Lanes) else target
+    source, target = _element(site.kinds[0]), _element(site.result)
     wider = target.bitwidth > source.bitwidth
     if _is_float(source):
         instruction = ("fpext" if wider else "fptrunc") if _is_float(target) else "fptosi"
     else:
         instruction = "sitofp" if _is_float(target) else "zext" if wider else "trunc"
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(values[0], context.get_value_type(result))
-
-    return result(lanes, dtype), emit
+    return getattr(site.builder, instruction)(value, site.llvm_type(site.result))
 
 
-@intrinsic
-def reinterpret(typing: Any, value: Any, dtype: Any) -> Any:
+@intrinsic(_retyped)
+def reinterpret(site: Site, value: Any, dtype: Any) -> Any:
     """The same bits as another type of number, for lanes or a plain number."""
-    result = Lanes(dtype.instance_type) if isinstance(value, Lanes) else dtype.instance_type
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], context.get_value_type(result))
-
-    return result(value, dtype), emit
+    return site.builder.bitcast(value, site.llvm_type(site.result))
 
 
 def shuffler(*order: int) -> Any:
     """A function of two sets of lanes that picks these from the sixteen."""
-
-    def shuffle(typing: Any, first: Any, second: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return builder.shuffle_vector(*values, lane_order(order))
-
-        return first(first, second), emit
-
-    return intrinsic(shuffle)
-
-
-@intrinsic
-def permute(typing: Any, lanes: Any, order: Any) -> Any:
-    """The lanes that the low three bits of `order` name."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result, sources = values[0], builder.and_(values[1], lane_order([WIDTH - 1] * WIDTH))
-        for index in map(INT32, range(WIDTH)):
-            number = builder.extract_element(values[0], builder.extract_element(sources, index))
-            result = builder.insert_element(result, number, index)
-        return result
-
-    return lanes(lanes, Lanes(types.int32)), emit
-
-
-def _exchange(builder: Any, value: Any, partner_bits: int) -> Any:
-    return builder.shuffle_vector(
-        value, value, lane_order([i ^ partner_bits for i in range(WIDTH)])
+    return intrinsic(_common)(
+        lambda site, a, b: site.builder.shuffle_vector(a, b, lane_order(order))
     )
 
 
-def _reducer(combine: Callable[..., Any]) -> Any:
-    def reduce(typing: Any, lanes: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            value = values[0]
-            for distance in (4, 2, 1):
-                value = combine(builder, lanes, value, _exchange(builder, value, distance))
-            return builder.extract_element(value, INT32(0))
-
-        return lanes.dtype(lanes), emit
-
-    return intrinsic(reduce)
+@intrinsic(lambda lanes, order: lanes if order == Lanes(types.int32) else None)
+def permute(site: Site, lanes: Any, order: Any) -> Any:
+    """The lanes that the low three bits of `order` name."""
+    builder = site.builder
+    result, sources = lanes, builder.and_(order, lane_order([WIDTH - 1] * WIDTH))
+    for index in map(INT32, range(WIDTH)):
+        number = builder.extract_element(lanes, builder.extract_element(sources, index))
+        result = builder.insert_element(result, number, index)
+    return result
 
 
-def _lesser(builder: Any, kind: Any, a: Any, b: Any) -> Any:
-    return builder.select(_comparison("<")(builder, kind, a, b), a, b)
+def _with_partners(site: Site, lanes: Any, partner_bits: int) -> tuple[Any, ...]:
+    """The arguments for an Operation on each lane and another."""
+    order = lane_order([i ^ partner_bits for i in range(WIDTH)])
+    return site, site.kinds[0], lanes, site.builder.shuffle_vector(lanes, lanes, order)
 
 
-def _greater(builder: Any, kind: Any, a: Any, b: Any) -> Any:
-    return builder.select(_comparison(">")(builder, kind, a, b), a, b)
+def _reducer(combine: Operation) -> Any:
+    @intrinsic(_element)
+    def reduce(site: Site, lanes: Any) -> Any:
+        for distance in (4, 2, 1):
+            lanes = combine(*_with_partners(site, lanes, distance))
+        return site.builder.extract_element(lanes, INT32(0))
+
+    return reduce
 
 
 reduce_min = _reducer(_lesser)
@@ -335,59 +258,34 @@ reduce_or = _reducer(_instruction("or_", "or_"))
 reduce_add = _reducer(_instruction("fadd", "add"))
 
 
-@intrinsic
-def sort_descending(typing: Any, lanes: Any) -> Any:
+@intrinsic(_common)
+def sort_descending(site: Site, lanes: Any) -> Any:
     """Batcher's bitonic network: six rounds of compare and exchange, with no branch."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = values[0]
-        for partner_bits in (1, 3, 1, 7, 2, 1):
-            pair = (builder, lanes, value, _exchange(builder, value, partner_bits))
-            order = [i if i < i ^ partner_bits else i + WIDTH for i in range(WIDTH)]
-            value = builder.shuffle_vector(_greater(*pair), _lesser(*pair), lane_order(order))
-        return value
-
-    return lanes(lanes), emit
+    for partner_bits in (1, 3, 1, 7, 2, 1):
+        pair = _with_partners(site, lanes, partner_bits)
+        order = [i if i < i ^ partner_bits else i + WIDTH for i in range(WIDTH)]
+        lanes = site.builder.shuffle_vector(_greater(*pair), _lesser(*pair), lane_order(order))
+    return lanes
 
 
-@intrinsic
-def movemask(typing: Any, mask: Any) -> Any:
+@intrinsic(lambda mask: types.int64)
+def movemask(site: Site, mask: Any) -> Any:
     """An integer whose bit i is lane i of the mask."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
-
-    return types.int64(mask), emit
+    return site.builder.zext(site.builder.bitcast(mask, ir.IntType(WIDTH)), INT64)
 
 
-type_callable(any_of)(lambda context: lambda mask: types.boolean)
-
-
-@lower_builtin(any_of, types.Any)
-def _lower_any_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    width = WIDTH if isinstance(signature.args[0], Lanes) else 1
-    return cgutils.is_not_null(builder, builder.bitcast(values[0], ir.IntType(width)))
-
-
-@intrinsic
-def mask_of(typing: Any, word: Any) -> Any:
+@intrinsic(lambda word: MASK)
+def mask_of(site: Site, word: Any) -> Any:
     """The mask whose lane i is bit i of an integer."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        byte = builder.trunc(values[0], ir.IntType(WIDTH))
-        return builder.bitcast(byte, ir.VectorType(ir.IntType(1), WIDTH))
-
-    return Lanes(types.boolean)(types.int64), emit
+    return site.builder.bitcast(site.builder.trunc(word, ir.IntType(WIDTH)), site.llvm_type(MASK))
 
 
 def _bit_counter(name: str, *flags: Any) -> Any:
-    def count(typing: Any, word: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return call_llvm(builder, f"llvm.{name}.i64", ir.IntType(64), *values, *flags)
+    @intrinsic(lambda word: types.int64)
+    def count(site: Site, word: Any) -> Any:
+        return site.call(f"{name}.i64", INT64, *_coerce(site, types.int64, word), *flags)
 
-        return types.int64(types.int64), emit
-
-    return intrinsic(count)
+    return count
 
 
 count_bits = _bit_counter("ctpop")

@@ -14,13 +14,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
-from numba.core.typing import signature as signature_of
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import models, register_model
 
-from .simd import INT32, WIDTH, Lanes, call_llvm, lane_order, map_type, suffix_of
+from .intrinsics import Site, define, intrinsic
+from .simd import INT32, INT64, WIDTH, Lanes, lane_order, map_type, suffix_of
 
 CACHE_LINE = 64
-INT64 = ir.IntType(64)
 
 
 class Span(types.Type):
@@ -35,23 +34,30 @@ class _SpanModel(models.StructModel):
         super().__init__(manager, span, [("start", types.voidptr), ("length", types.int64)])
 
 
-def _make(context: Any, builder: Any, kind: Span, start: Any, length: Any) -> Any:
-    start = builder.bitcast(start, cgutils.voidptr_t)
-    return cgutils.make_anonymous_struct(builder, [start, length], context.get_value_type(kind))
+def _make(site: Site, kind: Span, start: Any, length: Any) -> Any:
+    start = site.builder.bitcast(start, cgutils.voidptr_t)
+    return cgutils.make_anonymous_struct(site.builder, [start, length], site.llvm_type(kind))
 
 
-def _pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any, count: Any) -> Any:
-    """The address of `count` values from `index` on."""
+def _integer(site: Site, place: int, value: Any) -> Any:
+    """The call's argument at this place, as an int64."""
+    return site.context.cast(site.builder, value, site.kinds[place], types.int64)
+
+
+def _pointer(site: Site, span: Any, index: Any, count: Any, to: Any = None) -> Any:
+    """The address of `count` values, or of none unchecked, in the call's first argument."""
+    builder, element = site.builder, site.llvm_type(site.kinds[0].dtype)
     start, length = cgutils.unpack_tuple(builder, span, 2)
-    if config.BOUNDSCHECK:
+    if config.BOUNDSCHECK and count is not None:
         end = builder.add(index, count)
         outside = builder.or_(
             builder.icmp_unsigned(">", index, end), builder.icmp_unsigned(">", end, length)
         )
         with cgutils.if_unlikely(builder, outside):
-            context.call_conv.return_user_exc(builder, IndexError, ("index is outside the span",))
-    element = context.get_value_type(kind.dtype)
-    return builder.gep(builder.bitcast(start, element.as_pointer()), [index])
+            message = ("index is outside the span",)
+            site.context.call_conv.return_user_exc(builder, IndexError, message)
+    pointer = builder.gep(builder.bitcast(start, element.as_pointer()), [index])
+    return builder.bitcast(pointer, (element if to is None else to).as_pointer())
 
 
 def _read(builder: Any, pointer: Any, kind: Any) -> Any:
@@ -72,24 +78,22 @@ def _numbers_in(kind: Any) -> list[tuple[list[int], Any]]:
     return [([i, *way], end) for i, member in enumerate(kind) for way, end in _numbers_in(member)]
 
 
-def _runs(context: Any, builder: Any, signature: Any, values: Any) -> Iterator[Any]:
+def _runs(site: Site, span: Any, indices: Any) -> Iterator[Any]:
     """Runs of a value's numbers that are moved as one: the ways to them, and each lane's pointer.
 
     All the numbers must be of one size.
     """
-    kind, indices = signature.args[:2]
-    ways, kinds = zip(*_numbers_in(kind.dtype), strict=True)
-    (size,) = {each.bitwidth for each in kinds}
+    builder, (ways, kinds) = site.builder, zip(*_numbers_in(site.kinds[0].dtype), strict=True)
+    (word,) = {ir.IntType(each.bitwidth) for each in kinds}
     starts = []
     for lane in range(WIDTH):
-        index = builder.extract_element(values[1], INT32(lane))
-        index = context.cast(builder, index, indices.dtype, types.int64)
-        start = _pointer(context, builder, kind, values[0], index, INT64(1))
-        starts.append(builder.bitcast(start, ir.IntType(size).as_pointer()))
+        index = builder.extract_element(indices, INT32(lane))
+        index = site.context.cast(builder, index, site.kinds[1].dtype, types.int64)
+        starts.append(_pointer(site, span, index, INT64(1), word))
     step = WIDTH if len(ways) >= WIDTH // 2 else 1  # transposing does not pay for fewer
     for first in range(0, len(ways), step):
         run = ways[first : first + step]
-        row = ir.VectorType(ir.IntType(size), len(run)).as_pointer()
+        row = ir.VectorType(word, len(run)).as_pointer()
         yield run, [builder.bitcast(builder.gep(start, [INT32(first)]), row) for start in starts]
 
 
@@ -115,20 +119,23 @@ def _transpose(builder: Any, rows: list[Any]) -> list[Any]:
     return [pick(row, row, range(height)) for row in rows[:width]]
 
 
-@type_callable(operator.getitem)
-def _getitem_type(context: Any) -> Any:
-    def result_type(span: Any, index: Any) -> Any:
-        if not isinstance(span, Span):
-            return None
-        return map_type(Lanes, span.dtype) if isinstance(index, Lanes) else span.dtype
-
-    return result_type
+def _item_type(span: Any, index: Any) -> Any:
+    if not isinstance(span, Span):
+        return None
+    return map_type(Lanes, span.dtype) if isinstance(index, Lanes) else span.dtype
 
 
-@lower_builtin(operator.getitem, Span, Lanes)
-def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    result = context.get_constant_undef(signature.return_type)
-    for ways, pointers in _runs(context, builder, signature, values):
+def _no_result(span: Any, *_: Any) -> Any:
+    return types.none if isinstance(span, Span) else None
+
+
+def _getitem(site: Site, span: Any, index: Any) -> Any:
+    builder = site.builder
+    if not isinstance(site.kinds[1], Lanes):
+        pointer = _pointer(site, span, _integer(site, 1, index), INT64(1))
+        return _read(builder, pointer, site.llvm_type(site.result))
+    result = site.context.get_constant_undef(site.result)
+    for ways, pointers in _runs(site, span, index):
         columns = _transpose(builder, [builder.load(pointer, align=1) for pointer in pointers])
         for way, column in zip(ways, columns, strict=True):
             lanes = builder.bitcast(column, _member(builder, result, way).type)
@@ -136,218 +143,130 @@ def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return result
 
 
-@lower_builtin(operator.getitem, Span, types.Integer)
-def _getitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
-    index = context.cast(builder, values[1], signature.args[1], types.int64)
-    pointer = _pointer(context, builder, kind, values[0], index, INT64(1))
-    return _read(builder, pointer, context.get_value_type(kind.dtype))
-
-
-@type_callable(operator.setitem)
-def _setitem_type(context: Any) -> Any:
-    return lambda span, index, value: types.none if isinstance(span, Span) else None
-
-
-@lower_builtin(operator.setitem, Span, types.Integer, types.Any)
-def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
-    index = context.cast(builder, values[1], signature.args[1], types.int64)
-    value = context.cast(builder, values[2], signature.args[2], kind.dtype)
-    builder.store(value, _pointer(context, builder, kind, values[0], index, INT64(1)))
-    return context.get_dummy_value()
-
-
-@lower_builtin(operator.setitem, Span, Lanes, types.Any)
-def _scatter(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value = context.cast(
-        builder, values[2], signature.args[2], map_type(Lanes, signature.args[0].dtype)
-    )
-    for ways, pointers in _runs(context, builder, signature, values):
+def _setitem(site: Site, span: Any, index: Any, value: Any) -> None:
+    builder = site.builder
+    value = site.context.cast(builder, value, site.kinds[2], _item_type(*site.kinds[:2]))
+    if not isinstance(site.kinds[1], Lanes):
+        builder.store(value, _pointer(site, span, _integer(site, 1, index), INT64(1)))
+        return
+    for ways, pointers in _runs(site, span, index):
         members = [_member(builder, value, way) for way in ways]
-        size = 8 * context.get_abi_sizeof(members[0].type.element)
-        columns = [
-            builder.bitcast(each, ir.VectorType(ir.IntType(size), WIDTH)) for each in members
-        ]
+        word = ir.IntType(8 * site.context.get_abi_sizeof(members[0].type.element))
+        columns = [builder.bitcast(each, ir.VectorType(word, WIDTH)) for each in members]
         for row, pointer in zip(_transpose(builder, columns), pointers, strict=True):
             builder.store(row, pointer, align=4)
-    return context.get_dummy_value()
 
 
-@intrinsic
-def span_of(typing: Any, array: Any) -> Any:
-    """All the numbers of an array in C order, which must outlive the span."""
-    kind = Span(array.dtype)
+define(operator.getitem, _item_type, _getitem, (Span, types.Any))
+define(operator.setitem, _no_result, _setitem, (Span, types.Any, types.Any))
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        fields = context.make_array(array)(context, builder, values[0])
-        return _make(context, builder, kind, fields.data, fields.nitems)
 
-    return (kind(array), emit) if array.layout == "C" else None
+def _span_of_tuples(dtype: Any, shape: tuple[int, ...]) -> Span:
+    return Span(reduce(types.UniTuple, reversed(shape), dtype))
 
 
 def tuple_reader(*shape: int) -> Any:
-    """A function like `span_of` for an array of shape (N, *shape), giving nested tuples."""
+    """A function from an array of shape (N, *shape), in C order, to a span of nested tuples.
 
-    def read(typing: Any, array: Any) -> Any:
-        kind = Span(reduce(types.UniTuple, reversed(shape), array.dtype))
+    The array must outlive the span.
+    """
 
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            fields = context.make_array(array)(context, builder, values[0])
-            length = builder.udiv(fields.nitems, INT64(math.prod(shape)))
-            return _make(context, builder, kind, fields.data, length)
+    @intrinsic(lambda array: _span_of_tuples(array.dtype, shape) if array.layout == "C" else None)
+    def read(site: Site, array: Any) -> Any:
+        fields = site.context.make_array(site.kinds[0])(site.context, site.builder, array)
+        length = site.builder.udiv(fields.nitems, INT64(math.prod(shape)))
+        return _make(site, site.result, fields.data, length)
 
-        return (kind(array), emit) if array.layout == "C" else None
-
-    return intrinsic(read)
-
-
-def _from_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    start = builder.inttoptr(values[0], cgutils.voidptr_t)
-    return _make(context, builder, signature.return_type, start, values[1])
+    return read
 
 
-@intrinsic
-def span_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
-    return Span(dtype.instance_type)(types.int64, types.int64, dtype), _from_address
+def _tuples_at(*shape: int) -> Any:
+    @intrinsic(lambda address, length, dtype: _span_of_tuples(dtype.instance_type, shape))
+    def at(site: Site, address: Any, length: Any, dtype: Any) -> Any:
+        start = site.builder.inttoptr(address, cgutils.voidptr_t)
+        return _make(site, site.result, start, _integer(site, 1, length))
+
+    return at
 
 
-def _tuples_at(size: int) -> Any:
-    def at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
-        kind = Span(types.UniTuple(dtype.instance_type, size))
-        return kind(types.int64, types.int64, dtype), _from_address
-
-    return intrinsic(at)
+span_of = tuple_reader()  # all the numbers of an array
+span_at, triples_at, quadruples_at = _tuples_at(), _tuples_at(3), _tuples_at(4)
 
 
-triples_at, quadruples_at = _tuples_at(3), _tuples_at(4)
+@intrinsic(lambda span, index, length: span)
+def part(site: Site, span: Any, index: Any, length: Any) -> Any:
+    return _make(site, site.result, _pointer(site, span, index, length), length)
 
 
-@intrinsic
-def part(typing: Any, span: Any, index: Any, length: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _make(context, builder, span, _pointer(context, builder, span, *values), values[2])
-
-    return span(span, types.int64, types.int64), emit
-
-
-@intrinsic
-def arena_alloc(typing: Any, scratch: Any, example: Any, length: Any) -> Any:
+@intrinsic(lambda scratch, example, length: types.Tuple([Span(example), scratch]))
+def arena_alloc(site: Site, scratch: Any, example: Any, length: Any) -> Any:
     """From a span of aligned bytes, room for values like the example, and the bytes left over."""
-    kind = Span(types.unliteral(example))
-    result = types.Tuple([kind, scratch])
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        each = context.get_abi_sizeof(context.get_value_type(kind.dtype))
-        size = builder.add(builder.mul(values[2], INT64(each)), INT64(CACHE_LINE - 1))
-        size = builder.and_(size, INT64(-CACHE_LINE))
-        start = _pointer(context, builder, scratch, values[0], INT64(0), size)
-        left = builder.sub(builder.extract_value(values[0], 1), size)
-        room = _make(context, builder, kind, start, values[2])
-        rest = _make(context, builder, scratch, builder.gep(start, [size]), left)
-        return context.make_tuple(builder, result, [room, rest])
-
-    return result(scratch, example, types.int64), emit
+    builder, each = site.builder, site.context.get_abi_sizeof(example.type)
+    size = builder.add(builder.mul(length, INT64(each)), INT64(CACHE_LINE - 1))
+    size = builder.and_(size, INT64(-CACHE_LINE))
+    start = _pointer(site, scratch, INT64(0), size)
+    left = builder.sub(builder.extract_value(scratch, 1), size)
+    room = _make(site, site.result[0], start, length)
+    rest = _make(site, site.result[1], builder.gep(start, [size]), left)
+    return site.context.make_tuple(builder, site.result, [room, rest])
 
 
-@intrinsic(prefer_literal=True)
-def stack_alloc(typing: Any, example: Any, length: Any) -> Any:
+@intrinsic(lambda example, length: Span(example))
+def stack_alloc(site: Site, example: Any, length: Any) -> Any:
     """Room on the kernel's own stack for a constant number of values like the example."""
-    kind = Span(types.unliteral(example))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = cgutils.alloca_once(
-            builder, context.get_value_type(kind.dtype), length.literal_value
-        )
-        return _make(context, builder, kind, start, INT64(length.literal_value))
-
-    return kind(example, length), emit
+    start = cgutils.alloca_once(site.builder, example.type, length.constant)
+    return _make(site, site.result, start, length)
 
 
-def _lanes_pointer(context: Any, builder: Any, kind: Span, span: Any, index: Any) -> Any:
-    pointer = _pointer(context, builder, kind, span, index, INT64(WIDTH))
-    return builder.bitcast(pointer, context.get_value_type(Lanes(kind.dtype)).as_pointer())
-
-
-@intrinsic
-def load(typing: Any, span: Any, index: Any) -> Any:
+@intrinsic(lambda span, index: Lanes(span.dtype))
+def load(site: Site, span: Any, index: Any) -> Any:
     """Eight numbers from `index` on, as lanes."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_lanes_pointer(context, builder, span, *values), align=4)
-
-    return Lanes(span.dtype)(span, types.int64), emit
+    index, lanes = _integer(site, 1, index), site.llvm_type(site.result)
+    return site.builder.load(_pointer(site, span, index, INT64(WIDTH), lanes), align=4)
 
 
-@intrinsic
-def load_lane(typing: Any, span: Any, lane: Any) -> Any:
+@intrinsic(lambda span, lane: map_type(lambda lanes: lanes.dtype, span.dtype))
+def load_lane(site: Site, span: Any, lane: Any) -> Any:
     """One lane of the span's first value, a nest of tuples of lanes, without reading the rest."""
-    kind = map_type(lambda lanes: lanes.dtype, span.dtype)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = _pointer(context, builder, span, values[0], INT64(0), INT64(1))
-        result = context.get_constant_undef(kind)
-        for way, number in _numbers_in(kind):
-            lanes = builder.gep(start, [INT32(each) for each in (0, *way)])
-            first = builder.bitcast(lanes, context.get_value_type(number).as_pointer())
-            result = builder.insert_value(
-                result, builder.load(builder.gep(first, [values[1]])), way
-            )
-        return result
-
-    return signature_of(kind, span, types.int64), emit
+    builder, start = site.builder, _pointer(site, span, INT64(0), INT64(1))
+    result = site.context.get_constant_undef(site.result)
+    for way, number in _numbers_in(site.result):
+        lanes = builder.gep(start, [INT32(each) for each in (0, *way)])
+        first = builder.bitcast(lanes, site.llvm_type(number).as_pointer())
+        result = builder.insert_value(result, builder.load(builder.gep(first, [lane])), way)
+    return result
 
 
-@intrinsic
-def store(typing: Any, span: Any, index: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _lanes_pointer(context, builder, span, *values[:2]), align=1)
-        return context.get_dummy_value()
-
-    return types.none(span, types.int64, Lanes(span.dtype)), emit
+def _stored(span: Any, *others: Any) -> Any:
+    return types.none if others[-1] == Lanes(span.dtype) else None
 
 
-@intrinsic
-def store_first(typing: Any, span: Any, index: Any, count: Any, lanes: Any) -> Any:
+@intrinsic(_stored)
+def store(site: Site, span: Any, index: Any, lanes: Any) -> None:
+    pointer = _pointer(site, span, _integer(site, 1, index), INT64(WIDTH), lanes.type)
+    site.builder.store(lanes, pointer, align=1)
+
+
+@intrinsic(_stored)
+def store_first(site: Site, span: Any, index: Any, count: Any, lanes: Any) -> None:
     """Store the first `count` lanes, from 0 to 8, and leave the words after them alone."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, start, used, numbers = values
-        pointer = _pointer(context, builder, span, words, start, used)
-
-        ones = builder.trunc(builder.sub(builder.shl(INT64(1), used), INT64(1)), ir.IntType(WIDTH))
-        mask = builder.bitcast(ones, ir.VectorType(ir.IntType(1), WIDTH))
-        address = builder.bitcast(pointer, numbers.type.as_pointer())
-        name = f"llvm.masked.store.{suffix_of(lanes)}.p0"
-        call_llvm(builder, name, ir.VoidType(), numbers, address, INT32(1), mask)
-        return context.get_dummy_value()
-
-    return types.none(span, types.int64, types.int64, Lanes(span.dtype)), emit
+    builder, pointer = site.builder, _pointer(site, span, index, count, lanes.type)
+    ones = builder.trunc(builder.sub(builder.shl(INT64(1), count), INT64(1)), ir.IntType(WIDTH))
+    mask = builder.bitcast(ones, ir.VectorType(ir.IntType(1), WIDTH))
+    name = f"masked.store.{suffix_of(site.kinds[-1])}.p0"
+    site.call(name, ir.VoidType(), lanes, pointer, INT32(1), mask)
 
 
-@intrinsic
-def prefetch(typing: Any, span: Any, index: Any) -> Any:
+@intrinsic(_no_result)
+def prefetch(site: Site, span: Any, index: Any) -> None:
     """Start fetching a value that will soon be read. Any index is harmless."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        element = context.get_value_type(span.dtype)
-        start = builder.bitcast(builder.extract_value(values[0], 0), element.as_pointer())
-        address = builder.bitcast(builder.gep(start, [values[1]]), cgutils.voidptr_t)
-        for_reading, keep_close, is_data = INT32(0), INT32(3), INT32(1)
-        call_llvm(
-            builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, is_data
-        )
-        return context.get_dummy_value()
-
-    return types.none(span, types.int64), emit
+    address = _pointer(site, span, _integer(site, 1, index), None, ir.IntType(8))
+    for_reading, keep_close, is_data = INT32(0), INT32(3), INT32(1)
+    site.call("prefetch.p0", ir.VoidType(), address, for_reading, keep_close, is_data)
 
 
-@intrinsic
-def add_atomically(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
-    """Add to a counter that threads share, and give the value that it had."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _pointer(context, builder, counters, values[0], values[1], INT64(1))
-        return builder.atomic_rmw("add", pointer, values[2], "monotonic")
-
-    return types.int64(Span(types.int64), types.int64, types.int64), emit
+@intrinsic(lambda counters, index, amount: counters.dtype)
+def add_atomically(site: Site, counters: Any, index: Any, amount: Any) -> Any:
+    """Add to an int64 that threads share, and give the value that it had."""
+    pointer = _pointer(site, counters, index, INT64(1))
+    return site.builder.atomic_rmw("add", pointer, amount, "monotonic")
