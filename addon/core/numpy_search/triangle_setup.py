@@ -1,6 +1,7 @@
 """Projects instances' triangles, and gives those that may show their edge functions and z."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from .ray_grid import RayGrid, Rectangles
 from .soup import soup_of
 from .visibility_buffer import DepthScale, Placed, placed
 
+CHUNKS_SORTED = 32  # together, which bounds memory
 LAYERS = 32
 
 
@@ -68,9 +70,12 @@ class TriangleSetup:
         return self._grid.rectangles(places, reach)
 
     def triangles(self, is_open: Callable[[Rectangles], NDArray[np.bool_]]) -> Iterator[Triangles]:
-        """Those whose rectangle is open, in chunks, nearest first."""
+        """Those whose rectangle is open, in chunks, the nearer ones first."""
         chunks = runs(self._soup.starts[self._groups], self._soup.sizes[self._groups], 2 * CHUNK)
-        showing = [self._showing(*chunk, is_open) for chunk in chunks]
+        while showing := [self._showing(*each, is_open) for each in islice(chunks, CHUNKS_SORTED)]:
+            yield from self._in_order(showing)
+
+    def _in_order(self, showing: list[tuple[NDArray[Any], ...]]) -> Iterator[Triangles]:
         depths, *columns = (np.concatenate(each, axis=-1) for each in zip(*showing, strict=True))
         # A few layers hide as much as a full sort does, and keep neighbours together in memory.
         layers = np.sort(depths[:: len(depths) // LAYERS + 1])
@@ -80,7 +85,7 @@ class TriangleSetup:
 
     def _showing(
         self, owners: Indices, slots: Indices, is_open: Callable[[Rectangles], NDArray[np.bool_]]
-    ) -> tuple[NDArray[np.generic], ...]:
+    ) -> tuple[NDArray[Any], ...]:
         corners = self._soup.triangles.take(slots, axis=1) + self._vertex_offsets.take(owners)
         rectangles = self._rectangles.take(corners, axis=0).min(axis=0).T.copy()
         rectangles[2:] *= -1

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from raypick.core.numpy_search import raster
+from raypick.core.numpy_search import raster, triangle_setup
 from raypick.core.numpy_search.soup import Soup
 from raypick.core.query import Query
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
@@ -41,6 +41,8 @@ def test_random_scenes(seed, size, centre, distance, monkeypatch):
     monkeypatch.setattr(raster, "TRIANGLES_AT_ONCE", 500)
     monkeypatch.setattr(raster, "SPANS_AT_ONCE", 2000)
     monkeypatch.setattr(raster, "FRAGMENTS_AT_ONCE", 2000)
+    monkeypatch.setattr(triangle_setup, "CHUNK", 100)
+    monkeypatch.setattr(triangle_setup, "CHUNKS_SORTED", 2)
     rng = np.random.default_rng(seed)
     world, batches = random_world(rng, size, centre), random_batches(rng, size, centre, distance)
     assert check(world, (rays for rays in batches if len(rays) < 1000)) > 100
