@@ -9,7 +9,7 @@ from bpy.types import Object
 from numpy.typing import NDArray
 
 from ..scene.cache.scene_cache import SCENE_CACHE
-from ..scene.polygons import current_mesh
+from ..scene.polygons import ELEMENT_DOMAINS, current_mesh
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
@@ -51,8 +51,7 @@ def own_prototypes(filtered: FilteredScene, objects: Set[Object]) -> list[Protot
 
 def is_mapped(prototype: Prototype, element: str) -> bool:
     """Whether `local_elements` need not run the modifiers again."""
-    domain = "FACE" if element == "FACE" else "EDGE"
-    return not prototype.renumbered or domain in prototype.mesh.base_indices
+    return not prototype.needs_map("FACE" if element == "FACE" else "EDGE")
 
 
 def local_elements(snapshot: Snapshot, prototype: Prototype, element: str) -> Elements:
@@ -61,11 +60,10 @@ def local_elements(snapshot: Snapshot, prototype: Prototype, element: str) -> El
         base = np.full(prototype.mesh.sizes["FACE"], -1, np.int32)
         base[prototype.mesh.faces] = prototype.base_faces
     else:
-        [indices] = snapshot.base_elements([prototype])
-        base = indices.vertices if element == "VERT" else indices.edges
-    return snapshot.read_meshes([prototype], lambda _, __, mesh: Elements.of(mesh, element, base))[
-        0
-    ]
+        snapshot.map_base_indices([prototype], ELEMENT_DOMAINS)
+        base = prototype.base_indices("POINT" if element == "VERT" else "EDGE")
+    [local] = snapshot.read_meshes([prototype], lambda _, __, m: Elements.of(m, element, base))
+    return local
 
 
 def _matrix_of(target: Object) -> NDArray[np.float64]:

@@ -14,6 +14,8 @@ from .snapshot.mesh import read, read_positions
 from .snapshot.prototypes import Prototype
 from .snapshot.snapshot import Snapshot
 
+ELEMENT_DOMAINS = ["POINT", "EDGE"]  # mapped together, in one run of the modifiers
+
 
 def polygons_of(
     snapshot: Snapshot, prototypes: Sequence[Prototype]
@@ -24,9 +26,11 @@ def polygons_of(
         return read_polygons(mesh), _read_base(prototype.object) if prototype.renumbered else None
 
     polygons = read_once(snapshot, prototypes, "polygons", read_both)
+    snapshot.map_base_indices(prototypes, ELEMENT_DOMAINS)
     found = []
-    for prototype, elements in zip(prototypes, snapshot.base_elements(prototypes), strict=True):
+    for prototype in prototypes:
         shown, base = polygons[prototype.mesh]
+        elements = map(prototype.base_indices, ELEMENT_DOMAINS)
         # A face with n corners has n - 2 triangles.
         first_triangles = shown.starts[:-1] - 2 * np.arange(len(shown.starts) - 1) if base else None
         found.append(

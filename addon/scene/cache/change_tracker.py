@@ -13,7 +13,10 @@ from bpy.types import ID, Collection, Depsgraph, Material, Object, Scene
 from ..depsgraph.handlers import handlers_set_aside, is_ours, update_quietly
 from ..depsgraph.preconditions import MAIN_THREAD, require_main_thread, require_no_driver
 
+Hook = Callable[..., None]
+
 _BEFORE_UPDATE, _BEFORE_FRAME = handlers.depsgraph_update_pre, handlers.frame_change_pre
+_AFTER_UPDATE, _AFTER_FRAME = handlers.depsgraph_update_post, handlers.frame_change_post
 
 # With this many updates and no pick, as in playback, following them stops until the next pick.
 MOST_UPDATES = 200_000
@@ -58,7 +61,8 @@ class ChangeTracker:
         self._open_updates = self._known_open_updates = 0
         self._flushing = False
         self._on_data_replaced = on_data_replaced
-        self._update_hook, self._frame_hook = self._before_update, self._before_frame
+        self._update_hook, self._update_ends = self._hooks_around(_AFTER_UPDATE, by_hand=True)
+        self._frame_hook, self._frame_ends = self._hooks_around(_AFTER_FRAME, by_hand=False)
         self._hooks = [
             (_BEFORE_UPDATE, self._update_hook),
             (_BEFORE_FRAME, self._frame_hook),
@@ -112,7 +116,8 @@ class ChangeTracker:
 
     def look_outside_depsgraph(self, depsgraph: Depsgraph) -> None:
         """Edits to objects that viewports do not evaluate fire no handler, but do leave a flag."""
-        if any(map(depsgraph.id_type_updated, _SHAPING_TYPES)) and not self._in_handlers():
+        in_handlers = self._update_ends in _AFTER_UPDATE or self._frame_ends in _AFTER_FRAME
+        if not in_handlers and any(map(depsgraph.id_type_updated, _SHAPING_TYPES)):
             update_quietly(depsgraph)
             self.changed = True
 
@@ -130,9 +135,8 @@ class ChangeTracker:
 
     def close(self) -> None:
         self._anything_changed()
-        posts = [handlers.depsgraph_update_post, handlers.frame_change_post]
-        for each in posts + [each for each, _ in self._hooks]:
-            each[:] = [hook for hook in each if getattr(hook, "__self__", None) is not self]
+        for each in _AFTER_UPDATE, _AFTER_FRAME, *(each for each, _ in self._hooks):
+            each[:] = [hook for hook in each if getattr(hook, "__module__", None) != __name__]
 
     def _anything_changed(self) -> None:
         self.changed, self._edits, self.edited_by_hand = True, None, None
@@ -142,42 +146,30 @@ class ChangeTracker:
         self._open_updates = self._known_open_updates = 0
         self._on_data_replaced()
 
-    def _before_update(self, *_: Any) -> None:
-        self._expect(handlers.depsgraph_update_post, self._after_update)
+    def _hooks_around(self, posts: list[Any], by_hand: bool) -> tuple[Hook, Hook]:
+        """For an update or a frame change: the hook that goes before it, and the last after it."""
 
-    def _before_frame(self, *_: Any) -> None:
-        self._expect(handlers.frame_change_post, self._after_frame)
+        def before(*_: Any) -> None:
+            # Ours goes first, so that a user's handler which picks never runs before we know.
+            self.changed = True
+            self._open_updates += 1
+            if posts[:1] != [after]:
+                posts[:] = [after, *(each for each in posts if each is not after)]
 
-    def _expect(self, posts: list[Any], hook: Callable[..., None]) -> None:
-        """Ours goes first, so that a user's handler which picks never runs before we know."""
-        self.changed = True
-        self._open_updates += 1
-        if posts[:1] != [hook]:
-            posts[:] = [hook, *(each for each in posts if each != hook)]
+        def after(_scene: Scene, depsgraph: Depsgraph) -> None:
+            if not by_hand and depsgraph == self.depsgraph:
+                self.edited_by_hand = set()
+            self._note(depsgraph, by_hand)
+            self._open_updates = max(self._open_updates - 1, 0)
+            self._known_open_updates = min(self._known_open_updates, self._open_updates)
+            if not all(map(is_ours, posts)):
+                posts.append(last)
 
-    def _after_update(self, _scene: Scene, depsgraph: Depsgraph) -> None:
-        self._note(depsgraph, by_hand=True)
-        self._follow_users_handlers(handlers.depsgraph_update_post, self._update_ends)
+        def last(_scene: Scene, depsgraph: Depsgraph) -> None:
+            posts.remove(last)
+            self._note_handlers_edits(depsgraph, by_hand)
 
-    def _after_frame(self, _scene: Scene, depsgraph: Depsgraph) -> None:
-        if depsgraph == self.depsgraph:
-            self.edited_by_hand = set()
-        self._note(depsgraph, by_hand=False)
-        self._follow_users_handlers(handlers.frame_change_post, self._frame_ends)
-
-    def _follow_users_handlers(self, posts: list[Any], last: Callable[..., None]) -> None:
-        self._open_updates = max(self._open_updates - 1, 0)
-        self._known_open_updates = min(self._known_open_updates, self._open_updates)
-        if not all(map(is_ours, posts)):
-            posts.append(last)
-
-    def _update_ends(self, _scene: Scene, depsgraph: Depsgraph) -> None:
-        handlers.depsgraph_update_post.remove(self._update_ends)
-        self._note_handlers_edits(depsgraph, by_hand=True)
-
-    def _frame_ends(self, _scene: Scene, depsgraph: Depsgraph) -> None:
-        handlers.frame_change_post.remove(self._frame_ends)
-        self._note_handlers_edits(depsgraph, by_hand=False)
+        return before, last
 
     def _note_handlers_edits(self, depsgraph: Depsgraph, by_hand: bool) -> None:
         """Blender is about to evaluate what handlers have edited without a word, so do it here."""
@@ -185,7 +177,7 @@ class ChangeTracker:
             self._note(depsgraph, by_hand)
             return
         with handlers_set_aside():
-            handlers.depsgraph_update_post.append(lambda *_: self._note(depsgraph, by_hand))
+            _AFTER_UPDATE.append(lambda *_: self._note(depsgraph, by_hand))
             depsgraph.update()
 
     def _note(self, depsgraph: Depsgraph, by_hand: bool) -> None:
@@ -214,9 +206,3 @@ class ChangeTracker:
                 edits.materials.add(data.session_uid)
             else:
                 edits.others.add(data)
-
-    def _in_handlers(self) -> bool:
-        return (
-            self._update_ends in handlers.depsgraph_update_post
-            or self._frame_ends in handlers.frame_change_post
-        )

@@ -44,16 +44,11 @@ class SceneCache:
         self._forget()
 
     def _forget(self) -> None:
-        self._detach_readers()
-        self._snapshots: dict[SnapshotKey, Snapshot] = {}  # of the present scene
+        self._begin_generation()
         self._outdated_snapshots: dict[SnapshotKey, Snapshot] = {}  # to lend what still holds
         self._edits: dict[bool, Edits | None] = {}  # since those with nothing unhidden, by `render`
-        self._filtered: dict[Rule, FilteredScene] = {}
         self._outdated_filtered: dict[Rule, FilteredScene] = {}
-        self._begun: dict[Rule, Steps[FilteredScene]] = {}  # resumed only in this generation
-        self._cameras: dict[tuple[bool, Object], CameraCopy] = {}
         self._differences: RenderDifferences | None = None
-        self._has_unreported = False
 
     def refresh(self, render: bool = False) -> Depsgraph:
         """Evaluate the user's edits, and drop what they outdate."""
@@ -90,30 +85,37 @@ class SceneCache:
         return self._cameras[key]
 
     def filtered(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> FilteredScene:
-        return self._filtered.get(rule) or finish(self._filtering(depsgraph, render, rule))
+        if filtered := self._filtered.get(rule):
+            return filtered
+        steps = self._begun.pop(rule, None)
+        return finish(steps or self._filter(depsgraph, render, rule))
 
     def read_for(self, seconds: float, depsgraph: Depsgraph, render: bool, rule: Rule) -> bool:
         """Works towards `filtered` for about so long, and says whether that is ready."""
-        if rule in self._filtered:
-            return True
-        steps = self._filtering(depsgraph, render, rule)
-        if not (is_ready := run_for(steps, seconds)):
-            self._begun = {rule: steps}
-        return is_ready
+        if rule not in self._filtered:
+            steps = self._begun.pop(rule, None) or self._filter(depsgraph, render, rule)
+            self._begun.clear()
+            if not run_for(steps, seconds):
+                self._begun[rule] = steps
+        return rule in self._filtered
 
     def close(self) -> None:
         self._tracker.close()
         self._forget()
         unregister_engine()
 
-    def _detach_readers(self) -> None:
+    def _begin_generation(self) -> None:
         self.generation += 1
         while self.readers:
             if (reader := self.readers.pop()()) is not None:
                 reader._detach()
+        self._snapshots: dict[SnapshotKey, Snapshot] = {}
+        self._filtered: dict[Rule, FilteredScene] = {}
+        self._begun: dict[Rule, Steps[FilteredScene]] = {}  # their references die with any change
+        self._cameras: dict[tuple[bool, Object], CameraCopy] = {}
+        self._has_unreported = False
 
     def _next_generation(self, edits: Edits | None) -> None:
-        self._detach_readers()
         for render, earlier in self._edits.items():
             if earlier is None or edits is None:
                 self._edits[render] = None
@@ -127,22 +129,18 @@ class SceneCache:
             kept = self._outdated_snapshots.values()
             recent = [*(self._outdated_filtered | self._filtered).items()][-MOST_KEPT:]
             self._outdated_filtered = {rule: each for rule, each in recent if each.snapshot in kept}
-        self._snapshots, self._filtered, self._begun, self._cameras = {}, {}, {}, {}
-        self._has_unreported = False
+        self._begin_generation()
 
-    def _filtering(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> Steps[FilteredScene]:
-        def begin() -> Steps[FilteredScene]:
-            snapshot = yield from self._snapshot(depsgraph, render, rule.objects)
-            filtered = self._outdated_filtered.pop(rule, None)
-            kept = filtered and (filtered.snapshot, filtered.table.shading)
-            if filtered is None or kept != (snapshot, rule.shading()):
-                filtered = yield from filter_scene(snapshot, rule, filtered)
-            if len(self._filtered) >= MOST_KEPT:
-                del self._filtered[next(iter(self._filtered))]
-            self._filtered[rule] = filtered
-            return filtered
-
-        return self._begun.pop(rule, None) or begin()
+    def _filter(self, depsgraph: Depsgraph, render: bool, rule: Rule) -> Steps[FilteredScene]:
+        snapshot = yield from self._snapshot(depsgraph, render, rule.objects)
+        filtered = self._outdated_filtered.pop(rule, None)
+        kept = filtered and (filtered.snapshot, filtered.table.shading)
+        if filtered is None or kept != (snapshot, rule.shading()):
+            filtered = yield from filter_scene(snapshot, rule, filtered)
+        if len(self._filtered) >= MOST_KEPT:
+            del self._filtered[next(iter(self._filtered))]
+        self._filtered[rule] = filtered
+        return filtered
 
     def _snapshot(
         self, depsgraph: Depsgraph, render: bool, wanted: frozenset[Object] | None

@@ -51,13 +51,11 @@ class Proxies:
                     setattr(each, switch, False)
 
     def evaluated(self, original: Object, depsgraph: Depsgraph) -> Object:
-        return (self.copies.get(original, original) if self.copies else original).evaluated_get(
-            depsgraph
-        )
+        return self.copies.get(original, original).evaluated_get(depsgraph)
 
     def original_of(self, evaluated: Object) -> Object:
         original = evaluated.original
-        return self._originals.get(original, original) if self.copies else original
+        return self._originals.get(original, original)
 
 
 NO_PROXIES = Proxies()

@@ -34,7 +34,7 @@ def image_texture(node: NodeReader) -> Value:
 
 def _vector(node: NodeReader) -> Triple:
     """After the Texture Mapping that the node has in the sidebar."""
-    vector = node.input(0) if node.is_linked else node.rows_at_hit(3, "uv")
+    vector = node.input(0) if node.is_linked else node.uv()
     mapping = node.node.texture_mapping
     by_axis = dict(zip("XYZ", vector, strict=True))
     axes = mapping.mapping_x, mapping.mapping_y, mapping.mapping_z

@@ -39,7 +39,8 @@ class ImageCopy:
         image = next((i for i in bpy.data.images if i.session_uid == self._session_uid), None)
         if image is None:
             raise UnreadableImageError("has been removed")
-        settings = _Settings.of(image)
+        space = image.colorspace_settings
+        settings = _Settings(space.name, space.is_data, image.alpha_mode)
         content, read = _locate(image, tile, use.timing and use.timing.frame_at(scene_frame))
         key, version = (use.color, use.timing, tile), (content, settings)
         if content is None or key not in self._textures or self._textures[key][0] != version:
@@ -92,12 +93,6 @@ class _Settings(NamedTuple):
     color_space: str
     is_data: bool
     alpha_mode: str
-
-    @classmethod
-    def of(cls, image: Image) -> "_Settings":
-        return cls(
-            image.colorspace_settings.name, image.colorspace_settings.is_data, image.alpha_mode
-        )
 
 
 class _Pixels(NamedTuple):

@@ -166,14 +166,11 @@ class _Bounds:
     def is_camera_ray(self) -> Interval:
         return as_interval(np.float32(self._data.view is not None))
 
-    def uv(self, name: str = "") -> list[Interval]:
-        return [*self._interpolated(mesh_values.UvMap(name)), as_interval(np.float32(0))]
-
-    def attribute(self, name: str) -> list[Interval]:
-        return self._interpolated(mesh_values.Attribute(name))
-
-    def color(self, name: str) -> list[Interval]:
-        return self._interpolated(mesh_values.Color(name))
+    def interpolated(self, kind: str, name: str = "") -> list[Interval]:
+        wanted, nothing = getattr(mesh_values, kind)(name), as_interval(np.empty(0, np.float32))
+        if not isinstance(wanted, mesh_values.UvMap | mesh_values.Attribute | mesh_values.Color):
+            raise UnboundedError
+        return self.ranges.setdefault(wanted, [nothing] * len(wanted.missing))
 
     def sample(
         self, use: ImageUse, u: Any, v: Any, filtering: tuple[str, str], straight: bool, _node: str
@@ -189,10 +186,6 @@ class _Bounds:
         if texture.is_srgb:
             channels = [Interval._make(map(srgb_to_linear, each)) for each in channels]
         return channels
-
-    def _interpolated(self, wanted: MeshValues) -> list[Interval]:
-        nothing = as_interval(np.empty(0, np.float32))
-        return self.ranges.setdefault(wanted, [nothing] * len(wanted.missing))
 
 
 def _inputs_of(alpha: float | Program, data: QueryData) -> _Inputs | None:

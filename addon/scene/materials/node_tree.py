@@ -68,6 +68,9 @@ class NodeReader:
         rows = self.at_hit(name, *arguments)
         return tuple(apply(getitem, rows, index) for index in range(count))
 
+    def uv(self, name: str = "") -> Triple:
+        return *self.rows_at_hit(2, "interpolated", "UvMap", name), 0.0
+
     @property
     def description(self) -> str:
         return f"the {self.node.bl_label} node {name_of(self.node)!r}"

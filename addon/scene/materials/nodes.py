@@ -146,25 +146,28 @@ def _texture_coordinate(node: NodeReader) -> Value:
         return reflect(node.rows_at_hit(3, "direction"), node.rows_at_hit(3, "normal"))
     if output in ("Camera", "Window"):
         return node.rows_at_hit(3, f"{output.lower()}_position", node.description)
-    methods = {"UV": "uv", "Generated": "generated", "Object": "local_position"}
-    return node.rows_at_hit(3, methods.get(output, "local_normal"))
+    if kind := {"Generated": "Generated", "Object": "Positions"}.get(output):
+        return node.rows_at_hit(3, "interpolated", kind)
+    return node.uv() if output == "UV" else node.rows_at_hit(3, "local_normal")
 
 
 def _uv_map(node: NodeReader) -> Value:
     if node.node.from_instancer:
         return node.unknown("which takes them From Instancer")
-    return node.rows_at_hit(3, "uv", *filter(None, [node.node.uv_map]))
+    return node.uv(node.node.uv_map)
 
 
 def _attribute(node: NodeReader) -> Value:
     if node.node.attribute_type != "GEOMETRY":
         return node.unknown("which reads no attribute of the geometry")
-    *vector, alpha, factor = node.rows_at_hit(5, "attribute", node.node.attribute_name)
+    *vector, alpha, factor = node.rows_at_hit(
+        5, "interpolated", "Attribute", node.node.attribute_name
+    )
     return {"Alpha": alpha, "Fac": factor}.get(node.output, tuple(vector))
 
 
 def _color_attribute(node: NodeReader) -> Value:
-    *color, alpha = node.rows_at_hit(4, "color", node.node.layer_name)
+    *color, alpha = node.rows_at_hit(4, "interpolated", "Color", node.node.layer_name)
     return alpha if node.output == "Alpha" else tuple(color)
 
 

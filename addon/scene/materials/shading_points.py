@@ -17,7 +17,6 @@ from . import mesh_values
 from .arithmetic import normalise
 from .color import srgb_to_linear
 from .images import FIRST_TILE, ImageUse
-from .mesh_values import MeshValues
 from .query_data import QueryData
 
 Floats = NDArray[np.float32]
@@ -49,9 +48,6 @@ class ShadingPoints:
     def position(self) -> Floats:
         return self._rows(self._position)
 
-    def local_position(self) -> Any:
-        return self._interpolated(mesh_values.Positions())
-
     def camera_position(self, node: str) -> Any:
         if self._data.view is None:
             return self._without_view(node)
@@ -66,7 +62,7 @@ class ShadingPoints:
 
     def local_normal(self) -> Floats:
         """On the side that the ray came from."""
-        x, y, z = self._interpolated(mesh_values.Normals())
+        x, y, z = self.interpolated("Normals")
         side = 1 - 2 * self.backfacing()
         return self._rows(normalise((x * side, y * side, z * side)))
 
@@ -74,17 +70,15 @@ class ShadingPoints:
         inverses = self._data.filtered.world.world_to_local[self._hits.instance]
         return self._rows(world_normal(inverses.transpose(1, 2, 0), tuple(self.local_normal())))
 
-    def uv(self, name: str = "") -> Any:
-        return *self._interpolated(mesh_values.UvMap(name)), np.zeros(self._count, np.float32)
-
-    def generated(self) -> Any:
-        return self._interpolated(mesh_values.Generated())
-
-    def attribute(self, name: str) -> Any:
-        return self._interpolated(mesh_values.Attribute(name))
-
-    def color(self, name: str) -> Any:
-        return self._interpolated(mesh_values.Color(name))
+    def interpolated(self, kind: str, name: str = "") -> list[Floats]:
+        """`kind` names a class of MeshValues."""
+        hits, wanted = self._hits, getattr(mesh_values, kind)(name)
+        if (swept := self._data.filtered.table.is_swept.take(hits.instance)).any():
+            self.give_up(
+                "coordinates or attributes", "which are not read on points and hair", swept
+            )
+        corners = self._data.at_corners(wanted, hits.instance, hits.triangle)
+        return [interpolate(a, b, c, hits.u, hits.v) for a, b, c in corners.T]
 
     def sample(
         self, use: ImageUse, u: Any, v: Any, filtering: tuple[str, str], straight: bool, node: str
@@ -118,15 +112,6 @@ class ShadingPoints:
 
     def _without_view(self, node: str) -> Any:
         return [self.give_up(node, "which needs a camera")] * 3
-
-    def _interpolated(self, wanted: MeshValues) -> list[Floats]:
-        hits = self._hits
-        if (swept := self._data.filtered.table.is_swept.take(hits.instance)).any():
-            self.give_up(
-                "coordinates or attributes", "which are not read on points and hair", swept
-            )
-        corners = self._data.at_corners(wanted, hits.instance, hits.triangle)
-        return [interpolate(a, b, c, hits.u, hits.v) for a, b, c in corners.T]
 
 
 def _by_tile(u: Floats, v: Floats) -> list[tuple[int, NDArray[np.intp], Floats, Floats]]:

@@ -38,7 +38,7 @@ class MeshCopy:
         self.geometry: Geometry = make(read_positions(mesh), _triangle_vertices(mesh, self.corners))
 
         # These two have a row for each face.
-        self.face_materials = read_whole_numbers(mesh, "material_index", "INT", "FACE")
+        self._slots = read_whole_numbers(mesh, "material_index", "INT", "FACE")
         self.hidden_faces = read_whole_numbers(mesh, ".hide_poly", "BOOLEAN", "FACE")
 
         uv_map = next((each for each in mesh.uv_layers[:] if each.active_render), None)
@@ -100,9 +100,9 @@ class MeshCopy:
 
     @cached_property
     def materials(self) -> Indices:
-        if self.face_materials is None:
+        if self._slots is None:
             return np.broadcast_to(np.int32(0), len(self.faces))
-        return self.face_materials[self.faces]
+        return self._slots[self.elements if self.kind else self.faces]
 
 
 def read(collection: Any, name: str, dtype: DTypeLike, *row_shape: int) -> NDArray[Any]:

@@ -1,6 +1,5 @@
 """Copies point clouds, curves objects and particle hair, in the shapes that Cycles gives them."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import bpy
@@ -46,18 +45,11 @@ class SweptCopy(MeshCopy):
         self.geometry: Any = predecessor.geometry if predecessor and same else control.shape()
         self.kind = POINT if control.ends is None else CURVE
         self.faces = np.broadcast_to(np.int32(-1), self.geometry.primitive_count)
-        self.face_materials = self.hidden_faces = self.uvs = None
+        self._slots, self.hidden_faces, self.uvs = control.materials, None, None
 
     @property
     def elements(self) -> NDArray[np.int32]:
         return self.geometry.elements
-
-    @cached_property
-    def materials(self) -> NDArray[np.int32]:
-        slots = self._control.materials
-        return (
-            np.broadcast_to(np.int32(0), len(self.faces)) if slots is None else slots[self.elements]
-        )
 
 
 def read_point_cloud(cloud: PointCloud) -> ControlPoints | None:

@@ -56,7 +56,10 @@ class Prototype(NamedTuple):
 
     @property
     def needs_face_map(self) -> bool:
-        return self.renumbered and "FACE" not in self.mesh.base_indices
+        return self.needs_map("FACE")
+
+    def needs_map(self, domain: str) -> bool:
+        return self.renumbered and domain not in self.mesh.base_indices
 
     @property
     def base_faces(self) -> Indices:

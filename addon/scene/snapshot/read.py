@@ -1,6 +1,6 @@
 """Reads objects from the user's depsgraph or a private one, and only those that edits outdate."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from bpy.types import Depsgraph, Object
 
@@ -18,12 +18,7 @@ from .snapshot import Snapshot
 def read_viewport(depsgraph: Depsgraph, previous: Snapshot, edits: Edits | None) -> Steps[Snapshot]:
     """`edits` are those since `previous`, or None if anything may have changed."""
     earlier = previous.copies
-    if edits is None:
-        owners: Sequence[Object] = viewport_objects(depsgraph)
-        yield
-        fresh = yield from ObjectReader(depsgraph, earlier).read(owners)
-        return previous.updated(owners, dict.fromkeys(owners) | fresh)
-
+    edits = edits or Edits(set(earlier), set(earlier), scene=True)
     # Membership first: after a change to the scene, an edited object may be gone.
     relist = edits.scene or any(_was_switched(each, each in earlier) for each in edits.objects)
     owners = viewport_objects(depsgraph) if relist else previous.owners

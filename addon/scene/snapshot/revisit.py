@@ -33,7 +33,7 @@ def map_base_indices(prototypes: list[Prototype], domains: list[str], depsgraph:
     # In Edit Mode, numbers on any copy of the mesh would land in the user's BMesh.
     unedited = [each for each in prototypes if not each.object.data.is_editmode]
     _revisit(unedited, depsgraph, in_place, len(unedited) > MOST_MAPPED_IN_USERS_DEPSGRAPH)
-    left = (each for each in prototypes if domains[-1] not in each.mesh.base_indices)
+    left = (each for each in prototypes if each.needs_map(domains[-1]))
     for group in _by_evaluation(left).values():
         map_by_copies(group, domains, depsgraph)
 

@@ -6,7 +6,7 @@ from copy import copy
 from functools import cached_property
 from itertools import accumulate, count
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from bpy.types import Depsgraph, Mesh, Object
@@ -25,13 +25,6 @@ Result = TypeVar("Result")
 MOST_EDITED_PROTOTYPES = 500
 
 _NOTHING = ObjectCopy(Evaluation.VIEWPORT)
-
-
-class BaseElements(NamedTuple):
-    """For each evaluated vertex and edge, the one that the user can edit, or -1."""
-
-    vertices: Indices
-    edges: Indices
 
 
 class Snapshot:
@@ -162,18 +155,12 @@ class Snapshot:
         return read_meshes(prototypes, read, self.require_current(prototypes))
 
     def map_base_faces(self, prototypes: Iterable[Prototype]) -> None:
-        """Raises ReferenceError if that needs a mesh that has changed since."""
-        self._map([each for each in prototypes if each.needs_face_map], ["FACE"])
+        self.map_base_indices(prototypes, ["FACE"])
 
-    def base_elements(self, prototypes: Sequence[Prototype]) -> list[BaseElements]:
+    def map_base_indices(self, prototypes: Iterable[Prototype], domains: list[str]) -> None:
         """Raises ReferenceError if that needs a mesh that has changed since."""
-        unmapped = [p for p in prototypes if p.renumbered and "EDGE" not in p.mesh.base_indices]
-        self._map(unmapped, ["POINT", "EDGE"])
-        return [BaseElements(p.base_indices("POINT"), p.base_indices("EDGE")) for p in prototypes]
-
-    def _map(self, prototypes: list[Prototype], domains: list[str]) -> None:
-        if prototypes:
-            map_base_indices(prototypes, domains, self.require_current(prototypes))
+        if unmapped := [each for each in prototypes if each.needs_map(domains[-1])]:
+            map_base_indices(unmapped, domains, self.require_current(unmapped))
 
 
 def _has_rows_of(new: ObjectCopy | None, old: ObjectCopy | None) -> bool:

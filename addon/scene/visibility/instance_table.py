@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from functools import cache, cached_property
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from bpy.types import Object
@@ -27,11 +27,8 @@ surface_of = attrgetter("mesh", "materials", "hides_faces")  # all that a table 
 TWO_SIDED, ONE_SIDED, DROPPED = range(3)
 
 
-class Piece(NamedTuple):
-    """A prototype is one piece, or two if only some of its materials cull back faces."""
-
-    geometry: Geometry
-    culls_backfaces: bool
+# A prototype is one piece, or two if only some of its materials cull back faces.
+Piece = tuple[Geometry, bool]  # and whether it does
 
 
 class InstanceTable:
@@ -154,9 +151,9 @@ class InstanceTable:
         mesh = prototype.mesh
         whole = mesh.unhidden_geometry if hides_faces else mesh.geometry
         if len(fates) == 1:
-            return [] if fates[0] == DROPPED else [Piece(whole, fates[0] == ONE_SIDED)]
+            return [] if fates[0] == DROPPED else [(whole, fates[0] == ONE_SIDED)]
         if mesh.kind:
-            return [Piece(whole, False)]
+            return [(whole, False)]
         by_triangle, pieces = np.array(fates, np.int8).take(mesh.materials, mode="clip"), []
         for fate in TWO_SIDED, ONE_SIDED:
             others = by_triangle != fate
@@ -168,7 +165,7 @@ class InstanceTable:
                 if key in earlier:  # whose BVH can be kept or refitted
                     geometry = earlier[key].updated(geometry.positions, geometry.triangles)
                 self._subsets[key] = geometry
-            pieces.append(Piece(geometry, fate == ONE_SIDED))
+            pieces.append((geometry, fate == ONE_SIDED))
         return pieces
 
 

@@ -15,6 +15,11 @@ def picked(render=False, objects=None):
     return snapshot, snapshot.prototypes
 
 
+def base_elements(snapshot, prototypes):
+    snapshot.map_base_indices(prototypes, ["POINT", "EDGE"])
+    return [(each.base_indices("POINT"), each.base_indices("EDGE")) for each in prototypes]
+
+
 def count_faces(prototype, evaluated, mesh):
     return len(mesh.polygons)
 
@@ -31,10 +36,8 @@ def test_mesh_is_read_as_picked_and_mapped_to_base_elements(state, render, faces
     snapshot, prototypes = picked(render, [cube])
     assert snapshot.read_meshes(prototypes, count_faces) == [faces]
 
-    (vertices, edges), positions = (
-        *snapshot.base_elements(prototypes),
-        prototypes[0].mesh.geometry.positions,
-    )
+    [(vertices, edges)] = base_elements(snapshot, prototypes)
+    positions = prototypes[0].mesh.geometry.positions
     assert sorted(vertices[vertices >= 0]) == list(range(8))
     np.testing.assert_allclose(
         positions[vertices >= 0], corners[vertices[vertices >= 0]], atol=1e-5
@@ -58,7 +61,7 @@ def test_geometry_of_nodes_and_text_is_found_again(render):
     assert len(prototypes) == 3
     expected = [each.mesh.faces[-1] + 1 for each in prototypes]
     assert snapshot.read_meshes(prototypes, count_faces) == expected
-    assert all((each.vertices == -1).all() for each in snapshot.base_elements(prototypes))
+    assert all((vertices == -1).all() for vertices, _ in base_elements(snapshot, prototypes))
 
 
 @pytest.mark.parametrize("render", [False, True])
@@ -70,9 +73,9 @@ def test_only_a_change_to_that_mesh_is_an_error(render):
     cube.location.x, other.data.vertices[0].co.x = 1, 2
     assert snapshot.read_meshes(prototypes[:1], count_faces) == [96 if render else 24]
     weights.data[0].value = 1
-    for later in snapshot.base_elements, lambda each: snapshot.read_meshes(each, count_faces):
+    for later in base_elements, lambda _, each: snapshot.read_meshes(each, count_faces):
         with pytest.raises(ReferenceError, match="'Cube' has changed"):
-            later(prototypes[:1])
+            later(snapshot, prototypes[:1])
     bpy.data.objects.remove(other)
     with pytest.raises(ReferenceError, match="'Sphere' has changed"):
         snapshot.read_meshes(prototypes[1:], count_faces)
