@@ -8,7 +8,7 @@ import gc
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from numba.core import compiler, typed_passes, untyped_passes
@@ -93,8 +93,9 @@ def _contexts() -> tuple[Any, Any]:
     """Copies of Numba's, so that other users of it are not affected."""
     cpu_target.target_context.refresh()
     typing, target = copy(cpu_target.typing_context), copy(cpu_target.target_context)
-    resolve = cache(partial(typing.resolve_function_type, kws={}))
-    typing.resolve_function_type = lambda function, args, kws: resolve(function, tuple(args))
+    resolve = typing.resolve_function_type
+    recall = cache(lambda function, args, kws: resolve(function, args, dict(kws)))
+    typing.resolve_function_type = lambda f, args, kws: recall(f, (*args,), (*dict(kws).items(),))
     target.get_arg_packer = lambda kinds: _WholeArguments(list(map(target.get_value_type, kinds)))
     target.post_lowering = lambda module, library: None  # which links in Numba's allocator
     return typing, target
