@@ -46,6 +46,14 @@ def test_an_empty_scene(each_search, monkeypatch):
     assert_same_in_numpy(lambda: [Picker.from_camera(size=(40, 30)).pick_image()], monkeypatch)
 
 
+@pytest.mark.parametrize("each_search", ["compiled"], indirect=True)
+def test_kernels_are_given_the_memory_of_the_tables_themselves(each_search):
+    from raypick.core.gather.compiled_gather import _as_column
+
+    for table in (np.arange(5, dtype=np.int32), np.broadcast_to(np.int32(7), 5)):
+        assert _as_column(table)[0].ctypes.data == table.ctypes.data
+
+
 def assert_same_in_numpy(batches, monkeypatch):
     compiled = batches()
     monkeypatch.setattr(gather, "FEWEST_COMPILED", 10**9)

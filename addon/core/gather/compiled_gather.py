@@ -77,8 +77,9 @@ class CompiledGather(Gather):
 
 
 def _as_column(integers: NDArray[np.int32]) -> tuple[NDArray[np.int32], None]:
-    """A broadcast view stands for one integer."""
-    return (integers if integers.strides[0] else integers[:1].copy()).reshape(-1, 1), None
+    """A broadcast view stands for one integer. Never a copy, which its address would outlive."""
+    numbers = integers if integers.strides[0] else integers[:1]
+    return np.frombuffer(numbers.data, numbers.dtype).reshape(-1, 1), None
 
 
 def _table_records(
