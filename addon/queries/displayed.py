@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..scene.cache.scene_cache import SCENE_CACHE
 from ..scene.polygons import ELEMENT_DOMAINS, current_mesh
+from ..scene.snapshot.mesh import evaluated_mesh
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.snapshot.snapshot import Snapshot
 from ..scene.visibility.filtered_scene import FilteredScene
@@ -27,7 +28,10 @@ def cage_elements(filtered: FilteredScene, edited: Object, element: str) -> Elem
     if generation != SCENE_CACHE.generation:
         _, known = _CAGES[filtered] = SCENE_CACHE.generation, {}
     if (edited, element) not in known:
-        with current_mesh(edited) as mesh:
+        # Where nothing changes the edit mesh, Blender converts it far sooner than it copies it.
+        is_plain = not (edited.modifiers or edited.data.shape_keys or edited.parent)
+        shown = edited.evaluated_get(bpy.context.view_layer.depsgraph)
+        with evaluated_mesh(shown) if is_plain else current_mesh(edited) as mesh:
             known[edited, element] = Elements.of(mesh, element).placed(_matrix_of(edited))
     return known[edited, element]
 
