@@ -15,7 +15,7 @@ from bpy.types import Collection, Depsgraph, Mesh, Object
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from ..steps import Steps
 from .blocks import FIRST, Block, Layout
-from .instancers import nodes_output, shows_only_itself
+from .instancers import geometry_of, nodes_output, shows_only_itself
 from .instances import ID_LEVELS, Instances, Occurrence, Visit, list_instances
 from .mesh import Indices, read
 from .transforms import IDENTITY, Transforms, matrix_of, placed, product
@@ -87,8 +87,8 @@ class _InstanceArrays:
             layout = Layout.of(own + self._instanced_by(geometry, 0))
         else:
             _require(evaluated.type in ("CURVE", "FONT", "SURFACE") and evaluated.mode == "OBJECT")
-            self._geometries.append(geometry := evaluated.evaluated_geometry())
-            _require(geometry.instances_pointcloud() is None)
+            self._geometries.append(geometry := geometry_of(evaluated))
+            _require(geometry and geometry.instances_pointcloud() is None)
             layout = Layout.of([Block([mesh])] if (mesh := geometry.mesh) else [])
         if any(isinstance(each, Mesh) for each in layout.sources):
             _require(all(slot.link == "DATA" for slot in evaluated.material_slots))

@@ -110,12 +110,15 @@ def require_few_enough(totals: Iterable[float]) -> None:
 
 
 def nodes_output(evaluated: Object) -> Any:
-    if evaluated.is_evaluated and any(each.type == "NODES" for each in evaluated.modifiers):
-        try:
-            return evaluated.evaluated_geometry()
-        except TypeError:  # it is hidden, so Blender has skipped its geometry
-            pass
-    return None
+    has_nodes = any(each.type == "NODES" for each in evaluated.modifiers)
+    return geometry_of(evaluated) if has_nodes else None
+
+
+def geometry_of(evaluated: Object) -> Any:
+    try:
+        return evaluated.evaluated_geometry() if evaluated.is_evaluated else None
+    except TypeError:  # it is hidden, so Blender has skipped its geometry
+        return None
 
 
 def _sum(parts: Sequence[tuple[float, Instanced]]) -> Instanced:

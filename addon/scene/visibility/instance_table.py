@@ -66,7 +66,7 @@ class InstanceTable:
                 cull_backfaces[look, piece] = culls
 
         by_row = np.array(look_index, np.intp)[snapshot.prototype_index]
-        self.rows, piece_index = np.nonzero(geometry_index.take(by_row, axis=0) >= 0)
+        self.rows, piece_index = divmod(np.flatnonzero(geometry_index.take(by_row, axis=0) >= 0), 2)
         self.prototype_index, by_instance = snapshot.prototype_index[self.rows], by_row[self.rows]
         self.slots_index = np.array(slots_index, np.int32)[by_instance]
         self._has_each_row_once = len(self.rows) == len(by_row) and not piece_index.any()

@@ -218,6 +218,14 @@ class Artist:
             bpy.context.view_layer.update()
 
 
+@pytest.fixture
+def in_bulk_for_odd_seeds(seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr("raypick.scene.snapshot.objects.FEWEST_READ_IN_BULK", 1)
+        monkeypatch.setattr("raypick.scene.snapshot.instance_arrays.FEWEST_OF_OWN_MESHES", 0)
+
+
+@pytest.mark.usefixtures("in_bulk_for_odd_seeds")
 @pytest.mark.parametrize("seed", range(4))
 def test_random_edits_against_brute_force(seed, tmp_path):
     edit, picker, history = Artist(seed, tmp_path), Picker(), []
@@ -254,6 +262,7 @@ class RenderReference(bpy.types.RenderEngine):
             RenderReference.triangles = brute_force.world_triangles(depsgraph)
 
 
+@pytest.mark.usefixtures("in_bulk_for_odd_seeds")
 @pytest.mark.parametrize("seed", range(7, 11))
 def test_runs_of_random_edits_against_a_render_s_depsgraph(seed, tmp_path):
     """A render resets much, so each check comes after several edits that the picker followed."""
