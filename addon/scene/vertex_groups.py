@@ -1,12 +1,10 @@
 """A mesh's vertex groups, which Blender names only on objects and has no array of."""
 
-import bpy
 import numpy as np
 from bpy.types import BlendData, Mesh, Object
 from numpy.typing import NDArray
 
-from .depsgraph.handlers import handlers_set_aside
-from .depsgraph.scratch import editing, scratch_copy, scratch_data
+from .depsgraph.scratch import editing, evaluate_alone, scratch_copy, scratch_data
 from .depsgraph.scratch_nodes import ScratchNodes
 from .names import name_of
 from .snapshot.mesh import read
@@ -31,18 +29,14 @@ def read_weights(mesh: Mesh, group: int) -> NDArray[np.float32]:
 
 
 def _through_nodes(mesh: Mesh, group: int) -> NDArray[np.float32]:
-    frame = bpy.context.scene.frame_current  # which image editors follow, in whichever scene
-    with handlers_set_aside(), scratch_data() as scratch:
+    with scratch_data() as scratch:
         with editing(scratch):
             holder, nodes = _object_with(mesh, scratch), ScratchNodes(scratch)
             holder.vertex_groups[group].name = "raypick_group"  # its own may not be UTF-8
             weight = nodes.add("GeometryNodeInputNamedAttribute", {"Name": "raypick_group"})
             nodes.store("FLOAT", [("POINT", "raypick_weight", weight)])
             nodes.run_first_on(holder)
-            scene = scratch.scenes.new("Ray Pick Weights")
-            scene.collection.objects.link(holder)
-        scene.frame_set(frame)
-        stored = holder.evaluated_get(scene.view_layers[0].depsgraph).data
+        stored = holder.evaluated_get(evaluate_alone(holder, scratch)).data
         return read(stored.attributes["raypick_weight"].data, "value", np.float32, 1)
 
 

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
-from bpy.types import BlendData
+from bpy.types import BlendData, Depsgraph, Object
 
+from .handlers import handlers_set_aside
 from .preconditions import require_support, require_writable_data
 
 _KINDS = ("scenes", "collections", "objects", "meshes", "node_groups")
@@ -33,6 +34,16 @@ def editing(scratch: BlendData) -> Iterator[None]:
     with bpy.context.temp_override(window=None), bpy.context.temp_override(blend_data=scratch):
         require_support(bpy.context.blend_data == scratch)
         yield
+
+
+def evaluate_alone(ob: Object, scratch: BlendData) -> Depsgraph:
+    """For a scratch object that refers to none of the user's data."""
+    with editing(scratch):
+        scene = scratch.scenes.new("Ray Pick Alone")
+        scene.collection.objects.link(ob)
+    with handlers_set_aside():
+        scene.frame_set(bpy.context.scene.frame_current)  # image editors follow any scene's frame
+    return scene.view_layers[0].depsgraph
 
 
 def scratch_copy(data: Any) -> Any:

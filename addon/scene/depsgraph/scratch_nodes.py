@@ -1,4 +1,4 @@
-"""Short-lived Geometry Nodes that store attributes."""
+"""Short-lived Geometry Nodes, for what Blender's Python cannot read."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -37,6 +37,14 @@ class ScratchNodes:
                 "GeometryNodeStoreNamedAttribute", inputs, data_type=data_type, domain=domain
             )
         self.add("NodeGroupOutput", {0: geometry})
+
+    def instance_on_points(self) -> None:
+        """Completes the tree."""
+        inputs = {
+            "Points": self.add("NodeGroupInput", {}),
+            "Instance": self.add("GeometryNodeMeshLine", {}),
+        }
+        self.add("NodeGroupOutput", {0: self.add("GeometryNodeInstanceOnPoints", inputs)})
 
     def run_first_on(self, scratch_object: Object) -> None:
         modifiers = scratch_object.modifiers

@@ -19,6 +19,7 @@ from .instancers import geometry_of, nodes_output, shows_only_itself
 from .instances import ID_LEVELS, Instances, Occurrence, Visit, list_instances
 from .mesh import Indices, read
 from .transforms import IDENTITY, Transforms, matrix_of, placed, product
+from .unique_ids import unique_ids
 
 # Blender hands out each mesh of a geometry as a copy, which other instancers cannot share.
 FEWEST_OF_OWN_MESHES = 1000
@@ -102,7 +103,9 @@ class _InstanceArrays:
         _require(not any(others) and (depth := depth + len(ids) + 1) < ID_LEVELS - 1)
         if not (points := geometry.instances_pointcloud()):
             return []
-        own_ids, attributes, blocks = _ids_of(points), points.attributes, []
+        if (own_ids := unique_ids(points, self._depsgraph)) is None:
+            raise UnusualInstancerError
+        attributes, blocks = points.attributes, []
         index = read(attributes[".reference_index"].data, "value", np.int32)
         transposed = read(attributes["instance_transform"].data, "value", np.float32, 4, 4)
         groups = np.split(np.argsort(index, kind="stable"), np.bincount(index).cumsum()[:-1])
@@ -175,12 +178,3 @@ def _offset_of(collection: Collection) -> Transforms:
     offset = IDENTITY.copy()
     offset[:3, 3, 0] -= collection.instance_offset
     return offset
-
-
-def _ids_of(points: Any) -> Indices:
-    if (ids := points.attributes.get("id")) is None:
-        return np.arange(len(points.points), dtype=np.int32)
-    _require(ids.data_type == "INT")
-    values = read(ids.data, "value", np.int32)
-    _require(bool(np.diff(np.sort(values)).all()))  # Blender replaces repeats with random numbers
-    return values

@@ -9,6 +9,7 @@ from raypick import Picker
 from raypick.scene.cache.scene_cache import SCENE_CACHE
 from raypick.scene.snapshot import instance_arrays, objects
 from scenes import configure, down, modify
+from snapshot import changes, record_handlers, snapshot
 
 TURNED = {"location": (0.3, 1.1, 2), "rotation_euler": (0.1, 0.2, 0.3), "scale": (1.1, -0.9, 1.3)}
 
@@ -73,6 +74,11 @@ def an_object(nodes):
     return nodes.object_info(source(), True)
 
 
+def with_repeated_ids(nodes):
+    number = nodes("FunctionNodeRandomValue", data_type="INT", Min=-3, Max=3)
+    return nodes("SetID", nodes.input, ID=number)
+
+
 def picked():
     nodes = scenes.Nodes(ground := scenes.grid(**TURNED))
     parts = [scenes.cube(into=(into := scenes.collection(linked=False))), scenes.sphere(into=into)]
@@ -118,15 +124,13 @@ AS_ARRAYS = {
         lambda nodes: nodes("JoinGeometry", painted_cube(nodes), on_points(nodes, an_object(nodes)))
     ),
     "random ids": scatter(an_object, lambda nodes: nodes("DistributePointsOnFaces", nodes.input)),
+    "repeated ids": scatter(an_object, with_repeated_ids),
     "text": painted_text,
     "bevelled curve": lambda: scenes.tube(**TURNED),
     "bare curve": lambda: (tube := scenes.tube(), configure(tube.data, bevel_depth=0)) and tube,
     "surface": scenes.nurbs_surface,
 }
 LISTED = {
-    "repeated ids": scatter(
-        an_object, lambda nodes: nodes("SetID", nodes.input, ID=nodes("FunctionNodeInputInt"))
-    ),
     "points": scatter(lambda nodes: nodes("Points", 2)),
     "material of the object": overridden,
     "hidden inner collection": hidden_inner_collection,
@@ -134,12 +138,12 @@ LISTED = {
 
 
 def rows():
-    snapshot = Picker()._resolve(needs_view=False).filtered.snapshot
+    read = Picker()._resolve(needs_view=False).filtered.snapshot
     described = [
         each._replace(mesh=each.mesh.geometry.bounds.tolist(), ordinal=0, address=0)
-        for each in snapshot.prototypes
+        for each in read.prototypes
     ]
-    columns = snapshot.instance_ids, snapshot.matrices, snapshot.prototype_index
+    columns = read.instance_ids, read.matrices, read.prototype_index
     found = zip(*map(np.ndarray.tolist, columns), strict=True)
     return [(ids, matrix, described[index]) for ids, matrix, index in sorted(found)]
 
@@ -187,6 +191,23 @@ def test_a_collection_instance_follows_more_than_its_matrix(edit):
     after = rows()
     SCENE_CACHE.close()
     assert before != after == rows()
+
+
+def test_repeated_ids_are_replaced_without_harm():
+    ground = AS_ARRAYS["repeated ids"]()
+    before = snapshot()
+    with record_handlers() as fired:
+        rows()
+        bpy.context.view_layer.update()
+    assert not fired
+    assert not changes(before)
+    found, handlers = [], bpy.app.handlers.depsgraph_update_post
+    handlers.append(in_a_handler := lambda *_: found.append(rows()))
+    ground.data.vertices[0].co.z = 1
+    bpy.context.view_layer.update()
+    handlers.remove(in_a_handler)
+    SCENE_CACHE.close()
+    assert found == [rows()]
 
 
 def test_attributes_of_a_mesh_that_nodes_instance(monkeypatch):
