@@ -38,7 +38,7 @@ class BestHits:
 
     def remaining(self, rows: Indices, ray: Ray) -> Ray:
         """The part of each of these rays that is still to be searched."""
-        return remaining(ray, self._after(rows, ray), _take(self._best, rows))
+        return remaining(ray, self._after(rows, ray), columns_of(self._best, rows))
 
     def origin_error(self, rows: Indices, instances: Indices) -> Vec3:
         matrices = rows_of(self._world.world_to_local, instances)
@@ -51,9 +51,11 @@ class BestHits:
         world = self._world
         margins, two_sided = world.back_face_margins[instances], ~world.cull_backfaces[instances]
         hit = ranked(isect, instances.astype(np.int64), triangles, local.near, margins)
-        accepted = accepts(isect, hit, two_sided, self._after(rows, local), _take(self._best, rows))
+        accepted = accepts(
+            isect, hit, two_sided, self._after(rows, local), columns_of(self._best, rows)
+        )
         kept = np.flatnonzero(accepted)
-        self._merge(rows[kept], _take(hit, kept))
+        self._merge(rows[kept], columns_of(hit, kept))
 
     def _merge(self, rows: Indices, hit: RankedHit) -> None:
         """Keep each ray's first of these hits, which all precede its best so far."""
@@ -62,8 +64,8 @@ class BestHits:
             column[rows] = values
         # Most rays have one hit here. Of the others' hits, any may have been written last.
         others = np.flatnonzero(hit.tiebreak != best.tiebreak[rows])
-        others = others[precedes(_take(hit, others), _take(best, rows[others]))]
-        rows, hit = rows[others], _take(hit, others)
+        others = others[precedes(columns_of(hit, others), columns_of(best, rows[others]))]
+        rows, hit = rows[others], columns_of(hit, others)
         np.minimum.at(best.rank, rows, hit.rank)
         tied = hit.rank == best.rank[rows]
         best.tiebreak[rows] = np.iinfo(np.int64).max
@@ -73,19 +75,19 @@ class BestHits:
         best.t[rows], best.u[rows], best.v[rows] = hit.t[first], hit.u[first], hit.v[first]
 
     def records(self, rows: Indices | None = None) -> HitRecords:
-        best = self._best if rows is None else _take(self._best, rows)
+        best = self._best if rows is None else columns_of(self._best, rows)
         return HitRecords.of(record_of(best), len(self._world))
 
     def _after(self, rows: Indices, ray: Ray) -> RankedHit:
         if not isinstance(self.query.after, HitRecords):
             return BEFORE_ALL
-        last: Any = _take(HitRecord._make(self.query.after.columns), rows)
+        last: Any = columns_of(HitRecord._make(self.query.after.columns), rows)
         margins = self._world.back_face_margins[last.instance]
         return ranked(last, last.instance.astype(np.int64), last.triangle, ray.near, margins)
 
 
-def _take(record: Any, rows: Indices) -> Any:
-    return record._make(column.take(rows) for column in record)
+def columns_of(record: Any, rows: Indices) -> Any:
+    return record._make(column.take(rows, axis=-1) for column in record)
 
 
 def expand(counts: Indices) -> tuple[Indices, Indices]:

@@ -1,6 +1,6 @@
 """The search for a linear camera's pixels by NumPy alone. It builds no BVH.
 
-Instances are rasterised nearest first, leaving out those that are hidden already. Bounds on the
+Instances and triangles are rasterised nearest first, leaving out what is hidden already. Bounds on
 rounding tell the sure hits from the doubtful, and only the exact test decides a close call.
 """
 
@@ -16,7 +16,7 @@ from ..query import CLOSEST, Query
 from ..rays import HitRecords, ImageRays, PixelRays
 from ..world import World
 from .batch import Indices, runs
-from .ray_grid import RayGrid, Rectangles
+from .ray_grid import OpenRays, RayGrid, Rectangles
 from .soup import soup_of
 from .triangle_setup import Triangles, TriangleSetup
 from .visibility_buffer import DepthScale, VisibilityBuffer
@@ -24,14 +24,16 @@ from .visibility_buffer import DepthScale, VisibilityBuffer
 TRIANGLES_AT_ONCE = 1 << 17
 SPANS_AT_ONCE = 1 << 14
 FRAGMENTS_AT_ONCE = 1 << 15
+TRIANGLE_WORK = 30  # fragments that take as long as one triangle
+RELIST_AFTER = 2  # fragments for each cell
 
 
 class _Spans(NamedTuple):
-    """Runs of rays in one row of cells, which a triangle may cover."""
+    """Runs of open rays in one row of cells, which a triangle may cover."""
 
     owners: Indices
     starts: Indices
-    ends: Indices
+    counts: Indices
     nearest: Floats  # the least z
     is_inside: NDArray[np.bool_]  # surely, for every ray
 
@@ -51,17 +53,30 @@ def closest_hits(world: World, rays: ImageRays | PixelRays, query: Query = CLOSE
     waiting = np.flatnonzero(nearest < np.inf)
     waiting, at_once = waiting[np.argsort(nearest[waiting])], TRIANGLES_AT_ONCE + len(rays) // 8
     while len(waiting):
-        is_open = grid.holds_any(buffer.limits >= nearest[waiting[0]])
-        waiting = waiting[is_open(rectangles.take(waiting, axis=1))]
+        still_open = OpenRays(grid, buffer.limits, nearest[waiting[0]])
+        waiting = waiting[still_open.any_in(rectangles.take(waiting, axis=1))]
         ends = soup.sizes[soup.groups[instances[waiting]]].cumsum()
         batch, waiting = np.split(waiting, [ends.searchsorted(at_once) + 1])
         if len(batch):
-            for triangles in TriangleSetup(world, instances[batch], grid, scale).triangles(is_open):
-                if not accepts_all:
-                    triangles.inner[:] = np.inf
-                for spans in _spans(triangles, grid):
-                    _draw(spans, triangles, grid, buffer)
+            setup = TriangleSetup(world, instances[batch], grid, scale)
+            _draw_batch(setup, still_open, buffer, accepts_all)
     return buffer.records(query.only_identity)
+
+
+def _draw_batch(
+    setup: TriangleSetup, rays: OpenRays, buffer: VisibilityBuffer, accepts_all: bool
+) -> None:
+    work = 0  # in fragments, since the open rays were listed
+    for z, candidates in setup.candidates(rays):
+        if z < rays.z or work > RELIST_AFTER * len(rays.starts):
+            rays, work = OpenRays(rays.grid, buffer.limits, z), 0
+        triangles = setup.set_up(candidates, rays)
+        if not accepts_all:
+            triangles.inner[:] = np.inf
+        work += TRIANGLE_WORK * len(triangles.inner)
+        for spans in _spans(triangles, rays):
+            work += int(spans.counts.sum())
+            _draw(spans, triangles, rays, buffer)
 
 
 def _on_screen(boxes: Floats, grid: RayGrid, scale: DepthScale) -> tuple[Rectangles, Floats]:
@@ -78,9 +93,9 @@ def _on_screen(boxes: Floats, grid: RayGrid, scale: DepthScale) -> tuple[Rectang
     return rectangles, np.where(is_behind, np.inf, scale.z_of(centres[3] - depth_reach))
 
 
-def _spans(triangles: Triangles, grid: RayGrid) -> Iterator[_Spans]:
+def _spans(triangles: Triangles, rays: OpenRays) -> Iterator[_Spans]:
     """Scan conversion."""
-    left, top, right, bottom = triangles.rectangles
+    grid, (left, top, right, bottom) = rays.grid, triangles.rectangles
     a, b, c = triangles.edges.transpose(1, 0, 2)
     # An edge crosses row y at `slope * y + offset`. Infinity drops it from the side it is not on.
     slack = grid.slack * (abs(a) + abs(b))
@@ -97,22 +112,22 @@ def _spans(triangles: Triangles, grid: RayGrid) -> Iterator[_Spans]:
         low, high = np.fmax.reduce(slopes + lefts), np.fmin.reduce(slopes + rights)
         first, last = sides.take(of_rows, axis=1)
         first, last = np.fmax(first, np.ceil(low)), np.fmin(last, np.floor(high))
-        kept, room = np.flatnonzero(first <= last), np.minimum(first - low, high - last)
-        owners, y, first, last, room = (
-            each.take(kept) for each in (of_rows, rows, first, last, room)
-        )
+        cells = np.array([first, last + 1], np.intp) + rows * grid.size[0]
+        starts, ends = rays.starts.take(cells, mode="clip")
+        kept = np.flatnonzero((first <= last) & (starts < ends))
+        columns = of_rows, rows, first, last, np.minimum(first - low, high - last), starts, ends
+        owners, y, first, last, room, starts, ends = (each.take(kept) for each in columns)
         a, b, c = planes.take(owners, axis=1)
         nearest = np.minimum(a * first, a * last) + b * y + c
-        starts, ends = grid.runs(*np.array([first, last + 1], np.intp) + y * grid.size[0])
-        yield _Spans(owners, starts, ends, nearest, room > margins.take(owners))
+        yield _Spans(owners, starts, ends - starts, nearest, room > margins.take(owners))
 
 
-def _draw(spans: _Spans, triangles: Triangles, grid: RayGrid, buffer: VisibilityBuffer) -> None:
-    for of_all, covered in runs(spans.starts, spans.ends - spans.starts, FRAGMENTS_AT_ONCE):
-        limits = buffer.limits.take(grid.rows_at(covered))
-        shown = np.flatnonzero(spans.nearest.take(of_all) <= limits)
-        span, places = of_all.take(shown), covered.take(shown)
-        owners, (x, y) = spans.owners.take(span), grid.positions_at(places)
+def _draw(spans: _Spans, triangles: Triangles, rays: OpenRays, buffer: VisibilityBuffer) -> None:
+    for of_all, places in runs(spans.starts, spans.counts, FRAGMENTS_AT_ONCE):
+        covered = rays.rows.take(places)
+        shown = np.flatnonzero(spans.nearest.take(of_all) <= buffer.limits.take(covered))
+        span, rows = of_all.take(shown), covered.take(shown)
+        owners, (x, y) = spans.owners.take(span), rays.grid.positions_of(rows)
         a, b, c = triangles.planes.take(owners, axis=1)
         z, is_sure = a * x + b * y + c, spans.is_inside.take(span)
 
@@ -121,4 +136,4 @@ def _draw(spans: _Spans, triangles: Triangles, grid: RayGrid, buffer: Visibility
         inside = (a * x[near_edge] + b * y[near_edge] + c).min(axis=0)
         is_sure[near_edge] = inside > triangles.inner.take(owners[near_edge])
         z[near_edge[inside < 0]] = np.nan
-        buffer.add(grid.rows_at(places), triangles.placed.take(owners), z, is_sure)
+        buffer.add(rows, triangles.placed.take(owners), z, is_sure)

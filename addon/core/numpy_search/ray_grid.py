@@ -1,7 +1,6 @@
 """A linear camera's rays, sorted into square cells of the screen for rasterising."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ class RayGrid:
     """Cells go row by row, so a span of them is a run of rays. Their centres are whole numbers."""
 
     def __init__(self, rays: ImageRays | PixelRays, camera: LinearCamera) -> None:
-        self._order: Indices | None = None
+        self.order: Indices | None = None  # of the rays by cell, unless that is their own
         self.slack = 0.0  # how far from its cell's centre a ray may be
         if isinstance(rays, ImageRays):
             (left, top), cell = rays.corner, 1
@@ -35,13 +34,13 @@ class RayGrid:
             pixels = np.array(rays.pixels[rows].T if len(rows) else [[0], [0]], order="C")
             (left, top), sides = pixels.min(axis=1).round(), np.ptp(pixels, axis=1) + 1
             cell = math.ceil(math.sqrt(sides.prod() / (CELLS_PER_RAY * len(rows) + FEWEST_CELLS)))
-            places = (pixels - [[left], [top]]) / cell
+            self._positions = np.divide(rays.pixels.T - [[left], [top]], cell, order="C")
+            places = self._positions.take(rows, axis=1)
             x, y = cells = places.round().astype(np.intp).clip(0)
-            self.size, self.slack = (x.max() + 1, y.max() + 1), abs(places - cells).max()
-            keys = (y * self.size[0] + x)[: len(rows)]
-            order = np.argsort(keys)
-            self._order, self._cells, self._places = rows[order], keys[order], places.take(order, 1)
-            self._starts = np.bincount(keys + 1, minlength=math.prod(self.size) + 1).cumsum()
+            self.size = x.max(initial=0) + 1, y.max(initial=0) + 1
+            self.slack, keys = abs(places - cells).max(initial=0), y * self.size[0] + x
+            self.order = rows[np.argsort(keys)]
+            self.starts = np.bincount(keys + 1, minlength=math.prod(self.size) + 1).cumsum()
             self.is_in_view = True  # the other rays are in no cell
         x, y, w, depth = camera.to_pixels
         self.from_world = np.array([(x - left * w) / cell, (y - top * w) / cell, w, depth])
@@ -53,36 +52,35 @@ class RayGrid:
         end = np.maximum(np.fmin(np.floor(centres + reach) + 1.0, size), 0.0)
         return np.concatenate([first, end], dtype=np.int32, casting="unsafe")
 
-    def holds_any(self, rays: NDArray[np.bool_]) -> Callable[[Rectangles], NDArray[np.bool_]]:
-        """A test of whether rectangles hold one of these rays, by a summed-area table."""
-        (width, height), cells = self.size, rays
-        if self._order is not None:
-            cells = np.zeros(width * height, bool)
-            cells[self._cells[rays[self._order]]] = True
-        sums = np.zeros((height + 1, width + 1), np.int32)
-        sums[1:, 1:] = cells.reshape(height, width)
-        sums.cumsum(axis=1, out=sums).cumsum(axis=0, out=sums)
+    def positions_of(self, rows: Indices) -> Floats:
+        """The x and y of these rays."""
+        if self.order is not None:
+            return self._positions.take(rows, axis=1)
+        y = rows // self.size[0]
+        return np.array([rows - y * self.size[0], y], np.float64)
 
-        def test(rectangles: Rectangles) -> NDArray[np.bool_]:
-            left, top, right, bottom = rectangles
-            above, below = top * (width + 1), bottom * (width + 1)
-            to_right = sums.take(below + right) - sums.take(above + right)
-            return np.asarray(to_right > sums.take(below + left) - sums.take(above + left))
 
-        return test
+class OpenRays:
+    """The rays of a grid that nothing blocks before some z, so that the rest cost nothing."""
 
-    def runs(self, first_cells: Indices, end_cells: Indices) -> tuple[Indices, Indices]:
-        if self._order is None:
-            return first_cells, end_cells
-        return self._starts[first_cells], self._starts[end_cells]
+    def __init__(self, grid: RayGrid, limits: Floats, z: float) -> None:
+        (width, height), self.grid, self.z = grid.size, grid, z
+        is_open = limits >= z if grid.order is None else limits.take(grid.order) >= z
+        # Where each cell's run starts in `rows`.
+        self.starts = np.zeros(len(is_open) + 1, np.int32)
+        self.starts[1:] = is_open
+        self.starts.cumsum(out=self.starts)
+        self.rows = np.flatnonzero(is_open)
+        if grid.order is not None:
+            self.rows, self.starts = grid.order.take(self.rows), self.starts.take(grid.starts)
+        # Summed down the columns, they make a summed-area table. Overflow cancels out.
+        self._sums = np.zeros((height + 2) * width + 1, np.int32)
+        self._sums[width:][: len(self.starts)] = self.starts
+        table = self._sums[:-1].reshape(height + 2, width)
+        table.cumsum(axis=0, out=table)
 
-    def rows_at(self, places: Indices) -> Indices:
-        """The rays at these places in runs."""
-        return places if self._order is None else self._order.take(places)
-
-    def positions_at(self, places: Indices) -> Floats:
-        """Their x and y."""
-        if self._order is not None:
-            return self._places.take(places, axis=1)
-        y = places // self.size[0]
-        return np.array([places - y * self.size[0], y], np.float64)
+    def any_in(self, rectangles: Rectangles) -> NDArray[np.bool_]:
+        left, top, right, bottom = rectangles
+        sums, above, below = self._sums, top * self.grid.size[0], bottom * self.grid.size[0]
+        to_right = sums.take(below + right) - sums.take(above + right)
+        return np.asarray(to_right != sums.take(below + left) - sums.take(above + left))

@@ -1,23 +1,30 @@
 """Projects instances' triangles, and gives those that may show their edge functions and z."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..cameras.camera import Floats
 from ..elementwise import cross, dot
 from ..error_bounds import ROUNDING, eye_distance
 from ..world import World
-from .batch import CHUNK, Indices, runs
-from .ray_grid import RayGrid, Rectangles
+from .batch import CHUNK, Indices, columns_of, runs
+from .ray_grid import OpenRays, RayGrid, Rectangles
 from .soup import soup_of
 from .visibility_buffer import DepthScale, Placed, placed
 
 CHUNKS_SORTED = 32  # together, which bounds memory
 LAYERS = 32
+
+
+class Candidates(NamedTuple):
+    owners: Indices  # in the batch of instances
+    slots: Indices
+    corners: Indices  # (3, N), in the batch's vertices
+    rectangles: Rectangles
+    depths: Floats  # no point of it is nearer
 
 
 class Triangles(NamedTuple):
@@ -69,38 +76,36 @@ class TriangleSetup:
             reach[is_behind] = 0.0
         return self._grid.rectangles(places, reach)
 
-    def triangles(self, is_open: Callable[[Rectangles], NDArray[np.bool_]]) -> Iterator[Triangles]:
-        """Those whose rectangle is open, in chunks, the nearer ones first."""
+    def candidates(self, rays: OpenRays) -> Iterator[tuple[float, Candidates]]:
+        """Those near these rays, in chunks, the nearer ones first. Each comes after its least z."""
         chunks = runs(self._soup.starts[self._groups], self._soup.sizes[self._groups], 2 * CHUNK)
-        while showing := [self._showing(*each, is_open) for each in islice(chunks, CHUNKS_SORTED)]:
-            yield from self._in_order(showing)
+        while near := [self._near(rays, *each) for each in islice(chunks, CHUNKS_SORTED)]:
+            found = Candidates._make(np.concatenate(each, -1) for each in zip(*near, strict=True))
+            # A few layers hide as much as a full sort does, and keep neighbours together in memory.
+            layers = np.sort(found.depths[:: len(found.depths) // LAYERS + 1])
+            order = np.argsort(layers.searchsorted(found.depths).astype(np.uint8), kind="stable")
+            starts = np.arange(0, len(order), CHUNK)
+            least = np.minimum.reduceat(found.depths.take(order), starts)
+            least = self._scale.z_of(np.minimum.accumulate(least[::-1])[::-1])  # so it only grows
+            for z, start in zip(least.tolist(), starts.tolist(), strict=True):
+                yield z, columns_of(found, order[start : start + CHUNK])
 
-    def _in_order(self, showing: list[tuple[NDArray[Any], ...]]) -> Iterator[Triangles]:
-        depths, *columns = (np.concatenate(each, axis=-1) for each in zip(*showing, strict=True))
-        # A few layers hide as much as a full sort does, and keep neighbours together in memory.
-        layers = np.sort(depths[:: len(depths) // LAYERS + 1])
-        order = np.argsort(layers.searchsorted(depths).astype(np.uint8), kind="stable")
-        for start in range(0, len(order), CHUNK):
-            yield self._set_up(*(each.take(order[start : start + CHUNK], -1) for each in columns))
-
-    def _showing(
-        self, owners: Indices, slots: Indices, is_open: Callable[[Rectangles], NDArray[np.bool_]]
-    ) -> tuple[NDArray[Any], ...]:
+    def _near(self, rays: OpenRays, owners: Indices, slots: Indices) -> Candidates:
         corners = self._soup.triangles.take(slots, axis=1) + self._vertex_offsets.take(owners)
         rectangles = self._rectangles.take(corners, axis=0).min(axis=0).T.copy()
         rectangles[2:] *= -1
-        kept = np.flatnonzero(is_open(rectangles))
-        owners, slots, corners, rectangles = (
-            each.take(kept, axis=-1) for each in (owners, slots, corners, rectangles)
-        )
-        return self._vertices[3].take(corners).sum(axis=0), owners, slots, corners, rectangles
+        kept = np.flatnonzero(rays.any_in(rectangles))
+        owners, corners = owners.take(kept), corners.take(kept, axis=1)
+        depths = self._vertices[3].take(corners).min(axis=0) - self._errors[2].take(owners)
+        return Candidates(owners, slots.take(kept), corners, rectangles.take(kept, axis=1), depths)
 
-    def _set_up(
-        self, owners: Indices, slots: Indices, corners: Indices, boxes: Rectangles
-    ) -> Triangles:
+    def set_up(self, candidates: Candidates, rays: OpenRays) -> Triangles:
+        """Of those that are still near one of these rays."""
+        kept = np.flatnonzero(rays.any_in(candidates.rectangles))
+        owners, slots, corners, boxes, nearest = columns_of(candidates, kept)
         x, y, w, depth = self._vertices.take(corners, axis=1)
         error, w_error, depth_error = self._errors.take(owners, axis=1)
-        extent, scale = self._extent, self._scale
+        extent, scale, params = self._extent, self._scale, self._scale.camera.params
 
         # Homogeneous edge functions (Olano and Greer, 1997), which have the determinant's sign.
         a, b, c = zip(x, y, w, strict=True)
@@ -118,7 +123,6 @@ class TriangleSetup:
         z_error += (abs(planes[0]) + abs(planes[1])) * error + abs(planes[2]) * w_error
         is_sure = (z_error < scale.tolerance) & (abs(determinant) > doubt)
         unsure = np.flatnonzero(~is_sure)
-        nearest, params = depth.min(axis=0) - depth_error, scale.camera.params
         planes[:2, unsure], planes[2, unsure] = 0.0, scale.z_of(nearest[unsure])
 
         # A triangle that is seen edge-on may have either sign, so it goes in with both.
@@ -130,7 +134,7 @@ class TriangleSetup:
         found = Triangles(placed(self._instances.take(owners), slots), boxes, edges, inner, planes)
         if len(both) or culled.any():
             kept = np.concatenate([np.flatnonzero(~culled), both])
-            found, slack = Triangles._make(each.take(kept, -1) for each in found), slack[kept]
+            found, slack = columns_of(found, kept), slack[kept]
             found.edges[:, :, len(kept) - len(both) :] *= -1
         found.edges[:, 2] += slack
         return found

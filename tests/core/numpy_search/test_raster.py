@@ -43,6 +43,7 @@ def test_random_scenes(seed, size, centre, distance, monkeypatch):
     monkeypatch.setattr(raster, "FRAGMENTS_AT_ONCE", 2000)
     monkeypatch.setattr(triangle_setup, "CHUNK", 100)
     monkeypatch.setattr(triangle_setup, "CHUNKS_SORTED", 2)
+    monkeypatch.setattr(raster, "RELIST_AFTER", seed % 2)
     rng = np.random.default_rng(seed)
     world, batches = random_world(rng, size, centre), random_batches(rng, size, centre, distance)
     assert check(world, (rays for rays in batches if len(rays) < 1000)) > 100
