@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..scene.depsgraph.other_threads import other_threads
 from .grammar import parse_options
 from .options import Options
 from .outputs.atomic_files import Outputs
@@ -69,7 +70,8 @@ def _run(options: Options) -> None:
             writer.cancel(seconds=5 if outputs.unfinished else 0)
             outputs.discard_unfinished()
 
-        with stopping_on_signals(clean_up), closing(progress), writer:
+        writing = other_threads(writer.wait_until_idle)
+        with stopping_on_signals(clean_up), closing(progress), writing, writer:
             # The table comes first, so that a mistake in it does not wait for a scene to load.
             table = _read_table(options, outputs) if options.at or options.table else None
 

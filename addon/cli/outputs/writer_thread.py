@@ -7,7 +7,7 @@ from typing import Any, Self
 
 BLOCKS_AHEAD = 2
 FILES_AT_ONCE = 3  # one being picked, one being written and one waiting for the disk
-_END, _ABANDON = object(), object()
+_END, _ABANDON, _NOTHING = object(), object(), object()
 
 
 class _AbandonedError(Exception):
@@ -45,8 +45,9 @@ class WriterThread:
             while (block := items.get()) is not _END:
                 if block is _ABANDON or self._is_cancelled:
                     raise _AbandonedError
-                room.put(None)
-                yield block
+                if block is not _NOTHING:
+                    room.put(None)
+                    yield block
 
         def run() -> None:
             try:
@@ -67,6 +68,13 @@ class WriterThread:
                 raise self._error
             items.put(block)
         items.put(_END)
+
+    def wait_until_idle(self) -> None:
+        """Until each file is finished, or has written all that it was handed."""
+        self._items.put(_NOTHING)  # which only a file that goes on takes, after its blocks
+        for thread in self._threads:
+            while thread.is_alive() and not (thread is self._threads[-1] and self._items.empty()):
+                thread.join(0.001)
 
     def cancel(self, seconds: float) -> None:
         """From any thread. Waits that long for each file in work to be given up."""

@@ -1,3 +1,4 @@
+import time
 from threading import Event
 
 import pytest
@@ -38,3 +39,24 @@ def test_an_error_in_writing_stops_the_picking(taken):
     with pytest.raises(OSError, match="disk full"):
         job()
     assert len(picked) <= FILES_AT_ONCE + 1
+
+
+def test_waiting_until_idle_in_a_file_and_between_files():
+    written = []
+
+    def slowly(blocks):
+        for block in blocks:
+            time.sleep(0.02)
+            written.append(block)
+
+    def pick():
+        for block in range(3):
+            writer.wait_until_idle()
+            assert len(written) % 3 == block
+            yield block
+
+    with WriterThread() as writer:
+        writer.wait_until_idle()
+        writer.write(slowly, pick())
+        writer.write(slowly, pick())
+    assert written == [0, 1, 2] * 2
