@@ -183,7 +183,7 @@ def _converter(field: Field) -> Callable[[Any], Any] | None:
     if field.dtype == "int32":
         if width == 1:
             return lambda index: None if index < 0 else index
-        return lambda indices: None if indices[0] < 0 else tuple(indices)
+        return lambda ids: None if max(ids) < 0 else tuple(ids)  # a level may be negative
     if width == 16:
         return Matrix  # a copy, but not frozen: in Blender 4.5, NumPy cannot read a frozen Matrix
     if width > 1:

@@ -31,6 +31,8 @@ def as_columns(job: Job, table: Table, block: Block) -> Columns:
     results: Columns = {"hit": arrays.pop("hit")}
     for kind in ("object", "instancer"):
         results[kind] = job.object_ids.cells(arrays.pop(f"{kind}_index"))
+    if (ids := arrays.get("instance_id")) is not None:  # of which a level may be negative
+        arrays["instance_id"] = np.where(ids.max(axis=1, keepdims=True) < 0, np.nan, ids)
     results |= columns_of(arrays)
     return _inputs(job, table, block, results) | results
 

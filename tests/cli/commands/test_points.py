@@ -270,3 +270,16 @@ def test_a_point_cloud_opens_in_blender(run, painted):
     assert len(bpy.context.object.data.vertices) == count
     assert run("pick --at 0,0 -o empty.ply").status == 0
     assert PlyData.read("empty.ply", mmap=False)["vertex"].count == 0
+
+
+def test_an_instance_id_may_be_negative(run):
+    nodes = scenes.Nodes(scenes.mesh([(0, 0, 0)], []))
+    numbered = nodes("SetID", nodes.input, ID=nodes("FunctionNodeInputInt", integer=-5))
+    source = nodes.object_info(scenes.cube(location=(9, 0, 0)), as_instance=True)
+    nodes.output(nodes("InstanceOnPoints", numbered, Instance=source, Pick_Instance=True))
+    expected = Picker().cast((0, 0, 5), (0, 0, -1)).instance_id
+    assert expected[0] == -5
+    Path("rays.csv").write_text("0,0,5,0,0,-1\n0,0,5,0,0,1\n")
+    hit, miss = json.loads(run("cast --rays rays.csv --fields instance_id --format json").stdout)
+    assert tuple(hit[f"instance_id_{level}"] for level in range(8)) == expected
+    assert miss["instance_id_0"] is None
