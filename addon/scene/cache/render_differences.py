@@ -113,8 +113,7 @@ class RenderDifferences:
         if edits is None or edits.scene:
             return False
         edited = (*edits.objects, *edits.others, *self._unreported_inputs)
-        known = list(filter(self._states.__contains__, edited))
-        return list(map(self._state, known)) == list(map(self._states.get, known))
+        return all(self._state(e) == state for e in edited if (state := self._states.get(e)))
 
     def settings_changed(self) -> bool:
         """Call only while it holds, which vouches for the references."""

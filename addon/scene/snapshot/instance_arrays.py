@@ -4,8 +4,10 @@ Blender's own listing goes through every instance of the scene, one at a time. T
 the persistent ids here are the same as there, and any rarer kind of instancer is left to it.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import reduce
 from itertools import count
 from typing import Any
 
@@ -135,20 +137,20 @@ class _InstanceArrays:
         shown = {id_: ob for id_, ob in enumerate(collection.all_objects) if not ob.hide_viewport}
         if by_nodes:  # which give each shown object two ids, the second for what it instances
             shown = dict(zip(count(0, 2), shown.values()))
-        plain, nested = {}, []
+        by_instanced: dict[Collection | None, dict[int, Object]] = defaultdict(dict)
         for id_, member in shown.items():
-            if not (inner := _collection_of(member)):
-                plain[id_] = _plain(member)
-                continue
-            space = product(matrix_of(member)[..., None], _offset_of(inner))
-            first, *deeper = self._members(inner, depth + 1)
-            first = first._replace(transforms=(product(space, *first.transforms),))
-            nested.append(first.within(IDENTITY, outer_id := FIRST + id_ + by_nodes))
-            nested += [each.within(space, outer_id) for each in deeper]
-        matrices = np.array([matrix_of(each) for each in plain.values()], np.float32)
+            by_instanced[_collection_of(member)][id_] = member
+        plain = by_instanced.pop(None, {})
         index, ids = np.arange(len(plain), dtype=np.int32), np.array(list(plain), np.int32)
-        transforms = matrices.reshape(-1, 4, 4).transpose(1, 2, 0)
-        return [Block(list(plain.values()), index, (transforms,), (ids,)), *nested]
+        sources = list(map(_plain, plain.values()))
+        blocks = [Block(sources, index, (_transforms_of(sources),), (ids,))]
+        for inner, empties in by_instanced.items():
+            spaces = product(_transforms_of(empties.values()), _offset_of(inner))
+            ids = np.array(list(empties), np.int32) + by_nodes
+            first, *deeper = (each.within(spaces, ids) for each in self._members(inner, depth + 1))
+            # Blender places an object in the innermost instance before it applies the outer ones.
+            blocks += [first._replace(transforms=(reduce(product, first.transforms),)), *deeper]
+        return blocks
 
     def _evaluated(self, data: Any) -> Any:
         return data.original.evaluated_get(self._depsgraph)
@@ -172,6 +174,10 @@ def _collection_of(evaluated: Object) -> Collection | None:
         if is_empty and evaluated.instance_type == "COLLECTION"
         else None
     )
+
+
+def _transforms_of(objects: Iterable[Object]) -> Transforms:
+    return np.array(list(map(matrix_of, objects)), np.float32).reshape(-1, 4, 4).transpose(1, 2, 0)
 
 
 def _offset_of(collection: Collection) -> Transforms:

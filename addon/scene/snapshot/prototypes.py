@@ -108,9 +108,9 @@ class PrototypeReader:
         address = (source if is_hair else data).as_pointer()
         key = (address, original) if renumbered else address
         if key not in self._meshes:
-            is_only_mesh = stand_in and instancer is None  # a copy, which is at any address
             holds = earlier and not reshaped and earlier.object == original
-            if earlier and holds and (is_only_mesh or earlier.address == address):
+            # A stand-in is a copy at any address, so only an object's one mesh is known again.
+            if earlier and holds and (not instancer if stand_in else earlier.address == address):
                 self._meshes[key] = earlier.mesh
             elif not is_mesh:
                 self._meshes[key] = self._read_swept(at, earlier.mesh if earlier else None)
