@@ -12,6 +12,7 @@ import bpy
 from bpy.types import BlendData, Depsgraph, Object
 
 from .handlers import handlers_set_aside
+from .other_threads import wait_for_other_threads
 from .preconditions import require_support, require_writable_data
 
 _KINDS = ("scenes", "collections", "objects", "meshes", "node_groups")
@@ -20,6 +21,7 @@ _KINDS = ("scenes", "collections", "objects", "meshes", "node_groups")
 @contextmanager
 def scratch_data() -> Iterator[BlendData]:
     require_writable_data()
+    wait_for_other_threads()
     with bpy.data.temp_data() as scratch:
         try:
             yield scratch

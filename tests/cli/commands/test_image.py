@@ -1,4 +1,7 @@
 import json
+import os
+import sys
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from raypick.cli.outputs.exr import write_exr
 from raypick.cli.outputs.metadata import Image as Picture
 from raypick.cli.outputs.metadata import Metadata
 from raypick.core.numpy_search import raster
+from raypick.scene.depsgraph import private_depsgraph
 
 
 @pytest.fixture
@@ -191,3 +195,20 @@ def test_each_eye(run, hits):
         expected = Picker.from_camera(size=(60, 40), eye=eye).pick_image().location
         np.testing.assert_array_equal(np.load(f"{eye}.npz")["location"], expected)
     assert (np.load("left.npz")["face"] != np.load("right.npz")["face"]).any()
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="later Blenders know who holds the GIL")
+def test_no_file_is_written_while_an_operator_evaluates_render_geometry(run, monkeypatch):
+    scenes.camera((0, -5, 1))
+    wave = scenes.modify(scenes.cube(), "WAVE", show_viewport=False)
+    wave.keyframe_insert("show_viewport", frame=1)  # so that the command cannot switch it on
+    finished, evaluate = set(), private_depsgraph.with_render_depsgraph
+
+    def counting(*arguments):
+        finished.add((bpy.context.scene.frame_current, len(list(Path().glob("?.npz")))))
+        return evaluate(*arguments)
+
+    monkeypatch.setattr(private_depsgraph, "with_render_depsgraph", counting)
+    monkeypatch.setattr(os, "fsync", lambda _: time.sleep(0.2))
+    assert run("image --size 8x6 --frames 1-3 -o #.npz").status == 0
+    assert finished == {(1, 0), (2, 1), (3, 2)}
