@@ -31,15 +31,19 @@ FLOAT64_MARGIN = 1e-12
 LEAF_MARGIN = 2.0**-40
 # A slice's box, as a share of its leaf's coordinates, which may have been rounded to float32.
 SLICE_PAD = 2.0**-22
+# Shear magnifies the rounding of a ray's way into an instance. Up to this much (a rotation has 3 at
+# most), that stays within FLOAT64_SLACK of the ray's origin and ROUNDING of the instance.
+MOST_FLATTENED_SKEW = 4.0
 # The slab test: its start is moved out by these shares, and its exit distance stretched.
 FLOAT32_SLACK = 2.0**-21
 FLOAT64_SLACK = 2.0**-44
 SMALLEST_PAD = 1e-20
 STRETCH = 1.0 + 2.0**-20
-# A corner in a stream's float32 edge test is off by 4 roundings of its distance along the ray, 2 of
-# that from the ray, and twice the ray's pad: at most this share of their sum, `reach`. A weight is
-# two products of corners, so it is off by under 5 times that error times their `extent`.
-EDGE_SLACK = 2.0**-22
+# A corner in a stream's float32 edge test is off by 6 roundings of its distance along the ray, 3 of
+# that from the ray, and twice the ray's pad: at most this share of their sum, `reach`. That counts
+# the rounding of a flattened leaf. A weight is two products of corners, so it is off by under 5
+# times that error times their `extent`.
+EDGE_SLACK = 2.0**-21
 SMALLEST_WEIGHT = 1e-37  # for products that underflow
 # In the slab test a slope counts as at least this. Distances are scaled by it, so none overflows.
 FLATTEST = 2.0**-50

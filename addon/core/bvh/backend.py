@@ -17,7 +17,16 @@ from ..pipeline import Ray
 from ..query import CLOSEST, Query
 from ..rays import MISS, HitRecord, HitRecords, ImageRays, Rays, WorldRays
 from ..world import World
-from .build import instance_refs, presplit_kernel, prim_refs, refit, swept_bvh, tlas, top_down
+from .build import (
+    flatten,
+    instance_refs,
+    presplit_kernel,
+    prim_refs,
+    refit,
+    swept_bvh,
+    tlas,
+    top_down,
+)
 from .kernel_arguments import (
     NO_MASK,
     batch_query,
@@ -42,7 +51,12 @@ BUILD_KERNELS = (
     refit.fill_leaves,
     refit.fit_nodes,
 )
-STREAM_KERNELS = (presplit_kernel.slice_leaves, single.trace_ray, stream.trace_rays)
+STREAM_KERNELS = (
+    presplit_kernel.slice_leaves,
+    flatten.copy_leaves,
+    single.trace_ray,
+    stream.trace_rays,
+)
 KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
 PIXELS_PER_RAY = 16  # a presplit saves as much on so many pixels as on one scattered ray
@@ -89,8 +103,15 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
     if world.is_swept:
         trace, source = _swept_kernel(world, query, threads), None
     else:
-        scene = _scene(world, tlas.presplit(world, count, threads))
-        trace, source = partial(stream.trace_rays.run, scene), source_of(rays)
+        scene = tlas.presplit(world, count, threads).scene
+        flat = tlas.flat_scene(world, count, threads)
+        if flat and (query.mask is None or wanted.mask[flat.members].all()):
+            mask = wanted.mask if query.mask is None else np.append(wanted.mask, True)
+            scene, wanted = flat.scene, wanted._replace(mask=mask)
+        trace, source = (
+            partial(stream.trace_rays.run, _with_micromaps(scene, world)),
+            source_of(rays),
+        )
     work = partial(trace, source) if source else partial(_trace_in_chunks, trace, rays)
     share(partial(work, wanted, found), count, 1024, threads)
     return found
@@ -101,7 +122,10 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     # A world that changes with each frame has one image, which would not pay for a presplit.
     may_presplit = world.accel.bvh and presplit_kernel.slice_leaves.ready
     ray_count = len(rays) // PIXELS_PER_RAY if may_presplit else 0
-    scene, image = _scene(world, tlas.presplit(world, ray_count, threads)), image_of(rays)
+    scene, image = (
+        _with_micromaps(tlas.presplit(world, ray_count, threads).scene, world),
+        image_of(rays),
+    )
     if not isinstance(rays.camera, LensCamera):
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
         share(partial(packet.trace_tiles.run, scene, image, wanted, found), tile_count, 2, threads)
@@ -114,11 +138,11 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     return found
 
 
-def _scene(world: World, bvh: tlas.SceneBvh) -> Scene:
+def _with_micromaps(scene: Scene, world: World) -> Scene:
     if world.micromaps is None:
-        return bvh.scene
+        return scene
     addresses = (each.ctypes.data for each in world.micromaps)
-    return bvh.scene._replace(micromaps=(*addresses, world.micromaps.cells.shape[1]))
+    return scene._replace(micromaps=(*addresses, world.micromaps.cells.shape[1]))
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:

@@ -1,5 +1,7 @@
 """The compiled BVH gives the very bits that the NumPy search and brute force give."""
 
+from itertools import islice, product
+
 import numpy as np
 import pytest
 
@@ -21,6 +23,7 @@ from search_scenes import (
     camera_at,
     geometry_of,
     grid,
+    layers_by_brute_force,
     placement,
     random_batches,
     random_world,
@@ -282,6 +285,42 @@ def test_a_mesh_large_enough_to_be_built_in_rounds(threads):
     assert_same(backend.closest_hits(world, as_pixels(image), threads), found)
     for row in rng.integers(0, len(image), 60).tolist():
         assert single_ray.hits_along(world, image.take(row), True) == as_list(found, row)
+
+
+@pytest.mark.parametrize(("seed", "size", "centre", "distance"), PLACES[:5] + PLACES[6:8])
+def test_flattening_gives_the_same_answers(seed, size, centre, distance):
+    """The last instance is too sheared to be flattened, and the one before has no mesh."""
+    rng = np.random.default_rng(seed)
+    meshes = [soup(rng, 60), beams(rng, 10), bumpy_ball(rng, 5), grid(4)]
+    matrices = np.tile(np.eye(4), (10, 1, 1))
+    for matrix in matrices:
+        matrix[:3] = np.c_[rotation(rng) * rng.uniform(0.5, 2, 3), rng.normal(0, 0.1, 3)] * size
+    matrices[-1, :3, 0] += 20 * matrices[-1, :3, 1]
+    world = world_of(meshes, matrices, [0, 1, 2, 3] * 2 + [-1, 2], rng.random(10) < 0.3)
+    assert sorted(tlas.flat_scene(world, 10**6, 2).members) == list(range(8))
+    batches = random_batches(rng, size, centre, distance)
+    scattered = [each for each in batches if not isinstance(each, ImageRays)]
+    corners = meshes[2].positions @ matrices[2, :3, :3].T + matrices[2, :3, 3]
+    aims = rng.normal(size=corners.shape)
+    scattered.append(world_rays(corners - aims * (distance or size), aims))
+    assert hits_in(world, scattered) > 200
+
+    for rays, hidden in product(scattered, (9, 0)):
+        mask, found = np.arange(10) != hidden, None
+        for expected in islice(layers_by_brute_force(world, rays, mask), 3):
+            found = backend.closest_hits(world, rays, 2, Query(mask=mask, after=found))
+            assert_same(found, expected)
+
+
+def test_only_many_rays_through_overlapping_instances_flatten_them():
+    rng = np.random.default_rng(0)
+    apart = np.tile(np.eye(4), (6, 1, 1))
+    apart[:, 0, 3] = 9 * np.arange(6)
+    for matrices, count, expected in [(None, 1000, 0), (None, 100_000, 1), (apart, 100_000, 0)]:
+        world = world_of([soup(rng, 20) for _ in range(6)], matrices)
+        rays = world_rays((0, 0, 3), rng.normal((0, 0, -3), size=(count, 3)))
+        assert (check(world, rays).instance >= 0).any()
+        assert (world.accel.bvh.flat is not None) == expected
 
 
 def test_many_small_meshes():

@@ -48,15 +48,14 @@ _BOX_SIDES = np.array(
 
 def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
     nodes, leaves = parts_of(bvh)
-    child_refs, _ = _children(nodes, LEAF)
+    child_refs, _ = children_of(nodes, LEAF)
     triangle_count = int(records_of([bvh])["prim_count"][0])
     most_bytes = BYTES_PER_TRIANGLE * triangle_count - nodes["refs"].nbytes
     spare = (most_bytes - bvh.memory.nbytes) / BYTES_PER_SLICE
     while True:
-        counts = _slice_counts(leaves, child_refs, spare, threads)
-        if (counts == 1).all():
+        prim_refs = sliced_prim_refs(leaves, child_refs, spare, threads)
+        if len(prim_refs) == WIDTH * len(child_refs):
             return bvh
-        prim_refs = _slice(leaves, child_refs, child_refs, counts, threads)
         sliced = bvh_over(prim_refs, BLAS_NODE, leaves, threads)
         if sliced.memory.nbytes <= most_bytes:
             break
@@ -72,11 +71,11 @@ def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
 
 def presplit_tlas(bvh: Bvh, world: World, bounds: NDArray[np.float64], threads: int) -> Bvh:
     """`bounds` holds each geometry's corners."""
-    prim_ids, boxes = _children(parts_of(bvh)[0], INSTANCE)
+    prim_ids, boxes = children_of(parts_of(bvh)[0], INSTANCE)
     corners = bounds[world.geometry_index[target_of(prim_ids)]]
     matrices = world.local_to_world[target_of(prim_ids)]
     sides = (corners[:, 1] - corners[:, 0]) * np.linalg.norm(matrices[:, :, :3], axis=1)
-    loose = np.flatnonzero(_half_areas(boxes[:, 1] - boxes[:, 0]) > 3 * _half_areas(sides))
+    loose = np.flatnonzero(half_areas(boxes[:, 1] - boxes[:, 0]) > 3 * half_areas(sides))
     loose = loose[np.linalg.cond(matrices[loose, :, :3], 1) < MOST_SKEW]
     leaves = _box_leaves(matrices[loose], corners[loose])
     child_refs = leaf_ref(WIDTH * np.arange(len(loose), dtype=np.int64), WIDTH)
@@ -91,14 +90,22 @@ def presplit_tlas(bvh: Bvh, world: World, bounds: NDArray[np.float64], threads: 
     return bvh_over(prim_refs, TLAS_NODE, leaves[:0], threads)
 
 
-def _children(nodes: NDArray[Any], kind: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+def sliced_prim_refs(
+    leaves: NDArray[np.float32], child_refs: Ids, spare: float, threads: int
+) -> NDArray[np.float32]:
+    """A reference for each leaf, and about `spare` more for those that gain most by slicing."""
+    counts = _slice_counts(leaves, child_refs, spare, threads)
+    return _slice(leaves, child_refs, child_refs, counts, threads)
+
+
+def children_of(nodes: NDArray[Any], kind: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """The child references of one kind, and their boxes with shape (N, 2, 3)."""
     chosen = kind_of(nodes["refs"]) == kind
     corners = [nodes[side].transpose(0, 2, 1)[chosen] for side in ("low", "high")]
     return nodes["refs"][chosen].astype(np.int64), np.stack(corners, axis=1)
 
 
-def _half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
+def half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
     x, y, z = sides.astype(np.float64).clip(0).T
     return x * y + y * z + z * x
 
@@ -142,8 +149,8 @@ def _slice_counts(
     counts += (extra * min(1, spare / 2 / max(extra.sum(), 1))).astype(np.int64)
     spare -= counts.sum() - len(counts)
 
-    areas = _half_areas(sides)
-    kept = sum(_half_areas(-halves[:, side, 0] - halves[:, side, 1]) for side in (0, 1)) / areas
+    areas = half_areas(sides)
+    kept = sum(half_areas(-halves[:, side, 0] - halves[:, side, 1]) for side in (0, 1)) / areas
     thin = kept < THIN
     rank = len(areas) * 99 // 100
     usual = np.minimum(areas, np.partition(areas, rank)[rank])  # so that a vast floor has no say

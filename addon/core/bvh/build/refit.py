@@ -72,7 +72,7 @@ LOOSE = 40  # a leaf's box is loose if its area is so many times a triangle's, o
 
 
 @inline
-def _fill_leaf(
+def fill_leaf(
     leaves: Span, child_ref: int, triangles: Number, corners: tuple[Vec3, Vec3, Vec3]
 ) -> None:
     start, size = leaf_extent(child_ref)
@@ -151,7 +151,7 @@ def _fill_node(mesh: MeshRecord, bvh: BvhRecord, node: int, refit: bool) -> int:
             offsets = convert(minimum(lane_numbers(), leaf_extent(child_ref)[1] - 1), int64)
             triangles = prim_ids[_prim_id_word(refit, first_of(child_ref), offsets)]
             corners = triangle_corners(positions, all_triangles, triangles)
-            _fill_leaf(leaves, child_ref, triangles, corners)
+            fill_leaf(leaves, child_ref, triangles, corners)
             box = _box_around(*corners)
             set_child_box(nodes, start, child, box)
             area, length = half_area(box), minus_size(box)

@@ -1,6 +1,7 @@
 """All the BVHs of a world, kept on the world and its geometries so that they are freed along."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from ..traverse.scene_data import Scene
 from . import instance_refs
 from .blas import MAX_SAH_GROWTH, ensure_blas
 from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of
+from .flatten import FlatScene, flatten, triangle_budget
 from .presplit import presplit_blas, presplit_tlas
 from .prim_refs import ID_LANE
 
 # Trying to presplit takes about as long as one scattered ray for each primitive, and these.
 RAYS_PER_PRESPLIT = 20_000
+TRIANGLES_PER_RAY = 2  # flattening so many takes as long as it saves on one ray
 SMALLEST_PRESPLIT = 64
 FEWEST_RAYS = 16  # a smaller batch never starts a presplit
 TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer loose leaves is not worth trying
@@ -30,6 +33,8 @@ class SceneBvh:
     scene: Scene  # points into the BVHs
     unsplit: list[tuple[int, int]]  # (the rays that pay for it, BVH), the cheapest last
     rays_traced: int = 0  # scattered rays that have not paid for a presplit yet
+    flat: FlatScene | None = None
+    rays_until_flattening: float | None = None
 
     def can_presplit(self) -> bool:
         return bool(self.unsplit) and self.unsplit[-1][0] <= self.rays_traced
@@ -69,10 +74,20 @@ def presplit(world: World, ray_count: int, threads: int) -> SceneBvh:
                 bvhs[index] = world.geometries[index].accel.blas = presplit_blas(
                     bvhs[index], threads
                 )
-    world.accel.bvh = SceneBvh(
-        bvhs, scene_of(world, bvhs), scene_bvh.unsplit, scene_bvh.rays_traced
-    )
+    world.accel.bvh = replace(scene_bvh, bvhs=bvhs, scene=scene_of(world, bvhs))
     return world.accel.bvh
+
+
+def flat_scene(world: World, ray_count: int, threads: int) -> FlatScene | None:
+    """Tried once, when the scattered rays so far, with these to come, have paid for it."""
+    bvh = ensure_tlas(world, threads)
+    if bvh.rays_until_flattening is None:
+        triangles = triangle_budget(bvh.scene) / TRIANGLES_PER_RAY
+        bvh.rays_until_flattening = RAYS_PER_PRESPLIT + len(world) + triangles
+    bvh.rays_until_flattening -= ray_count
+    if bvh.rays_until_flattening <= 0 and ray_count >= FEWEST_RAYS:
+        bvh.flat, bvh.rays_until_flattening = flatten(world, bvh.bvhs, bvh.scene, threads), inf
+    return bvh.flat
 
 
 def scene_of(world: World, bvhs: list[Bvh]) -> Scene:

@@ -63,13 +63,18 @@ def _slab(origin: Number, step: Number, pad: Number, drift: Number) -> Slab:
 
 
 @inline
-def make_box_ray(ray: Ray, box: tuple[Vec3, Vec3]) -> tuple[BoxTestRay, TScale, RoundedRay]:
-    """For the BVH in this box, and one ray or eight. No hit comes before the scale's `start`."""
+def make_box_ray(
+    ray: Ray, box: tuple[Vec3, Vec3], error: Number
+) -> tuple[BoxTestRay, TScale, RoundedRay]:
+    """For one ray or eight, and the BVH in this box, whose triangles may be off by `error`.
+
+    No hit comes before the scale's `start`.
+    """
     # Move up to a sphere around the box, and round the ray there.
     (centre, half), length = centre_and_half(box[0], box[1]), longest(ray.direction)
     per_length = 1.0 / length
     step, radius = scale(ray.direction, per_length), l1_norm(half)
-    pad = FLOAT64_SLACK * longest(ray.origin) + SMALLEST_PAD
+    pad = FLOAT64_SLACK * longest(ray.origin) + (SMALLEST_PAD + error)
     to_centre = dot(subtract(centre, ray.origin), step) / dot(step, step)
     slack = pad + FLOAT64_SLACK * (longest(centre) + radius)
     start = maximum((to_centre - radius - slack) * per_length, ray.near)

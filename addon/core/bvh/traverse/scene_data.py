@@ -18,6 +18,14 @@ from ...triangle import Intersection
 from ..node import BVHS
 
 
+class Flattened(NamedTuple):
+    """An extra instance, whose leaves are world-space copies of other instances' leaves."""
+
+    instance: int = -1
+    originals: int = 0  # the address of an int64 for each of those: where its leaves count from
+    error: float = 0.0  # how far a copy may lie from its original, beside float32's rounding
+
+
 class Scene(NamedTuple):
     """A world's arrays, with a BLAS for each geometry and last the TLAS."""
 
@@ -32,6 +40,7 @@ class Scene(NamedTuple):
     first_steps: NDArray[np.int64]
     copy_steps: NDArray[np.int32]
     micromaps: tuple[int, ...] = (0, 0, 0, 0)  # the addresses of their arrays, and the width
+    flattened: Flattened = Flattened()
 
 
 class BatchQuery(NamedTuple):
@@ -50,8 +59,9 @@ PLANES = array_of(float64, 2)
 _STACK, _FROM_NDC = array_of(float64, 3), types.UniTuple(types.UniTuple(float64, 3), 2)
 _MICROMAPS = types.UniTuple(int64, 4)
 _INSTANCES = array_of(int32), _STACK, FLAGS, array_of(float64)
+_FLATTENED = types.NamedTuple((int64, int64, float64), Flattened)
 _COPIES = array_of(int64), array_of(int32)
-SCENE = types.NamedTuple((BVHS, _STACK, *_INSTANCES, *_COPIES, _MICROMAPS), Scene)
+SCENE = types.NamedTuple((BVHS, _STACK, *_INSTANCES, *_COPIES, _MICROMAPS, _FLATTENED), Scene)
 CAMERA = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, MATRIX), CameraParams)
 _COLUMNS = (float64, int32, int32, float32, float32, uint8, uint8)
 HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)

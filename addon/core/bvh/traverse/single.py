@@ -76,7 +76,7 @@ def _enter(
 ) -> tuple[Traversal, int]:
     """Start at the root of a BVH. Also gives the stack's height, which is 0 if the ray misses."""
     ray = remaining(ray, after, best)
-    box_ray, scale, _ = make_box_ray(ray, corners_of(scene.bounds)[index])
+    box_ray, scale, _ = make_box_ray(ray, corners_of(scene.bounds)[index], 0.0)
     stack[0] = (BLAS_NODE, float32(0.0))
     return Traversal(nodes_of(scene.bvhs[index]), box_ray, scale, stack), int64(
         scale.start <= ray.far

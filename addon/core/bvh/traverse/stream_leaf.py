@@ -38,8 +38,8 @@ from ..node import (
     rotated_rows,
 )
 from .ray_box import longest, scaled_tmax
-from .scene_data import BatchQuery, Scene, intersect_triangles, keep_nearer
-from .stream_state import STREAM_SIZE, RayStream, after_of, current_ref, slots_where
+from .scene_data import BatchQuery, Flattened, Scene, intersect_triangles, keep_nearer
+from .stream_state import STREAM_SIZE, RayStream, after_of, current_ref, prefetch_lines, slots_where
 
 FULL_LEAF_WORDS = TRIANGLE_WORDS * WIDTH
 
@@ -95,20 +95,35 @@ def find_candidates(stream: RayStream, at_leaf: int) -> int:
 
 
 @inline
+def _original_of(stream: RayStream, slot: int, flattened: Flattened) -> tuple[int, int]:
+    """The instance whose leaf the slot is at, or at a copy of, and the address of that leaf."""
+    instance, leaves = stream.instances[slot], stream.bases[LEAF * STREAM_SIZE + slot]
+    start = 4 * leaf_extent(current_ref(stream, slot))[0]
+    if instance == flattened.instance:
+        instance = int64(span_at(leaves + start, 1, int32)[0])
+        leaves = span_at(flattened.originals, flattened.instance, int64)[instance]
+        prefetch_lines(leaves + start)
+    return instance, leaves + start
+
+
+@inline
 def test_candidates(
     stream: RayStream, group: Number, query: BatchQuery, scene: Scene
 ) -> tuple[int, int]:
     """Gives the slots of the group that have no candidate left, and those that have a hit."""
     # Gather each ray's first candidate into one full leaf.
-    gathered = stack_alloc(float32(0.0), FULL_LEAF_WORDS)
+    gathered, owners = stack_alloc(float32(0.0), FULL_LEAF_WORDS), stack_alloc(0, WIDTH)
+    addresses = stack_alloc(0, WIDTH)
     for index in range(WIDTH):
-        slot = lane(group, index)
-        (leaf, size), column = _leaf_of(stream, slot), first_bit(stream.candidates[slot])
+        owners[index], addresses[index] = _original_of(stream, lane(group, index), scene.flattened)
+    for index in range(WIDTH):
+        slot, leaf = lane(group, index), span_at(addresses[index], FULL_LEAF_WORDS, float32)
+        size, column = _leaf_of(stream, slot)[1], first_bit(stream.candidates[slot])
         for row in range(TRIANGLE_WORDS):
             gathered[row * WIDTH + index] = leaf[row * size + column]
 
     # Test them, and keep those that the query accepts.
-    rays, instances = stream.rays[group], stream.instances[group]
+    rays, instances = stream.rays[group], load(owners, 0)
     a = load_point(gathered, WIDTH, FULL_ROWS)
     b = load_point(gathered, 4 * WIDTH, FULL_ROWS)
     c = load_point(gathered, 7 * WIDTH, FULL_ROWS)

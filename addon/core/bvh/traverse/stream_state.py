@@ -136,10 +136,10 @@ def after_of(stream: RayStream, group: Number, query: BatchQuery) -> RankedHit:
 
 @inline
 def _enter(
-    stream: RayStream, places: Number, rays: Ray, box: tuple[Vec3, Vec3]
+    stream: RayStream, places: Number, rays: Ray, box: tuple[Vec3, Vec3], error: Number
 ) -> tuple[Mask, RoundedRay]:
     """Set up the box tests of one level, and say which rays reach its BVH."""
-    box_rays, scales, rounded = make_box_ray(rays, box)
+    box_rays, scales, rounded = make_box_ray(rays, box, error)
     stream.box_rays[places], stream.scales[places] = box_rays, scales
     stream.limits[places] = convert(scaled_tmax(scales, rays.far), float32)
     return scales.start <= rays.far, rounded
@@ -159,7 +159,7 @@ def init_traversal(
     else:
         box = corners_of(scene.bounds)[len(scene.bvhs) - 1]
         rays = remaining(rays, after_of(stream, group, query), NO_HIT)
-        reach, _ = _enter(stream, TLAS_NODE * STREAM_SIZE + group, rays, box)
+        reach, _ = _enter(stream, TLAS_NODE * STREAM_SIZE + group, rays, box, scene.flattened.error)
         stream.child_refs[group] = select(reach, int32(TLAS_NODE), int32(DONE))
         stream.addresses[group] = splat(tlas.address)
 
@@ -171,7 +171,8 @@ def enter_instances(stream: RayStream, group: Number, query: BatchQuery, scene: 
     geometries = span_of(scene.geometry_index)[instances]
     rays = remaining(stream.rays[group], after_of(stream, group, query), stream.best[group])
     rays = world_to_local(matrices_of(scene.world_to_local)[instances], rays)
-    reach, rounded = _enter(stream, group, rays, corners_of(scene.bounds)[geometries])
+    error = select(instances == scene.flattened.instance, scene.flattened.error, 0.0)
+    reach, rounded = _enter(stream, group, rays, corners_of(scene.bounds)[geometries], error)
     if len(query.mask):
         reach = reach & (span_of(query.mask)[instances] != 0)
 
