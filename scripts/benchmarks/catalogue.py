@@ -13,7 +13,7 @@ class Group(NamedTuple):
 GROUPS = {
     "batches": Group(
         "Images and scattered rays",
-        {"against_embree": ("scan", "room", "objects", "parts", MODELS)},
+        {"against_embree": ("scan", "room", "materials", "objects", "parts", MODELS)},
     ),
     "clicks": Group(
         "Single picks",

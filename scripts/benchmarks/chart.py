@@ -14,7 +14,7 @@ CHART = ROOT / "docs" / "images" / "benchmark.svg"
 INK, FAINT = "#24292f", "#6e7781"
 AHEAD, BEHIND = "#0072b2", "#e69f00"  # distinct to colour-blind eyes too
 PEERS = ("Embree", "scene.ray_cast", "Cycles")
-LEFT_OUT = ("objects", "parts", ".ply")  # beside Embree, two scenes are enough
+LEFT_OUT = ("materials", "objects", "parts", ".ply")  # beside Embree, two scenes are enough
 STYLE: Any = {"font.size": 10, "text.color": INK, "svg.hashsalt": "raypick"}
 
 Figures = dict[str, str]  # a row of the page, by heading

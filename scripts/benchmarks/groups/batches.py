@@ -23,7 +23,7 @@ def against_embree(trial: Trial) -> None:
 
     def warm(work: str, ours: Callable[[], Any], theirs: Query, **peer: Any) -> None:
         peers = [Peer(partial(theirs, scene), name=embree.NAME, **peer) for scene in kept]
-        if trial.scene == "room":  # the one scene where the quality of Embree's build matters
+        if trial.scene in ("room", "materials"):  # where the quality of Embree's build matters
             peers[0].name = f"{embree.NAME}, default build"
         trial.time(work, Side(ours), *peers, warm_up=True)
 

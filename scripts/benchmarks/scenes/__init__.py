@@ -22,7 +22,7 @@ from .datablocks import add_box, add_object, new_mesh
 
 TRIANGLES = {"scan": 500_000, "room": 84_000}
 COPIES = {"objects": 10_000, "parts": 2000, "instances": 100_000, "subdivided": 40}
-COPIES |= {"cards": 50_000, "points": 1_000_000, "hairs": 100_000}
+COPIES |= {"cards": 50_000, "points": 1_000_000, "hairs": 100_000, "materials": 24}
 SEED = 2
 DISTANCE_TOLERANCE = 1e-4  # of the scene's diagonal
 
@@ -63,6 +63,10 @@ def build(trial: Trial, triangles: int | None = None, copies: int | None = None)
         case "scan" | "room":
             make = shapes.bumpy_ring if name == "scan" else shapes.cluttered_room
             add_object(new_mesh(make(trial.sized(triangles or TRIANGLES[name]), random)))
+        case "materials":
+            room = shapes.cluttered_room(trial.sized(TRIANGLES["room"]), random)
+            for piece in shapes.split_by_material(room, copies, random):
+                add_object(new_mesh(piece))
         case "objects":
             crowds.scatter_objects(copies, trial.sized(100), random)
         case "parts":
@@ -85,7 +89,7 @@ def build(trial: Trial, triangles: int | None = None, copies: int | None = None)
 
     subject = _survey(is_users_blend=name.lower().endswith(".blend"))
     if name != "cube":
-        _look_at(subject.bounds, from_inside=name in ("room", "character"))
+        _look_at(subject.bounds, from_inside=name in ("room", "materials", "character"))
     render = bpy.context.scene.render
     render.resolution_x, render.resolution_y = trial.image_size()
     render.resolution_percentage = 100

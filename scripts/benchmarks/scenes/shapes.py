@@ -1,5 +1,6 @@
 """Meshes as arrays, made from seeds."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -57,3 +58,13 @@ def cluttered_room(triangles: int, random: Generator) -> Shape:
     corners[-1] = BOX_CORNERS * ROOM_HALF_SIZE
     faces = BOX_FACES + 8 * np.arange(boxes).reshape(-1, 1, 1)
     return Shape(corners.reshape(-1, 3), faces.reshape(-1, 4))
+
+
+def split_by_material(boxes: Shape, materials: int, random: Generator) -> Iterator[Shape]:
+    """As a model file would hold the boxes: a mesh for each material, some far more common."""
+    corners = boxes.positions.reshape(-1, len(BOX_CORNERS), 3)
+    shares = 1 / np.arange(1, materials + 1)
+    chosen = random.choice(materials, len(corners), p=shares / shares.sum())
+    for material in np.unique(chosen):
+        own = corners[chosen == material]
+        yield Shape(own.reshape(-1, 3), boxes.faces[: len(BOX_FACES) * len(own)])
