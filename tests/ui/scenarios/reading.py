@@ -19,7 +19,7 @@ def smallest_steps():
 
 
 def stack():
-    for height in range(-60, 4):
+    for height in range(-40, 4):
         scenes.plane(f"At {height}", location=(0, 0, height))
 
 
@@ -35,7 +35,8 @@ def check_hover_lights_nothing_until_it_has_read_the_scene(artist):
         assert artist.readout()["Object"] == "At 2"
 
         yield from artist.run(bpy.ops.ed.undo_push)
-        bpy.data.objects["At 2"].location.x = 9
+        for each in bpy.data.objects:
+            each.location.z -= 1
         yield from artist.settle()
         assert artist.readout() is None
         yield from artist.press("Z", "ctrl")
