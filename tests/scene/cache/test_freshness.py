@@ -578,6 +578,10 @@ def test_results_outlive_their_scene(how, render, tmp_path):
 def test_caches_free_what_is_gone(how, tmp_path):
     scenes.camera(), scenes.sphere()
     pickers = [Picker.from_camera(render=render) for render in (False, True)]
+    rehearsal = scenes.grid(cuts=250, size=2)  # loads the kernels, whose memory stays
+    for picker in pickers:
+        picker.pick_image().has_face.any()
+    bpy.data.batch_remove([rehearsal, rehearsal.data])
     for picker in pickers:
         picker.pick_image()
     tracemalloc.start()
