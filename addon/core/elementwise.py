@@ -5,7 +5,7 @@ one definition of each serve a click, an array of results and the compiled kerne
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ Number: TypeAlias = Any  # a float, or one float64 for each of many rays or tria
 Mask: TypeAlias = Any  # a bool, or one for each
 Vec3: TypeAlias = tuple[Number, Number, Number]
 Rows: TypeAlias = Any  # a matrix indexed [row][column], each entry a Number
+Matrix: TypeAlias = Annotated[Rows, (4, 4)]
 
 
 def select(condition: Mask, if_true: Number, if_false: Number) -> Number:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .elementwise import (
     Mask,
+    Matrix,
     Number,
     Rows,
     Vec3,
@@ -38,9 +39,9 @@ class CameraParams(NamedTuple):
     near: float
     far: float
     # The inverse projection, as two rows each that take (ndc_x, ndc_y, 1) to view-space x and y.
-    ndc_to_origin: Rows  # zero in perspective, where all rays start at the eye
-    ndc_to_direction: Rows  # zero in an orthographic view, where all rays are parallel
-    inverse_view: Rows
+    ndc_to_origin: tuple[Vec3, Vec3]  # zero in perspective, where all rays start at the eye
+    ndc_to_direction: tuple[Vec3, Vec3]  # zero in an orthographic view, where all rays are parallel
+    inverse_view: Matrix
 
 
 def pixel_to_ndc(camera: CameraParams, x: Number, y: Number) -> tuple[Number, Number]:

@@ -141,8 +141,8 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
 def _with_micromaps(scene: Scene, world: World) -> Scene:
     if world.micromaps is None:
         return scene
-    addresses = (each.ctypes.data for each in world.micromaps)
-    return scene._replace(micromaps=(*addresses, world.micromaps.cells.shape[1]))
+    first_rows, placements, cells = (each.ctypes.data for each in world.micromaps)
+    return scene._replace(micromaps=(first_rows, placements, cells, world.micromaps.cells.shape[1]))
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:

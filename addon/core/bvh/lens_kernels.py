@@ -11,10 +11,10 @@ from ..cameras.lenses.distortion import distort_with_jacobian, undistort
 from ..cameras.lenses.fisheye import fisheye_direction
 from ..cameras.lenses.lens import Lens, off_axis, polynomial, quotient, sin_cos
 from ..jit.kernel_cache import Kernel, inline
+from ..jit.signatures import numba_type
 from ..jit.simd import WIDTH
 from ..jit.span import load, span_of, store
 from ..pipeline import CameraParams, Ray, is_in_view, view_to_world
-from .traverse.scene_data import CAMERA
 
 # What a lens's `to_direction` may call, beside the pipeline's and the elementwise functions.
 SHARED = (
@@ -48,7 +48,7 @@ class LensKernel(Kernel):
                     store(words, row * count + start, values[row])
 
         make_rays.__name__ += f"_{type(example).__name__}"
-        super().__init__(make_rays, (CAMERA, typeof(example), float64[:, ::1]))
+        super().__init__(make_rays, (numba_type(CameraParams), typeof(example), float64[:, ::1]))
 
     def pixel_to_ray(self, params: CameraParams, lens: Lens, x: Floats, y: Floats) -> Ray:
         shape = np.broadcast_shapes(x.shape, np.shape(y))

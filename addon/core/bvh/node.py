@@ -12,10 +12,11 @@ A child reference has its kind in the low two bits. Above them is the index of a
 instance, or a leaf's first triangle and its size.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from numba import float32, from_dtype, int32, int64, uint32
+from numba import float32, int32, int64, uint32
+from numpy.typing import NDArray
 
 from ..elementwise import Mask, Number, Vec3, select
 from ..jit.kernel_cache import inline
@@ -51,7 +52,7 @@ BVH = np.dtype(
     ],
     align=True,
 )
-BVHS = from_dtype(BVH)[::1]
+Bvhs = Annotated[NDArray[Any], BVH]
 BvhRecord = Any  # one BVH, whose fields a kernel reads as attributes
 
 matrices_of = tuple_reader(3, 4)

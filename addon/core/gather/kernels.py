@@ -4,16 +4,18 @@ A batch has at least WIDTH rays. The last eight of a range may overlap others.
 """
 
 from math import inf, nan
+from typing import Annotated
 
 import numpy as np
-from numba import boolean, float32, float64, from_dtype, int32, int64, types
+from numba import float32, float64, int32, int64
 from numpy.typing import NDArray
 
 from ..bvh.node import matrices_of
-from ..bvh.traverse.scene_data import CAMERA, HIT_RECORDS
 from ..elementwise import Vec3, any_of, select
-from ..jit.kernel_cache import array_of, inline, kernel
+from ..jit.kernel_cache import Kernel, inline
+from ..jit.signatures import Array2, Array3
 from ..jit.simd import (
+    SET_BITS,
     WIDTH,
     convert,
     count_bits,
@@ -44,7 +46,7 @@ TABLE = np.dtype(
         ("triangle_count", np.int64),
     ]
 )
-_SOURCE = (HIT_RECORDS, array_of(from_dtype(TABLE)), array_of(int32))
+Tables = Annotated[NDArray[np.void], TABLE]
 
 _STRETCHES = np.arange(3 * WIDTH).reshape(3, WIDTH).tolist()
 _xy_0, _xy_1, _xy_2 = (shuffler(*(i // 3 + i % 3 % 2 * WIDTH for i in each)) for each in _STRETCHES)
@@ -53,9 +55,8 @@ _with_z_0, _with_z_1, _with_z_2 = (
 )
 _pairs_0, _pairs_1 = (shuffler(*(i // 2 + i % 2 * WIDTH for i in each)) for each in _STRETCHES[:2])
 _preceding = shuffler(*range(WIDTH - 1, 2 * WIDTH - 1))
-# For each mask of the lanes that start a run: those lanes, and how many start up to each lane.
+# For each mask of the lanes that start a run: how many start up to each lane.
 _STARTS = np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH) & 1
-_STARTING = np.argsort(-_STARTS, kind="stable").astype(np.int32)
 _STARTED = _STARTS.cumsum(axis=1, dtype=np.int32)
 for _each in (depth_along, interpolate, point_at, triangle_normal, world_normal):
     inline(_each)
@@ -78,14 +79,11 @@ def _store_vectors(values: NDArray[np.floating], first: int, vectors: Vec3) -> N
     store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
 
 
-@kernel(
-    HIT_RECORDS, CAMERA, types.UniTuple(float64, 3), array_of(float64), array_of(float64),
-    float64[:, ::1], int64, int64,
-)  # fmt: skip
+@Kernel
 def fill_along_image(
     records: HitRecords, camera: CameraParams, forward: Vec3,
     ndc_x: NDArray[np.float64], ndc_y: NDArray[np.float64],
-    values: NDArray[np.float64], start: int, end: int,
+    values: Array2[np.float64], start: int, end: int,
 ) -> None:  # fmt: skip
     """Points, or if `values` has one column, depths. Its rows are the image's, of WIDTH or more."""
     width = len(ndc_x)
@@ -102,9 +100,9 @@ def fill_along_image(
                 _store_vectors(values, first, point_at(ray, select(t < inf, t, nan)))
 
 
-@kernel(HIT_RECORDS, float32[:, ::1], int64, int64)
+@Kernel
 def fill_barycentrics(
-    records: HitRecords, values: NDArray[np.float32], start: int, end: int
+    records: HitRecords, values: Array2[np.float32], start: int, end: int
 ) -> None:
     for row in range(start, end, WIDTH):
         first = minimum(row, len(values) - WIDTH)
@@ -115,10 +113,10 @@ def fill_barycentrics(
         store(span_of(values), 2 * first + WIDTH, _pairs_1(u, v))
 
 
-@kernel(*_SOURCE, int32[:, ::1], int64, int64)
+@Kernel
 def fill_by_triangle(
-    records: HitRecords, tables: NDArray[np.void], keys: NDArray[np.int32],
-    values: NDArray[np.int32], start: int, end: int,
+    records: HitRecords, tables: Tables, keys: NDArray[np.int32],
+    values: Array2[np.int32], start: int, end: int,
 ) -> None:  # fmt: skip
     for row in range(start, end):
         instance, value = span_of(records.instance)[row], int32(-1)
@@ -129,10 +127,10 @@ def fill_by_triangle(
         span_of(values)[row] = value
 
 
-@kernel(*_SOURCE, float32[:, ::1], int64, int64)
+@Kernel
 def fill_interpolated(
-    records: HitRecords, tables: NDArray[np.void], keys: NDArray[np.int32],
-    values: NDArray[np.float32], start: int, end: int,
+    records: HitRecords, tables: Tables, keys: NDArray[np.int32],
+    values: Array2[np.float32], start: int, end: int,
 ) -> None:  # fmt: skip
     width, filled = values.shape[1], span_of(values)
     for place in range(start * width, end * width):
@@ -167,17 +165,17 @@ def _find_runs(
         triangles = load(span_of(records.triangle), first)
         differs = instances != _preceding(before[0], instances)
         starts = movemask(differs | (triangles != _preceding(before[1], triangles)) | each_ray)
-        store(rows, count, load(span_of(_STARTING), WIDTH * starts) + (first - base))
+        store(rows, count, load(span_of(SET_BITS), WIDTH * starts) + (first - base))
         store(run_of, row - base, load(span_of(_STARTED), WIDTH * starts) + (count - 1))
         count += count_bits(starts)
     return count
 
 
-@kernel(*_SOURCE, array_of(float64, 3), boolean, float32[:, ::1], int64, int64)
+@Kernel
 def fill_normals(
-    records: HitRecords, tables: NDArray[np.void], keys: NDArray[np.int32],
-    world_to_local: NDArray[np.float64], smooth: bool,
-    values: NDArray[np.float32], start: int, end: int,
+    records: HitRecords, tables: Tables, keys: NDArray[np.int32],
+    world_to_local: Array3[np.float64], smooth: bool,
+    values: Array2[np.float32], start: int, end: int,
 ) -> None:  # fmt: skip
     """A run of rays that hit one triangle shares a flat normal, which is worked out once."""
     rows, run_of = stack_alloc(int32(0), ROOM), stack_alloc(int32(0), ROOM)

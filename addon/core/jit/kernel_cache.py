@@ -26,6 +26,7 @@ from numba.core.runtime import rtsys
 from .. import elementwise, pipeline, query, rays, triangle
 from . import second_process
 from .inlining import compile_kernel, inline
+from .signatures import types_of
 
 SOURCES = Path(__file__).parents[1]  # all of core: a kernel may inline any part of it
 KEPT_FOLDERS = 4  # several Blenders, or the machines of a farm, may share one cache
@@ -48,10 +49,11 @@ _share_with_kernels()
 class Kernel:
     """A function that releases the GIL, and that Python can `run` once it is loaded or compiled.
 
-    `run` takes its arguments on trust: they must be exactly as the signature says.
+    `run` takes its arguments on trust: they must be exactly as its annotations say, or as
+    a signature that is given in their place.
     """
 
-    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
+    def __init__(self, function: Callable[..., Any], signature: tuple[Any, ...] = ()) -> None:
         self.module, self.name = function.__module__, function.__name__
         self._function = function
         self._signature = signature
@@ -73,7 +75,7 @@ class Kernel:
         """A folder that cannot be written only means compiling again next time."""
         # Machine code is linked by name, and an older version may be loaded in the same process.
         self._function.__qualname__ = f"{self.name}_{folder.name}"
-        self._accept(compile_kernel(self._function, self._signature))
+        self._accept(compile_kernel(self._function, self._signature or types_of(self._function)))
         code = serialize.dumps(self._compiled._reduce())
         draft = folder / f"{self.name}.{uuid.uuid4().hex}"
         with suppress(OSError):
@@ -83,15 +85,6 @@ class Kernel:
                 draft.replace(folder / self.name)
             finally:
                 draft.unlink(missing_ok=True)
-
-
-def kernel(*signature: Any) -> Callable[[Callable[..., Any]], Kernel]:
-    return lambda function: Kernel(function, signature)
-
-
-def array_of(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
-    """The type of an array that a kernel only reads."""
-    return numba.types.Array(dtype, dimensions, layout, readonly=True)
 
 
 def prepare(

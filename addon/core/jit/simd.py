@@ -10,6 +10,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import float32, float64, types
 from numba.core import cgutils
@@ -22,6 +23,9 @@ from .kernel_cache import inline
 
 WIDTH = 8
 INT32, INT64 = ir.IntType(32), ir.IntType(64)
+# For each mask's bits, the lanes that are set and then the others: an order for `permute`.
+_CLEAR = ~np.arange(1 << WIDTH)[:, None] >> np.arange(WIDTH) & 1
+SET_BITS = np.argsort(_CLEAR, kind="stable").astype(np.int32)
 Operation = Callable[..., Any]  # of a Site, a type, and values of that type
 
 

@@ -8,19 +8,19 @@ The copies only cull: the exact test still takes a ray to the original leaf, in 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, float64, int32, int64
+from numba import int32
 from numpy.typing import NDArray
 
 from ...elementwise import transform_point
 from ...error_bounds import MOST_FLATTENED_SKEW, ROUNDING
-from ...jit.kernel_cache import array_of, inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.parallel import run_shared
+from ...jit.signatures import Array3
 from ...jit.simd import WIDTH, narrow, splat
 from ...jit.span import Span, span_of
 from ...world import World
 from ..node import (
     BLAS_NODE,
-    BVHS,
     INSTANCE,
     LEAF,
     NODE_BYTES,
@@ -28,6 +28,7 @@ from ..node import (
     TLAS_NODE,
     TRIANGLE_WORDS,
     BvhRecord,
+    Bvhs,
     child_ref_at,
     kind_of,
     leaf_range,
@@ -134,9 +135,9 @@ def _copy_leaf(
     fill_leaf(leaves, copy, splat(int32(instance)), (narrow(a), narrow(b), narrow(c)))
 
 
-@kernel(BVHS, int64[::1], array_of(float64, 3), int64[::1], float32[::1], int64[::1], int64, int64)
+@Kernel
 def copy_leaves(
-    bvhs: NDArray[Any], instances: NDArray[np.int64], local_to_world: NDArray[np.float64],
+    bvhs: Bvhs, instances: NDArray[np.int64], local_to_world: Array3[np.float64],
     firsts: NDArray[np.int64], leaves: NDArray[np.float32], refs: NDArray[np.int64],
     start: int, end: int,
 ) -> None:  # fmt: skip

@@ -1,23 +1,22 @@
 """The kernel that makes a primitive reference of each instance, for the TLAS."""
 
-from typing import Any
-
 import numpy as np
-from numba import float32, float64, int32, int64
+from numba import float32
 from numpy.typing import NDArray
 
 from ...elementwise import Number, Rows, dot, l1_norm, select
-from ...jit.kernel_cache import array_of, inline, kernel
+from ...jit.kernel_cache import Kernel, inline
+from ...jit.signatures import Array3
 from ...jit.simd import WIDTH, lane_numbers, maximum, minimum, reduce_max, reduce_min, splat
 from ...jit.span import Span, span_of, store
 from ..aabb import round_down, with_lane
 from ..instance_transform import apply_row, centre_and_half, interval_of, transform_of
 from ..node import (
-    BVHS,
     INSTANCE,
     LEAF,
     NO_CHILD,
     BvhRecord,
+    Bvhs,
     child_ref_at,
     corners_of,
     kind_of,
@@ -59,15 +58,12 @@ def _bvh_interval(row: Rows, bvh: BvhRecord) -> tuple[float, float]:
     return reduce_min(low), reduce_max(high)
 
 
-@kernel(
-    BVHS, array_of(int32), array_of(float64, 3), array_of(float64, 3), int64[::1], float32[::1],
-    int64, int64,
-)  # fmt: skip
+@Kernel
 def list_instances(
-    bvhs: NDArray[Any],
+    bvhs: Bvhs,
     geometry_index: NDArray[np.int32],
-    world_to_local: NDArray[np.float64],
-    world_boxes: NDArray[np.float64],
+    world_to_local: Array3[np.float64],
+    world_boxes: Array3[np.float64],
     instances: NDArray[np.int64],
     prim_refs: NDArray[np.float32],
     start: int,

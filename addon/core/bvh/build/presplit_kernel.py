@@ -5,12 +5,12 @@ whole leaves are cut. Each slice refers to the same leaf, so no triangle is stor
 """
 
 import numpy as np
-from numba import float32, int64
+from numba import float32
 from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3, l1_norm, select
 from ...error_bounds import SLICE_PAD
-from ...jit.kernel_cache import inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import WIDTH, lane_numbers, maximum, minimum, reduce_max, reduce_min, splat
 from ...jit.span import span_of, store
 from ...triangle import dominant_axis
@@ -79,7 +79,7 @@ def _padded_box(extent: Extent, pad: float) -> Box:
     return box
 
 
-@kernel(float32[::1], int64[::1], int64[::1], int64[::1], float32[::1], int64, int64)
+@Kernel
 def slice_leaves(
     leaves: NDArray[np.float32], child_refs: NDArray[np.int64], prim_ids: NDArray[np.int64],
     offsets: NDArray[np.int64], prim_refs: NDArray[np.float32], start: int, end: int,

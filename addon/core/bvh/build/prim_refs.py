@@ -4,14 +4,14 @@ A kernel takes its work as one range over all the meshes laid end to end, so tha
 ten thousand small ones divide among threads alike.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from numba import float32, from_dtype, int32, int64
+from numba import float32, int32, int64
 from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3
-from ...jit.kernel_cache import array_of, inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import WIDTH, lane, minimum, reinterpret, widen
 from ...jit.span import Span, span_of, store, triples_at
 from ...triangle import has_area
@@ -34,7 +34,7 @@ MESH = np.dtype(
     ],
     align=True,
 )
-MESHES = from_dtype(MESH)[::1]
+Meshes = Annotated[NDArray[Any], MESH]
 MeshRecord: TypeAlias = Any  # one MESH
 
 
@@ -66,8 +66,8 @@ def box_of(prim_ref: Number) -> Box:
     return with_lane(prim_ref, ID_LANE, float32(0.0))
 
 
-@kernel(array_of(float32, 2, "A"))
-def address_of(table: NDArray[Any]) -> int:
+@Kernel
+def address_of(table: Annotated[NDArray[Any], float32[:, :]]) -> int:
     """For any table of 32-bit numbers, several times quicker than `table.ctypes.data`."""
     rows, columns = table.shape
     if (rows > 1 and table.strides[0] != 4 * columns) or (rows > 0 and table.strides[1] != 4):
@@ -107,9 +107,9 @@ def _triangle_box(a: Vec3, b: Vec3, c: Vec3) -> Box:
     return minimum(minimum(box_between(a, a), box_between(b, b)), box_between(c, c))
 
 
-@kernel(MESHES, int64[::1], float32[::1], int64, int64)
+@Kernel
 def list_triangles(
-    meshes: NDArray[Any],
+    meshes: Meshes,
     ends: NDArray[np.int64],
     prim_refs: NDArray[np.float32],
     start: int,

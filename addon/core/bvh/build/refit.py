@@ -1,13 +1,11 @@
 """The kernels that fill a BVH's leaves from its mesh and fit its boxes, when new or deformed."""
 
-from typing import Any
-
 import numpy as np
-from numba import boolean, float32, int32, int64
+from numba import float32, int32, int64
 from numpy.typing import NDArray
 
 from ...elementwise import Number, Vec3, cross, l1_norm, select, subtract
-from ...jit.kernel_cache import inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import (
     WIDTH,
     convert,
@@ -42,13 +40,13 @@ from ..aabb import (
     with_margin,
 )
 from ..node import (
-    BVHS,
     HIGH_ROWS,
     LEAF,
     NO_CHILD,
     NODE_WORDS,
     TRIANGLE_WORDS,
     BvhRecord,
+    Bvhs,
     child_ref_at,
     first_of,
     kind_of,
@@ -59,7 +57,7 @@ from ..node import (
 )
 from .prim_refs import (
     ID_LANE,
-    MESHES,
+    Meshes,
     MeshRecord,
     arrays_of,
     can_be_hit,
@@ -176,10 +174,10 @@ def _list_left_out(mesh: MeshRecord, bvh: BvhRecord, refit: bool) -> None:
             mesh.area_changed = 1
 
 
-@kernel(MESHES, BVHS, int64[::1], int64[::1], boolean, int64, int64)
+@Kernel
 def fill_leaves(
-    meshes: NDArray[Any],
-    bvhs: NDArray[Any],
+    meshes: Meshes,
+    bvhs: Bvhs,
     loose_counts: NDArray[np.int64],
     ends: NDArray[np.int64],
     refit: bool,
@@ -208,8 +206,8 @@ def _area_of_children(nodes: Span, start: int) -> float:
     return reduce_add(x * y + y * z + z * x)
 
 
-@kernel(BVHS, int64, int64)
-def fit_nodes(bvhs: NDArray[Any], start: int, end: int) -> None:
+@Kernel
+def fit_nodes(bvhs: Bvhs, start: int, end: int) -> None:
     """Fit each node's box to its children, from the bottom up, and measure the BVH."""
     for index in range(start, end):
         bvh = bvhs[index]

@@ -3,14 +3,14 @@
 One call builds many BVHs. Each is a job, with its share of one array of references and of nodes.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numba import float32, from_dtype, int64, uint8, uint32
+from numba import float32, int64, uint32
 from numpy.typing import NDArray
 
 from ...elementwise import select
-from ...jit.kernel_cache import inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import WIDTH, lane, minimum, reinterpret
 from ...jit.span import Span, add_atomically, arena_alloc, load, part, span_of, store
 from ..aabb import Box, empty_box, half_area, set_child_box
@@ -30,7 +30,6 @@ BUILD_JOB = np.dtype(
     ],
     align=True,
 )
-BUILD_JOBS = from_dtype(BUILD_JOB)[::1]
 
 BuildJob: TypeAlias = Any  # one BUILD_JOB
 
@@ -38,7 +37,7 @@ BuildJob: TypeAlias = Any  # one BUILD_JOB
 SUBTREE = np.dtype(
     [(name, np.int64) for name in ("job", "node", "start", "end", "depth")], align=True
 )
-SUBTREES = from_dtype(SUBTREE)[::1]
+Subtrees = Annotated[NDArray[Any], SUBTREE]
 # Of a larger subtree only the top node is built, and its children are handed back to be shared.
 LARGEST_WHOLE_SUBTREE = 1 << 15
 # Halving from here on, eight ways to a node, brings MAX_PRIMS down to one within MAX_DEPTH.
@@ -139,14 +138,12 @@ def _ref_to_prims(prim_refs: Span, prims: PrimRange, leaf_shift: int) -> int:
     return int64(reinterpret(prim_refs[prims.start * WIDTH + ID_LANE], uint32))
 
 
-@kernel(
-    BUILD_JOBS, float32[::1], float32[::1], int64[::1], SUBTREES, SUBTREES, int64[::1],
-    uint8[::1], int64, int64,
-)  # fmt: skip
+@Kernel
 def build_subtrees(
-    jobs: NDArray[Any], all_prim_refs: NDArray[np.float32], all_nodes: NDArray[np.float32],
-    node_counts: NDArray[np.int64], subtrees: NDArray[Any], later: NDArray[Any],
-    later_count: NDArray[np.int64], scratch: NDArray[np.uint8], first: int, end: int,
+    jobs: Annotated[NDArray[Any], BUILD_JOB], all_prim_refs: NDArray[np.float32],
+    all_nodes: NDArray[np.float32], node_counts: NDArray[np.int64], subtrees: Subtrees,
+    later: Subtrees, later_count: NDArray[np.int64], scratch: NDArray[np.uint8],
+    first: int, end: int,
 ) -> None:  # fmt: skip
     bins, room = alloc_bins(span_of(scratch))
     children, room = arena_alloc(room, PrimRange(empty_box(), 0, 0), WIDTH)

@@ -5,12 +5,12 @@ hidden in, go on.
 """
 
 import numpy as np
-from numba import float32, int64, uint8
+from numba import float32, int64
 from numpy.typing import NDArray
 
 from ...elementwise import Rows, l1_norm, select
 from ...error_bounds import ROUNDING
-from ...jit.kernel_cache import inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import WIDTH, convert, count_bits, lane, maximum, movemask
 from ...jit.span import Span, span_of
 from ...rays import HitRecords
@@ -45,7 +45,6 @@ from .packet_culling import (
 from .packet_fit import fit_tile
 from .packet_leaf import rasterise_leaf, test_candidates
 from .packet_state import (
-    IMAGE,
     Entry,
     Image,
     Packet,
@@ -55,7 +54,7 @@ from .packet_state import (
     mark_instances,
     write_tile,
 )
-from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene
+from .scene_data import BatchQuery, Scene
 
 
 @inline
@@ -138,7 +137,7 @@ def _traverse(
             height = _open_node(packet, nodes, entry, frustum, height)
 
 
-@kernel(SCENE, IMAGE, QUERY, HIT_RECORDS, uint8[::1], int64, int64)
+@Kernel
 def trace_tiles(
     scene: Scene, image: Image, query: BatchQuery, found: HitRecords,
     scratch: NDArray[np.uint8], start: int, end: int,

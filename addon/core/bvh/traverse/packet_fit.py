@@ -7,12 +7,12 @@ projection by a fraction of a pixel, which is measured for every ray and allowed
 from typing import NamedTuple
 
 import numpy as np
-from numba import float64, types, uint8
+from numba import float64
 from numpy.typing import NDArray
 
 from ...elementwise import Rows, Vec3, cross, dot, l1_norm, scale, select, subtract
 from ...error_bounds import ROUNDING
-from ...jit.kernel_cache import array_of, inline
+from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
     convert,
@@ -45,15 +45,12 @@ class TileRays(NamedTuple):
     """The rays of one row of tiles, block by block. Those past the image repeat its edge."""
 
     eye: Vec3
-    direction: Vec3
+    direction: tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]
     near: NDArray[np.float64]
     far: NDArray[np.float64]
     unfit: NDArray[np.uint8]  # set for each tile that no projection fits, which is not traced
 
 
-_COLUMN = array_of(float64)
-_MEMBERS = types.UniTuple(float64, 3), types.UniTuple(_COLUMN, 3), _COLUMN, _COLUMN, uint8[::1]
-TILE_RAYS = types.NamedTuple(_MEMBERS, TileRays)
 _NONE = np.empty(0)
 NO_TILE_RAYS = TileRays((0.0, 0.0, 0.0), (_NONE,) * 3, _NONE, _NONE, np.empty(0, np.uint8))
 

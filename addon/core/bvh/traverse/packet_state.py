@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, float64, int32, int64, types, uint8
+from numba import float32, float64, int32, int64, uint8
 from numpy.typing import NDArray
 
-from ...elementwise import Number, Rows, Vec3, dot, select
+from ...elementwise import Matrix, Number, Vec3, dot, select
 from ...jit.kernel_cache import inline
+from ...jit.signatures import Array2
 from ...jit.simd import (
     WIDTH,
     convert,
@@ -28,11 +29,8 @@ from ...query import BEFORE_ALL, NO_HIT, record_of, remaining
 from ...rays import HitRecord, HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
 from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, TILE_WIDTH, EdgeFunctions, Projection
-from .packet_fit import NO_TILE_RAYS, TILE_RAYS, TileRays, load_block
+from .packet_fit import NO_TILE_RAYS, TileRays, load_block
 from .scene_data import (
-    CAMERA,
-    MATRIX,
-    PLANES,
     Scene,
     clip_to_planes,
     for_each_lane,
@@ -46,17 +44,13 @@ _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
 
 class Image(NamedTuple):
     camera: CameraParams
-    planes: NDArray[np.float64]
+    planes: Array2[np.float64]
     corner: tuple[int, int]
     size: tuple[int, int]
-    to_pixels: Rows  # four rows, which take a world point to x, y, w and depth
+    to_pixels: Matrix  # four rows, which take a world point to x, y, w and depth
     eye_distance: float  # no ray starts farther than this from the world's origin
     least_w: float  # that of the near plane
     rays: TileRays = NO_TILE_RAYS  # a lens's, which then stand in for the camera and its projection
-
-
-_PAIR = types.UniTuple(int64, 2)
-IMAGE = types.NamedTuple((CAMERA, PLANES, _PAIR, _PAIR, MATRIX, float64, float64, TILE_RAYS), Image)
 
 
 class Tile(NamedTuple):

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, float64, int64, types
-from numpy.typing import NDArray
+from numba import float32, float64
 
 from ...elementwise import Number
-from ...jit.kernel_cache import array_of, inline
+from ...jit.kernel_cache import inline
+from ...jit.signatures import Array2
 from ...jit.simd import WIDTH, lane
 from ...jit.span import load, prefetch, span_at, stack_alloc, tuple_reader
 from ...pipeline import CameraParams, Ray, pixel_to_world
 from ...rays import cast_ray
-from .scene_data import CAMERA, PLANES, clip_to_planes
+from .scene_data import clip_to_planes
 
 PIXELS, CAST, FINISHED = range(3)  # kinds of source; finished rays are taken as they are
 RAY_NUMBERS = 8
@@ -25,11 +25,10 @@ class RaySource(NamedTuple):
 
     kind: int
     camera: CameraParams
-    columns: NDArray[np.int64]  # the address, stride and item size of each; floats of either size
-    planes: NDArray[np.float64]
+    columns: Array2[np.int64]  # the address, stride and item size of each; floats of either size
+    planes: Array2[np.float64]
 
 
-RAY_SOURCE = types.NamedTuple((int64, CAMERA, array_of(int64, 2), PLANES), RaySource)
 _columns_of = tuple_reader(3)
 
 

@@ -1,21 +1,22 @@
-"""What every traversal is given, its Numba types, and how each applies the query."""
+"""What every traversal is given, and how each applies the query."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import boolean, float32, float64, int32, int64, types, uint8
+from numba import float32, int32, int64, uint8
 from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3, any_of, select
-from ...jit.kernel_cache import array_of, inline
+from ...jit.kernel_cache import inline
+from ...jit.signatures import Array2, Array3
 from ...jit.simd import convert, maximum, splat
 from ...jit.span import span_at, span_of, triples_at, tuple_reader
 from ...micromaps import CLEAR, place_along
-from ...pipeline import CameraParams, Ray, clip, local_to_triangle
+from ...pipeline import Ray, clip, local_to_triangle
 from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, starts_on
 from ...rays import HitRecord, HitRecords
 from ...triangle import Intersection
-from ..node import BVHS
+from ..node import Bvhs
 
 
 class Flattened(NamedTuple):
@@ -29,17 +30,22 @@ class Flattened(NamedTuple):
 class Scene(NamedTuple):
     """A world's arrays, with a BLAS for each geometry and last the TLAS."""
 
-    bvhs: NDArray[np.void]
-    bounds: NDArray[np.float64]  # each BVH's low and high corner
+    bvhs: Bvhs
+    bounds: Array3[np.float64]  # each BVH's low and high corner
     geometry_index: NDArray[np.int32]
-    world_to_local: NDArray[np.float64]
+    world_to_local: Array3[np.float64]
     cull_backfaces: NDArray[np.bool_]
     back_face_margins: NDArray[np.float64]
     # Of identical triangles a BLAS may hold only the first. Then each triangle of its geometry has
     # a step, from `first_steps` on: how much higher the index of its next copy is. Step 0 is 0.
     first_steps: NDArray[np.int64]
     copy_steps: NDArray[np.int32]
-    micromaps: tuple[int, ...] = (0, 0, 0, 0)  # the addresses of their arrays, and the width
+    micromaps: tuple[int, int, int, int] = (
+        0,
+        0,
+        0,
+        0,
+    )  # the addresses of their arrays, and the width
     flattened: Flattened = Flattened()
 
 
@@ -52,27 +58,12 @@ class BatchQuery(NamedTuple):
     leave_surface: bool
 
 
-# Arrays of bools come in as bytes, which lanes can hold.
-FLAGS = array_of(uint8)
-MATRIX = types.UniTuple(types.UniTuple(float64, 4), 4)
-PLANES = array_of(float64, 2)
-_STACK, _FROM_NDC = array_of(float64, 3), types.UniTuple(types.UniTuple(float64, 3), 2)
-_MICROMAPS = types.UniTuple(int64, 4)
-_INSTANCES = array_of(int32), _STACK, FLAGS, array_of(float64)
-_FLATTENED = types.NamedTuple((int64, int64, float64), Flattened)
-_COPIES = array_of(int64), array_of(int32)
-SCENE = types.NamedTuple((BVHS, _STACK, *_INSTANCES, *_COPIES, _MICROMAPS, _FLATTENED), Scene)
-CAMERA = types.NamedTuple((*[float64] * 5, _FROM_NDC, _FROM_NDC, MATRIX), CameraParams)
-_COLUMNS = (float64, int32, int32, float32, float32, uint8, uint8)
-HIT_RECORDS = types.NamedTuple([each[::1] for each in _COLUMNS], HitRecords)
-QUERY = types.NamedTuple((boolean, FLAGS, HIT_RECORDS, boolean), BatchQuery)
-
 _planes_of = tuple_reader(4)
 inline(place_along)
 
 
 @inline
-def clip_to_planes(ray: Ray, planes: NDArray[np.float64]) -> Ray:
+def clip_to_planes(ray: Ray, planes: Array2[np.float64]) -> Ray:
     for index in range(len(planes)):
         ray = clip(ray, _planes_of(planes)[index])
     return ray

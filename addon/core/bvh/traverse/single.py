@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba import boolean, float32, float64, int32, int64, types
+import numpy as np
+from numba import float32, int32, int64
+from numpy.typing import NDArray
 
 from ...elementwise import Number, Vec3
-from ...jit.kernel_cache import inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import WIDTH, count_bits, lane, minimum, movemask, reinterpret, take_first
 from ...jit.span import Span, load, stack_alloc
 from ...pipeline import Ray, world_to_local
@@ -40,11 +42,16 @@ from ..node import (
     target_of,
 )
 from .ray_box import BoxTestRay, TScale, make_box_ray, meet_children, scaled_tmax
-from .scene_data import FLAGS, SCENE, BatchQuery, Scene, intersect_triangles, keep_nearer
+from .scene_data import BatchQuery, Scene, intersect_triangles, keep_nearer
 
-_VECTOR = types.UniTuple(float64, 3)
-RAY = types.NamedTuple((_VECTOR, _VECTOR, float64, float64), Ray)
-HIT_RECORD = types.NamedTuple((float64, int64, int64, float64, float64, boolean), HitRecord)
+
+class SingleQuery(NamedTuple):
+    """A Query, with an empty mask and MISS for None."""
+
+    any_hit: bool
+    mask: NDArray[np.bool_]
+    after: HitRecord
+    leave_surface: bool
 
 
 class Traversal(NamedTuple):
@@ -108,8 +115,8 @@ def _next_leaf(traversal: Traversal, height: int, tmax: float) -> tuple[int, int
 
 @inline
 def trace(
-    scene: Scene, world_ray: Ray, query: BatchQuery, after: RankedHit, test_leaf: LeafTest,
-    shapes: Any,
+    scene: Scene, world_ray: Ray, query: BatchQuery | SingleQuery, after: RankedHit,
+    test_leaf: LeafTest, shapes: Any,
 ) -> RankedHit:  # fmt: skip
     """The first hit that the query accepts. `shapes` is only passed on to `test_leaf`."""
     best, tlas_stack = NO_HIT, stack_alloc((0, float32(0.0)), STACK_SIZE)
@@ -153,9 +160,11 @@ def _test_triangles(_: None, visit: LeafVisit, leave_surface: bool) -> tuple[Int
     return intersect_triangles(visit.ray, visit.error, corners, leave_surface), triangles
 
 
-@kernel(SCENE, RAY, types.NamedTuple((boolean, FLAGS, HIT_RECORD, boolean), BatchQuery))
-def trace_ray(scene: Scene, ray: Ray, query: Any) -> tuple[float, int, int, float, float, bool]:
-    """The query has an empty mask and MISS in place of None. Gives a HitRecord's fields."""
+@Kernel
+def trace_ray(
+    scene: Scene, ray: Ray, query: SingleQuery
+) -> tuple[float, int, int, float, float, bool]:
+    """Gives a HitRecord's fields."""
     last, after = query.after, BEFORE_ALL
     if last.instance >= 0:
         margin = scene.back_face_margins[last.instance]

@@ -6,12 +6,13 @@ with next to no branches. The processor overlaps them, and memory has a round to
 """
 
 import numpy as np
-from numba import float32, int32, int64, uint8
+from numba import float32, int32
 from numpy.typing import NDArray
 
 from ...elementwise import select
-from ...jit.kernel_cache import inline, kernel
+from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import (
+    SET_BITS,
     WIDTH,
     count_bits,
     first_bit,
@@ -40,8 +41,8 @@ from ..node import (
     target_of,
 )
 from .ray_box import meet_children
-from .ray_source import RAY_SOURCE, RaySource
-from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene
+from .ray_source import RaySource
+from .scene_data import BatchQuery, Scene
 from .stream_leaf import find_candidates, prefetch_leaf, test_candidates
 from .stream_state import (
     DONE,
@@ -60,9 +61,6 @@ from .stream_state import (
 # its size, so this leads to about where its corners start.
 TARGET_BYTES = np.array([NODE_BYTES, NODE_BYTES, 4 * TRIANGLE_WORDS // WIDTH, 3 * 4 * 8])
 FEWEST_GROUPS = 2
-# For each byte, the places of its set bits and then those of the others.
-_CLEAR = ~np.arange(256)[:, None] >> np.arange(WIDTH) & 1
-SET_BITS = np.argsort(_CLEAR, kind="stable").astype(np.int32)
 
 
 @inline
@@ -191,7 +189,7 @@ def _whole_groups(waiting: int, can_wait: bool) -> int:
     return waiting
 
 
-@kernel(SCENE, RAY_SOURCE, QUERY, HIT_RECORDS, uint8[::1], int64, int64)
+@Kernel
 def trace_rays(
     scene: Scene, source: RaySource, query: BatchQuery, found: HitRecords,
     scratch: NDArray[np.uint8], row: int, end: int,

@@ -3,11 +3,12 @@
 import inspect
 
 import numpy as np
-from numba import float32, float64, int32, int64, types, uint8
+from numba import float32, float64, int32, int64
 from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, any_of, select
-from ...jit.kernel_cache import array_of, inline, kernel
+from ...jit.kernel_cache import Kernel, inline
+from ...jit.signatures import Array2
 from ...jit.simd import (
     WIDTH,
     convert,
@@ -24,8 +25,8 @@ from ...swept_spheres import intersect
 from ...swept_spheres.intersect import Frame, Key, Sphere
 from ...triangle import Intersection
 from ..node import leaf_range
-from .ray_source import RAY_SOURCE, RaySource, read_rays
-from .scene_data import HIT_RECORDS, QUERY, SCENE, BatchQuery, Scene, for_each_lane, load_after
+from .ray_source import RaySource, read_rays
+from .scene_data import BatchQuery, Scene, for_each_lane, load_after
 from .single import LeafVisit, trace
 from .stream_state import store_hit
 
@@ -81,12 +82,9 @@ def _test_leaf(
     return Intersection(hit, met.t, met.u, met.v, met.front), rows
 
 
-@kernel(
-    SCENE, array_of(int64, 2), types.NamedUniTuple(float64, 2, LineWidth), RAY_SOURCE, QUERY,
-    HIT_RECORDS, uint8[::1], int64, int64,
-)  # fmt: skip
+@Kernel
 def trace_swept(
-    scene: Scene, shapes: NDArray[np.int64], width: LineWidth, source: RaySource,
+    scene: Scene, shapes: Array2[np.int64], width: LineWidth, source: RaySource,
     query: BatchQuery, found: HitRecords, _scratch: NDArray[np.uint8], start: int, end: int,
 ) -> None:  # fmt: skip
     for first in range(start, end, WIDTH):
