@@ -18,6 +18,7 @@ from ..query import CLOSEST, Query
 from ..rays import MISS, HitRecord, HitRecords, ImageRays, Rays, WorldRays
 from ..world import World
 from .build import (
+    break_even,
     flatten,
     instance_refs,
     presplit_kernel,
@@ -103,8 +104,8 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
     if world.is_swept:
         trace, source = _swept_kernel(world, query, threads), None
     else:
-        scene = tlas.presplit(world, count, threads).scene
-        flat = tlas.flat_scene(world, count, threads)
+        scene = break_even.presplit(world, count, threads).scene
+        flat = break_even.flat_scene(world, count, threads)
         if flat and (query.mask is None or wanted.mask[flat.members].all()):
             mask = wanted.mask if query.mask is None else np.append(wanted.mask, True)
             scene, wanted = flat.scene, wanted._replace(mask=mask)
@@ -123,7 +124,7 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     may_presplit = world.accel.bvh and presplit_kernel.slice_leaves.ready
     ray_count = len(rays) // PIXELS_PER_RAY if may_presplit else 0
     scene, image = (
-        _with_micromaps(tlas.presplit(world, ray_count, threads).scene, world),
+        _with_micromaps(break_even.presplit(world, ray_count, threads).scene, world),
         image_of(rays),
     )
     if not isinstance(rays.camera, LensCamera):

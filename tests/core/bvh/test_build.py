@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from raypick.core.bvh import backend
-from raypick.core.bvh.build import tlas
+from raypick.core.bvh.build import break_even, tlas
 from raypick.core.bvh.build.driver import parts_of
 from raypick.core.geometry import Geometry
 from search_scenes import (
@@ -83,7 +83,7 @@ def test_repeated_triangles_may_part(rng):
 
 def test_a_sliced_tree_can_be_refitted(rng):
     before = beams(rng, 150)
-    tlas.presplit(check(rng, before), 100_000, 1)
+    break_even.presplit(check(rng, before), 100_000, 1)
     assert before.accel.blas.unsplit_refs is not None
     after = bent(before)
     check(rng, after)
@@ -93,7 +93,7 @@ def test_a_sliced_tree_can_be_refitted(rng):
 @pytest.mark.parametrize("make", [lambda rng: bumpy_ball(rng, 80), lambda rng: beams(rng, 2500)])
 def test_a_tree_takes_at_most_56_bytes_a_triangle(rng, make):
     mesh = make(rng)
-    tlas.presplit(world_of([mesh]), 1_000_000, 2)
+    break_even.presplit(world_of([mesh]), 1_000_000, 2)
     kept = (each.nbytes for each in mesh.accel.blas if isinstance(each, np.ndarray))
     assert sum(kept) <= 56 * len(mesh.triangles)
 
@@ -131,7 +131,7 @@ def test_arrays_in_another_order_are_refused(rng):
 def test_moved_instances_refit_the_tlas_until_it_has_grown_too_costly(rng, presplit):
     matrices = np.array([placement(rng, 3) @ np.diag([0.05, 0.05, 1, 1]) for _ in range(200)])
     worlds = [world_of([bumpy_ball(rng, 2), geometry_of([])], matrices, [0] * 199 + [1])]
-    first = tlas.presplit(worlds[0], 100_000 * presplit, 1).bvhs[-1]
+    first = break_even.presplit(worlds[0], 100_000 * presplit, 1).bvhs[-1]
     for rows in ([3, 199], [3, 70]):
         matrices[rows, :3, 3] += 0.5
         worlds.append(worlds[-1].moved(np.array(rows), matrices[rows]))

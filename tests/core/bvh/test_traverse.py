@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from raypick.core.bvh import backend
-from raypick.core.bvh.build import tlas
+from raypick.core.bvh.build import break_even, tlas
 from raypick.core.bvh.build.driver import parts_of
 from raypick.core.bvh.node import MAX_DEPTH
 from raypick.core.cameras.linear import LinearCamera
@@ -297,7 +297,7 @@ def test_flattening_gives_the_same_answers(seed, size, centre, distance):
         matrix[:3] = np.c_[rotation(rng) * rng.uniform(0.5, 2, 3), rng.normal(0, 0.1, 3)] * size
     matrices[-1, :3, 0] += 20 * matrices[-1, :3, 1]
     world = world_of(meshes, matrices, [0, 1, 2, 3] * 2 + [-1, 2], rng.random(10) < 0.3)
-    assert sorted(tlas.flat_scene(world, 10**6, 2).members) == list(range(8))
+    assert sorted(break_even.flat_scene(world, 10**6, 2).members) == list(range(8))
     batches = random_batches(rng, size, centre, distance)
     scattered = [each for each in batches if not isinstance(each, ImageRays)]
     corners = meshes[2].positions @ matrices[2, :3, :3].T + matrices[2, :3, 3]
@@ -338,7 +338,7 @@ def test_sliced_trees_give_the_same_answers(size, centre):
     matrices[:, :3, 3] += centre
     world = world_of([beams(rng, 80), bumpy_ball(rng, 2)], matrices, [0] + [1] * 80)
     plain = tlas.ensure_tlas(world, 1).scene.bvhs.copy()
-    tlas.presplit(world, 100_000, 1)
+    break_even.presplit(world, 100_000, 1)
     sliced = world.accel.bvh.scene.bvhs
     assert (sliced["node_count"] > plain["node_count"]).tolist() == [True, False, True]
     assert hits_in(world, random_batches(rng, size, centre)) > 500

@@ -29,7 +29,7 @@ def ensure_bvh(world: World, threads: int) -> SweptBvh:
         bvhs.append(_tlas(world, bvhs, threads))
         rows = [(each.keys.ctypes.data, len(each.keys), each.is_hair) for each in world.geometries]
         shapes = np.array(rows, np.int64)
-        world.accel.bvh = SweptBvh(bvhs, scene_of(world, bvhs), [], shapes=shapes)
+        world.accel.bvh = SweptBvh(bvhs, scene_of(world, bvhs), shapes=shapes)
     return cast(SweptBvh, world.accel.bvh)
 
 

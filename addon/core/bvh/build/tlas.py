@@ -1,7 +1,6 @@
 """All the BVHs of a world, kept on the world and its geometries so that they are freed along."""
 
-from dataclasses import dataclass, replace
-from math import inf
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,29 +14,22 @@ from ..traverse.scene_data import Scene
 from . import instance_refs
 from .blas import MAX_SAH_GROWTH, ensure_blas
 from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of
-from .flatten import FlatScene, flatten, triangle_budget
-from .presplit import presplit_blas, presplit_tlas
+from .flatten import FlatScene
 from .prim_refs import ID_LANE
-
-# Trying to presplit takes about as long as one scattered ray for each primitive, and these.
-RAYS_PER_PRESPLIT = 20_000
-TRIANGLES_PER_RAY = 2  # flattening so many takes as long as it saves on one ray
-SMALLEST_PRESPLIT = 64
-FEWEST_RAYS = 16  # a smaller batch never starts a presplit
-TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer loose leaves is not worth trying
 
 
 @dataclass
 class SceneBvh:
     bvhs: list[Bvh]  # one for each geometry, then the TLAS
     scene: Scene  # points into the BVHs
-    unsplit: list[tuple[int, int]]  # (the rays that pay for it, BVH), the cheapest last
+    # The rest is for `break_even.py`.
+    unsplit: list[tuple[int, int]] | None = None  # (the rays that pay for it, BVH), cheapest last
     rays_traced: int = 0  # scattered rays that have not paid for a presplit yet
     flat: FlatScene | None = None
     rays_until_flattening: float | None = None
 
     def can_presplit(self) -> bool:
-        return bool(self.unsplit) and self.unsplit[-1][0] <= self.rays_traced
+        return self.unsplit[-1][0] <= self.rays_traced if self.unsplit else False
 
 
 def ensure_tlas(world: World, threads: int) -> SceneBvh:
@@ -45,49 +37,8 @@ def ensure_tlas(world: World, threads: int) -> SceneBvh:
         bvhs = ensure_blas(world.geometries, threads)
         records = records_of(bvhs)
         bvhs.append(_refit(world, records, threads) or _build(world, records, threads))
-        scene, records = scene_of(world, bvhs), records_of(bvhs)
-        sizes = records["prim_count"]
-        promising = records["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
-        promising[-1] = True
-        plain = np.flatnonzero(promising & (sizes >= SMALLEST_PRESPLIT)).tolist()
-        break_even = (sizes[plain] + RAYS_PER_PRESPLIT).tolist()
-        world.accel.bvh = SceneBvh(
-            bvhs, scene, sorted(zip(break_even, plain, strict=True), reverse=True)
-        )
+        world.accel.bvh = SceneBvh(bvhs, scene_of(world, bvhs))
     return world.accel.bvh
-
-
-def presplit(world: World, ray_count: int, threads: int) -> SceneBvh:
-    """Improve as many BVHs as the scattered rays so far, with these to come, have paid for."""
-    scene_bvh = ensure_tlas(world, threads)
-    scene_bvh.rays_traced += ray_count
-    if ray_count < FEWEST_RAYS or not scene_bvh.can_presplit():
-        return scene_bvh
-    bvhs = list(scene_bvh.bvhs)
-    while scene_bvh.can_presplit():
-        break_even_rays, index = scene_bvh.unsplit.pop()
-        scene_bvh.rays_traced -= break_even_rays
-        with np.errstate(all="ignore"):  # boxes may be flat, or too large for their areas
-            if index == len(world.geometries):
-                bvhs[index] = presplit_tlas(bvhs[index], world, scene_bvh.scene.bounds, threads)
-            else:
-                bvhs[index] = world.geometries[index].accel.blas = presplit_blas(
-                    bvhs[index], threads
-                )
-    world.accel.bvh = replace(scene_bvh, bvhs=bvhs, scene=scene_of(world, bvhs))
-    return world.accel.bvh
-
-
-def flat_scene(world: World, ray_count: int, threads: int) -> FlatScene | None:
-    """Tried once, when the scattered rays so far, with these to come, have paid for it."""
-    bvh = ensure_tlas(world, threads)
-    if bvh.rays_until_flattening is None:
-        triangles = triangle_budget(bvh.scene) / TRIANGLES_PER_RAY
-        bvh.rays_until_flattening = RAYS_PER_PRESPLIT + len(world) + triangles
-    bvh.rays_until_flattening -= ray_count
-    if bvh.rays_until_flattening <= 0 and ray_count >= FEWEST_RAYS:
-        bvh.flat, bvh.rays_until_flattening = flatten(world, bvh.bvhs, bvh.scene, threads), inf
-    return bvh.flat
 
 
 def scene_of(world: World, bvhs: list[Bvh]) -> Scene:

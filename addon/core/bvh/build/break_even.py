@@ -1,0 +1,62 @@
+"""When to make a world's BVHs better: once enough scattered rays have come to pay for it."""
+
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from ...world import World
+from .flatten import FlatScene, flatten, triangle_budget
+from .presplit import presplit_blas, presplit_tlas
+from .tlas import SceneBvh, ensure_tlas, scene_of
+
+# Trying to presplit takes about as long as one scattered ray for each primitive, and these.
+RAYS_PER_ATTEMPT = 20_000
+TRIANGLES_PER_RAY = 2  # flattening so many takes as long as it saves on one ray
+SMALLEST_PRESPLIT = 64
+FEWEST_RAYS = 16  # a smaller batch never starts either
+TRIANGLES_PER_LOOSE_LEAF = 4000  # a mesh with fewer loose leaves is not worth trying
+
+
+def _worth_presplitting(scene_bvh: SceneBvh) -> list[tuple[int, int]]:
+    records = scene_bvh.scene.bvhs
+    sizes = records["prim_count"]
+    promising = records["loose_leaves"] > sizes / TRIANGLES_PER_LOOSE_LEAF
+    promising[-1] = True
+    plain = np.flatnonzero(promising & (sizes >= SMALLEST_PRESPLIT)).tolist()
+    return sorted(zip((sizes[plain] + RAYS_PER_ATTEMPT).tolist(), plain, strict=True), reverse=True)
+
+
+def presplit(world: World, ray_count: int, threads: int) -> SceneBvh:
+    """Improve as many BVHs as the scattered rays so far, with these to come, have paid for."""
+    scene_bvh = ensure_tlas(world, threads)
+    if scene_bvh.unsplit is None:
+        scene_bvh.unsplit = _worth_presplitting(scene_bvh)
+    scene_bvh.rays_traced += ray_count
+    if ray_count < FEWEST_RAYS or not scene_bvh.can_presplit():
+        return scene_bvh
+    bvhs = list(scene_bvh.bvhs)
+    while scene_bvh.can_presplit():
+        break_even_rays, index = scene_bvh.unsplit.pop()
+        scene_bvh.rays_traced -= break_even_rays
+        with np.errstate(all="ignore"):  # boxes may be flat, or too large for their areas
+            if index == len(world.geometries):
+                bvhs[index] = presplit_tlas(bvhs[index], world, scene_bvh.scene.bounds, threads)
+            else:
+                bvhs[index] = world.geometries[index].accel.blas = presplit_blas(
+                    bvhs[index], threads
+                )
+    world.accel.bvh = replace(scene_bvh, bvhs=bvhs, scene=scene_of(world, bvhs))
+    return world.accel.bvh
+
+
+def flat_scene(world: World, ray_count: int, threads: int) -> FlatScene | None:
+    """Tried once, when the scattered rays so far, with these to come, have paid for it."""
+    bvh = ensure_tlas(world, threads)
+    if bvh.rays_until_flattening is None:
+        triangles = triangle_budget(bvh.scene) / TRIANGLES_PER_RAY
+        bvh.rays_until_flattening = RAYS_PER_ATTEMPT + len(world) + triangles
+    bvh.rays_until_flattening -= ray_count
+    if bvh.rays_until_flattening <= 0 and ray_count >= FEWEST_RAYS:
+        bvh.flat, bvh.rays_until_flattening = flatten(world, bvh.bvhs, bvh.scene, threads), inf
+    return bvh.flat
