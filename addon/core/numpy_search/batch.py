@@ -98,7 +98,7 @@ def expand(counts: Indices) -> tuple[Indices, Indices]:
 
 def runs(starts: Indices, counts: Indices, size: int) -> Iterator[tuple[Indices, Indices]]:
     """Runs of numbers, so many at a time: for each number its run, and the number."""
-    ends = counts.cumsum()
+    ends = counts.cumsum(dtype=np.int64)
     begins = ends - counts
     offsets, total = starts - begins, int(ends[-1]) if len(ends) else 0
     for low, high in pairwise([*range(0, total, size), total]):

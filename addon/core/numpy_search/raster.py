@@ -96,7 +96,7 @@ def _on_screen(boxes: Floats, grid: RayGrid, scale: DepthScale) -> tuple[Rectang
 def _spans(triangles: Triangles, rays: OpenRays) -> Iterator[_Spans]:
     """Scan conversion."""
     grid, (left, top, right, bottom) = rays.grid, triangles.rectangles
-    a, b, c = triangles.edges.transpose(1, 0, 2)
+    a, b, c = triangles.edges.transpose(1, 0, 2)  # of `a * x + b * y + c`, as for planes too
     # An edge crosses row y at `slope * y + offset`. Infinity drops it from the side it is not on.
     slack = grid.slack * (abs(a) + abs(b))
     offsets, side = (c + slack) / -a, a * np.inf

@@ -14,8 +14,17 @@ from .batch import Indices
 
 CELLS_PER_RAY = 1
 FEWEST_CELLS = 1 << 15
+SMALLEST_CELL = 2.0**-8  # pixels
 
 Rectangles = NDArray[np.int32]  # (4, N): the first column and row, and those after the last
+
+
+def _cell_size(extents: Floats, ray_count: int) -> float:
+    """Whole pixels, so that their centres are cells' too, unless many rays would share each."""
+    spacing = math.sqrt((extents + SMALLEST_CELL).prod() / max(ray_count, 1))
+    if spacing < 0.5:
+        return float(2.0 ** math.ceil(math.log2(max(spacing, SMALLEST_CELL))))
+    return math.ceil(math.sqrt((extents + 1).prod() / (CELLS_PER_RAY * ray_count + FEWEST_CELLS)))
 
 
 class RayGrid:
@@ -25,15 +34,15 @@ class RayGrid:
         self.order: Indices | None = None  # of the rays by cell, unless that is their own
         self.slack = 0.0  # how far from its cell's centre a ray may be
         if isinstance(rays, ImageRays):
-            (left, top), cell = rays.corner, 1
+            (left, top), cell = rays.corner, 1.0
             self.size = width, height = rays.size
             last = left + width - 1, top + height - 1
             self.is_in_view = is_in_view(camera.params, *np.transpose([rays.corner, last])).all()
         else:
             rows = np.flatnonzero(is_in_view(camera.params, *rays.pixels.T))
             pixels = np.array(rays.pixels[rows].T if len(rows) else [[0], [0]], order="C")
-            (left, top), sides = pixels.min(axis=1).round(), np.ptp(pixels, axis=1) + 1
-            cell = math.ceil(math.sqrt(sides.prod() / (CELLS_PER_RAY * len(rows) + FEWEST_CELLS)))
+            cell = _cell_size(np.ptp(pixels, axis=1), len(rows))
+            left, top = (pixels.min(axis=1) / min(cell, 1)).round() * min(cell, 1)
             self._positions = np.divide(rays.pixels.T - [[left], [top]], cell, order="C")
             places = self._positions.take(rows, axis=1)
             x, y = cells = places.round().astype(np.intp).clip(0)

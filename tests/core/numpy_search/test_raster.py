@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from raypick.core.numpy_search import raster, triangle_setup
+from raypick.core.numpy_search.ray_grid import RayGrid
 from raypick.core.numpy_search.soup import Soup
 from raypick.core.query import Query
 from raypick.core.rays import ImageRays, PixelRays, WorldRays
@@ -118,3 +119,14 @@ def test_nothing_to_hit_and_nothing_to_hit_it():
     batches = [PixelRays(camera, np.full((count, 2), -9.0)) for count in (0, 3)]
     assert check(world_of([grid(1)]), [*batches, ImageRays(camera, (0, 0), (0, 0))]) == 0
     assert check(world_of([], np.zeros((0, 4, 4))), [ImageRays(camera, (0, 0), (9, 9))]) == 0
+
+
+@pytest.mark.parametrize(("spread", "most"), [(0, 3000), (0.01, 1000), (1, 20), ((20, 0), 20)])
+def test_many_rays_within_a_pixel_get_finer_cells(spread, most):
+    rng = np.random.default_rng(0)
+    camera = camera_at(
+        (0, 0, 40), np.eye(3), (45, 35), perspective=True, half_width=1, near=1, far=99
+    )
+    rays = PixelRays(camera, (22.2, 17.1) + rng.uniform(-0.5, 0.5, (3000, 2)) * spread)
+    assert check(world_of([bumpy_ball(rng, 8), grid(10)]), [rays]) > 200
+    assert np.diff(RayGrid(rays, camera).starts).max() <= most
