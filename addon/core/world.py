@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -90,6 +90,7 @@ class World:
             return None
         world = copy(self)
         older = self.accel.bvh or self.accel.bvh_to_refit
+        older = older and replace(older, flat=None)  # which no longer holds
         world.accel = WorldAccel(soup=self.accel.soup, bvh_to_refit=older)
         if len(rows) == len(self):
             world.matrices = matrices

@@ -105,8 +105,7 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
         trace, source = _swept_kernel(world, query, threads), None
     else:
         scene = break_even.presplit(world, count, threads).scene
-        flat = break_even.flat_scene(world, count, threads)
-        if flat and (query.mask is None or wanted.mask[flat.members].all()):
+        if flat := break_even.flat_scene(world, count, threads, query.mask):
             mask = wanted.mask if query.mask is None else np.append(wanted.mask, True)
             scene, wanted = flat.scene, wanted._replace(mask=mask)
         trace, source = (

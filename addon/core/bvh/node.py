@@ -31,7 +31,7 @@ TRIANGLE_WORDS = 10
 FULL_ROWS = (0, WIDTH, 2 * WIDTH)
 
 BLAS_NODE, TLAS_NODE, LEAF, INSTANCE = range(4)
-NO_CHILD = 0  # nothing refers to a root
+ROOT = NO_CHILD = 0  # no node refers to a root, so in a node its reference means none
 MAX_PRIMS = 1 << 27
 MAX_DEPTH = 40
 STACK_SIZE = 2 * MAX_DEPTH * (WIDTH - 1) + 4 * WIDTH

@@ -25,7 +25,7 @@ def compiling(names: Sequence[tuple[str, str]], cache_folder: Path) -> Iterator[
     with ExitStack() as stack:
         with suppress(OSError):
             process = subprocess.Popen(
-                [sys.executable, "-P", __file__, job],
+                [sys.executable or "", "-P", __file__, job],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

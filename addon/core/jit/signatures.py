@@ -17,7 +17,9 @@ _PLAIN = {bool: types.boolean, int: types.int64, float: types.float64, Any: type
 
 
 def numba_type(hint: Any) -> Any:
-    """`Annotated` adds an array's dimensions or record type, a matrix's shape, or the very type."""
+    """What `Annotated` adds is an array's record type, a matrix's shape, an array's number of
+    dimensions, or else the Numba type itself.
+    """
     if get_origin(hint) is Annotated:
         hint, note = get_args(hint)
         if isinstance(note, np.dtype):

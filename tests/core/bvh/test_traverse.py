@@ -323,6 +323,17 @@ def test_only_many_rays_through_overlapping_instances_flatten_them():
         assert (world.accel.bvh.flat is not None) == expected
 
 
+def test_flattening_leaves_out_what_a_mask_hides_and_ends_with_a_move():
+    rng = np.random.default_rng(0)
+    world, mask = world_of([soup(rng, 20) for _ in range(6)]), np.arange(6) != 2
+    assert sorted(break_even.flat_scene(world, 10**6, 2, mask).members) == [0, 1, 3, 4, 5]
+    assert break_even.flat_scene(world, 10**6, 2, ~mask) is None
+    assert hits_in(world, random_batches(rng, 0.3)) > 500
+    moved = world.moved(np.array([0]), placement(rng)[None])
+    assert moved.accel.bvh_to_refit.flat is None
+    assert hits_in(moved, random_batches(rng, 0.3)) > 500
+
+
 def test_many_small_meshes():
     rng = np.random.default_rng(5)
     meshes = [soup(rng, count) for count in rng.integers(0, 30, 300)]

@@ -136,7 +136,7 @@ assert first.run(table) == table.ctypes.data
     assert [each.name for each in tmp_path.glob("*/*")] == ["address_of"]
 
 
-@pytest.mark.parametrize("python", ["missing", sys.executable])
+@pytest.mark.parametrize("python", [None, "missing", sys.executable])
 def test_what_a_second_process_cannot_do_is_done_without_it(tmp_path, monkeypatch, python):
     monkeypatch.setattr(sys, "executable", python)
     kernels = [

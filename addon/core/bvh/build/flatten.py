@@ -11,7 +11,7 @@ import numpy as np
 from numba import int32
 from numpy.typing import NDArray
 
-from ...elementwise import transform_point
+from ...elementwise import Mask, transform_point
 from ...error_bounds import MOST_FLATTENED_SKEW, ROUNDING
 from ...jit.kernel_cache import Kernel, inline
 from ...jit.parallel import run_shared
@@ -65,9 +65,11 @@ def triangle_budget(scene: Scene) -> int:
 
 
 @np.errstate(all="ignore")
-def flatten(world: World, bvhs: list[Bvh], scene: Scene, threads: int) -> FlatScene | None:
+def flatten(
+    world: World, bvhs: list[Bvh], scene: Scene, wanted: Mask, threads: int
+) -> FlatScene | None:
     """None where too little would be gained."""
-    members, error = _members_of(world, scene)
+    members, error = _members_of(world, scene, wanted)
     if not len(members):
         return None
     records = scene.bvhs[world.geometry_index[members]]
@@ -101,7 +103,7 @@ def flatten(world: World, bvhs: list[Bvh], scene: Scene, threads: int) -> FlatSc
     return FlatScene(scene, members, (bvhs, originals))
 
 
-def _members_of(world: World, scene: Scene) -> tuple[NDArray[np.intp], float]:
+def _members_of(world: World, scene: Scene, wanted: Mask) -> tuple[NDArray[np.intp], float]:
     """The instances with the most area for their triangles, and the error of their world space."""
     counts = np.append(scene.bvhs["prim_count"][:-1], 0)[world.geometry_index]
     columns, rows = abs(world.local_to_world).sum(axis=1), abs(world.world_to_local[..., :3])
@@ -110,7 +112,7 @@ def _members_of(world: World, scene: Scene) -> tuple[NDArray[np.intp], float]:
     reach = columns[:, :3].sum(axis=1) * largest + columns[:, 3]
     areas = half_areas(world.boxes[:, 1] - world.boxes[:, 0])
     sharp = (areas > counts * (FINEST_TRIANGLE * reach) ** 2) & (reach < 1e18)
-    fit = np.flatnonzero((counts > 0) & (skew <= MOST_FLATTENED_SKEW) & sharp)
+    fit = np.flatnonzero(wanted & (counts > 0) & (skew <= MOST_FLATTENED_SKEW) & sharp)
     fit = fit[np.argsort(counts[fit] / areas[fit])]
     members = fit[counts[fit].cumsum() <= triangle_budget(scene)]
     if not len(members) or _overlap(world.boxes[members], counts[members]) < LEAST_OVERLAP:

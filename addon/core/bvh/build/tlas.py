@@ -24,12 +24,12 @@ class SceneBvh:
     scene: Scene  # points into the BVHs
     # The rest is for `break_even.py`.
     unsplit: list[tuple[int, int]] | None = None  # (the rays that pay for it, BVH), cheapest last
-    rays_traced: int = 0  # scattered rays that have not paid for a presplit yet
+    ray_credit: int = 0  # scattered rays that have not paid for a presplit yet
     flat: FlatScene | None = None
     rays_until_flattening: float | None = None
 
     def can_presplit(self) -> bool:
-        return self.unsplit[-1][0] <= self.rays_traced if self.unsplit else False
+        return self.unsplit[-1][0] <= self.ray_credit if self.unsplit else False
 
 
 def ensure_tlas(world: World, threads: int) -> SceneBvh:

@@ -24,9 +24,9 @@ from ...query import (
 from ...rays import HitRecord
 from ...triangle import Intersection
 from ..node import (
-    BLAS_NODE,
     LEAF,
     NO_CHILD,
+    ROOT,
     STACK_SIZE,
     child_ref_at,
     corners_of,
@@ -84,7 +84,7 @@ def _enter(
     """Start at the root of a BVH. Also gives the stack's height, which is 0 if the ray misses."""
     ray = remaining(ray, after, best)
     box_ray, scale, _ = make_box_ray(ray, corners_of(scene.bounds)[index], 0.0)
-    stack[0] = (BLAS_NODE, float32(0.0))
+    stack[0] = (ROOT, float32(0.0))
     return Traversal(nodes_of(scene.bvhs[index]), box_ray, scale, stack), int64(
         scale.start <= ray.far
     )

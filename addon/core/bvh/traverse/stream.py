@@ -57,9 +57,10 @@ from .stream_state import (
     take_group,
 )
 
+MATRIX_BYTES = 12 * 8
 # The bytes from one target of each kind of child reference to the next. A leaf's target includes
 # its size, so this leads to about where its corners start.
-TARGET_BYTES = np.array([NODE_BYTES, NODE_BYTES, 4 * TRIANGLE_WORDS // WIDTH, 3 * 4 * 8])
+TARGET_BYTES = np.array([NODE_BYTES, NODE_BYTES, 4 * TRIANGLE_WORDS // WIDTH, MATRIX_BYTES])
 FEWEST_GROUPS = 2
 
 
@@ -184,7 +185,7 @@ def _whole_groups(waiting: int, can_wait: bool) -> int:
     if can_wait and count < FEWEST_GROUPS * WIDTH:
         return 0
     spare = count % WIDTH if can_wait else 0
-    for index in range(WIDTH - 1):
+    for index in range(WIDTH - 1):  # drop the lowest `spare` slots, without a branch
         waiting &= waiting - (index < spare)
     return waiting
 

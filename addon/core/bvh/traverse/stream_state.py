@@ -44,7 +44,7 @@ class LeafRay(NamedTuple):
     origin: Vec3
     shear: tuple[Number, Number]
     axis: Number
-    pad: Number  # over EDGE_SLACK
+    pad: Number  # times 2 / EDGE_SLACK, as its share of the edge test's `reach`
 
 
 class RayStream(NamedTuple):
