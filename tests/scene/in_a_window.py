@@ -127,6 +127,19 @@ def pick_after_a_render(folder):
         return hit.object_name, changes(before), list(fired), render_result() == image
 
 
+def weight_while_drawing():
+    """Of a mesh that is large enough to be read through short-lived data at other times."""
+    weights, grid = set(), scenes.grid(cuts=40, location=(0, 0, 3))
+    grid.vertex_groups.new(name="Half").add(range(len(grid.data.vertices)), 0.5, "ADD")
+    bpy.types.VIEW3D_HT_header.append(
+        lambda *_: weights.add(round(scenes.down(Picker()).attribute("Half"), 5))
+    )
+    for area in bpy.context.window_manager.windows[0].screen.areas:
+        area.tag_redraw()
+    yield 0.2
+    return list(weights)
+
+
 def pick_inside(caller, mode):
     """Every outcome of picks made while Blender draws, renders or plays: a face, or the error."""
     outcomes, cube = set(), bpy.data.objects["Cube"]

@@ -6,6 +6,7 @@ import pytest
 import scenes
 from raypick import Picker
 from raypick.scene import vertex_groups
+from raypick.scene.depsgraph import preconditions
 from raypick.scene.snapshot import instance_arrays
 from scenes import down, modify
 from snapshot import changes, record_handlers, snapshot
@@ -35,9 +36,12 @@ def test_many_weights_are_read_without_harm(mode, render, monkeypatch):
     assert not fired
 
 
+@pytest.mark.parametrize("drawing", [False, True])
 @pytest.mark.parametrize("most_looped", [0, 100])
 @pytest.mark.parametrize("fewest_as_arrays", [0, 100])
-def test_an_instanced_mesh_has_its_own_groups(most_looped, fewest_as_arrays, monkeypatch):
+def test_an_instanced_mesh_has_its_own_groups(most_looped, fewest_as_arrays, drawing, monkeypatch):
+    for module in (preconditions, vertex_groups) if drawing else ():
+        monkeypatch.setattr(module, "is_data_writable", lambda: False)
     monkeypatch.setattr(vertex_groups, "MOST_VERTICES_LOOPED", most_looped)
     monkeypatch.setattr(instance_arrays, "FEWEST_OF_OWN_MESHES", fewest_as_arrays)
     source = weighted(scenes.plane(into=scenes.collection(linked=False)))

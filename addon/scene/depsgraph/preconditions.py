@@ -25,15 +25,21 @@ def require_no_driver() -> None:
         frame = frame.f_back
 
 
-def require_writable_data() -> None:
+def is_data_writable() -> bool:
     scene = bpy.context.scene
     try:
         scene.tag = scene.tag
     except AttributeError:
+        return False
+    return True
+
+
+def require_writable_data() -> None:
+    if not is_data_writable():
         raise RuntimeError(
             "this pick needs short-lived objects, which Blender forbids while it draws the "
             "interface; pick from a timer or an operator"
-        ) from None
+        )
 
 
 def require_support(works: bool) -> None:

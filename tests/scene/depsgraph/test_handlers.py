@@ -127,5 +127,10 @@ def test_pick_while_a_window_is_at_work(blender, caller, mode):
     assert left == [0, 0, 0]
 
 
+def test_weights_are_read_while_a_window_draws(blender):
+    script = Path(__file__).parents[1] / "in_a_window.py"
+    assert blender.call(script, "weight_while_drawing", window=(640, 480)) == [0.5]
+
+
 if __name__ == "__main__":
     run(*sys.argv[1:])
