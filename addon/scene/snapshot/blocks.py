@@ -45,6 +45,7 @@ class Layout(NamedTuple):
     source_index: Indices
     ids: Indices
     chains: tuple[Chain, ...]
+    nesting: frozenset[tuple[int, int, type]]  # of each block: transforms, ids and type of source
 
     @classmethod
     def of(cls, blocks: Sequence[Block]) -> "Layout":
@@ -59,4 +60,9 @@ class Layout(NamedTuple):
             index[rows] = np.take(renumbered, block.source_index)
             for level, column in enumerate(block.ids or [FIRST - 1] * ID_LEVELS):
                 ids[rows, level] = column
-        return cls(list(numbers), index, ids, chains)
+        nesting = frozenset(
+            (len(each.transforms), len(each.ids), type(each.sources[0]))
+            for each in blocks
+            if each.sources
+        )
+        return cls(list(numbers), index, ids, chains, nesting)

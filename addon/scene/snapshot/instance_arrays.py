@@ -15,9 +15,11 @@ import numpy as np
 from bpy.types import Collection, Depsgraph, Mesh, Object
 
 from ..depsgraph.proxies import NO_PROXIES, Proxies
+from ..depsgraph.view_layer import instances_children
 from ..steps import Steps
 from .blocks import FIRST, Block, Layout
-from .instancers import geometry_of, nodes_output, shows_only_itself
+from .instance_check import confirmed
+from .instancers import collection_of, geometry_of, nodes_output, shows_only_itself
 from .instances import ID_LEVELS, Instances, Occurrence, Visit, list_instances
 from .mesh import Indices, read
 from .transforms import IDENTITY, Transforms, matrix_of, placed, product
@@ -35,43 +37,58 @@ def find_instances(
     depsgraph: Depsgraph, proxies: Proxies, instancers: Mapping[Object, Object], visit: Visit
 ) -> Steps[dict[Object, Instances]]:
     """As `list_instances`, but for the order of rows. `instancers` leads to evaluated objects."""
-    found, arrays = {}, _InstanceArrays(depsgraph)
+    found, layouts, arrays = {}, {}, _InstanceArrays(depsgraph)
     for owner, evaluated in instancers.items() if proxies is NO_PROXIES else ():
         yield
         with suppress(UnusualInstancerError):
-            found[owner] = arrays.instances(owner, evaluated, visit)
+            layouts[evaluated] = arrays.layout(owner, evaluated)
+    yield
+    for evaluated in confirmed(depsgraph, layouts):
+        yield
+        owner, layout = evaluated.original, layouts[evaluated]
+        _visit_sources(owner, evaluated, layout, visit)
+        matrices = placed(matrix_of(evaluated), layout.chains)
+        found[owner] = Instances(layout.source_index, matrices, layout.ids, layout.chains)
     if rest := instancers.keys() - found.keys():
         yield
         found |= list_instances(depsgraph, proxies, rest, visit)
     return found
 
 
+def revisit_stand_ins(depsgraph: Depsgraph, owners: Iterable[Object], visit: Visit) -> None:
+    """For owners whose occurrences had negative ordinals, which Blender's listing never gives."""
+    arrays = _InstanceArrays(depsgraph, needs_ids=False)
+    for owner in owners:
+        evaluated = owner.evaluated_get(depsgraph)
+        with suppress(UnusualInstancerError):
+            _visit_sources(owner, evaluated, arrays.layout(owner, evaluated), visit)
+
+
+def _visit_sources(owner: Object, evaluated: Object, layout: Layout, visit: Visit) -> None:
+    for ordinal, source in enumerate(layout.sources):
+        if source == evaluated:
+            at = Occurrence.of(evaluated, owner)
+        elif isinstance(source, Object):
+            at = Occurrence(source, source, evaluated, source.original, owner, ordinal)
+        else:
+            instancer = owner if evaluated.type == "MESH" else None
+            at = Occurrence.of(evaluated, owner)
+            at = at._replace(instancer=instancer, ordinal=~ordinal, mesh=source)
+        visit(owner, at)
+
+
 class _InstanceArrays:
     """For one state of the user's depsgraph. Objects and collections are evaluated ones."""
 
-    def __init__(self, depsgraph: Depsgraph) -> None:
-        self._depsgraph = depsgraph
+    def __init__(self, depsgraph: Depsgraph, needs_ids: bool = True) -> None:
+        self._depsgraph, self._needs_ids = depsgraph, needs_ids
         self._layouts: dict[Collection, Layout | None] = {}  # None if it is unusual
         self._geometries: list[Any] = []  # they own their meshes, whose addresses must stay apart
 
-    def instances(self, owner: Object, evaluated: Object, visit: Visit) -> Instances:
+    def layout(self, owner: Object, evaluated: Object) -> Layout:
         _require(evaluated.show_instancer_for_viewport or owner.visible_get())
-        if collection := _collection_of(evaluated):
-            layout = self._of_collection(collection)
-        else:
-            layout = self._of_geometry(evaluated)
-        for ordinal, source in enumerate(layout.sources):
-            if source == evaluated:
-                at = Occurrence.of(evaluated, owner)
-            elif isinstance(source, Object):
-                at = Occurrence(source, source, evaluated, source.original, owner, ordinal)
-            else:
-                instancer = owner if evaluated.type == "MESH" else None
-                at = Occurrence.of(evaluated, owner)
-                at = at._replace(instancer=instancer, ordinal=ordinal, mesh=source)
-            visit(owner, at)
-        matrices = placed(matrix_of(evaluated), layout.chains)
-        return Instances(layout.source_index, matrices, layout.ids, layout.chains)
+        collection = collection_of(evaluated)
+        return self._of_collection(collection) if collection else self._of_geometry(evaluated)
 
     def _of_collection(self, collection: Collection) -> Layout:
         if collection not in self._layouts:
@@ -105,10 +122,10 @@ class _InstanceArrays:
         _require(not any(others) and (depth := depth + len(ids) + 1) < ID_LEVELS - 1)
         if not (points := geometry.instances_pointcloud()):
             return []
-        if (own_ids := unique_ids(points, self._depsgraph)) is None:
-            raise UnusualInstancerError
         attributes, blocks = points.attributes, []
         index = read(attributes[".reference_index"].data, "value", np.int32)
+        if (own_ids := unique_ids(points, self._depsgraph) if self._needs_ids else index) is None:
+            raise UnusualInstancerError
         transposed = read(attributes["instance_transform"].data, "value", np.float32, 4, 4)
         groups = np.split(np.argsort(index, kind="stable"), np.bincount(index).cumsum()[:-1])
         for reference, rows in zip(geometry.instance_references(), groups, strict=False):
@@ -139,7 +156,7 @@ class _InstanceArrays:
             shown = dict(zip(count(0, 2), shown.values()))
         by_instanced: dict[Collection | None, dict[int, Object]] = defaultdict(dict)
         for id_, member in shown.items():
-            by_instanced[_collection_of(member)][id_] = member
+            by_instanced[collection_of(member)][id_] = member
         plain = by_instanced.pop(None, {})
         index, ids = np.arange(len(plain), dtype=np.int32), np.array(list(plain), np.int32)
         sources = list(map(_plain, plain.values()))
@@ -164,16 +181,8 @@ def _require(is_usual: bool) -> None:
 def _plain(source: Object) -> Object:
     _require(source.is_evaluated and source.show_instancer_for_viewport)
     _require(shows_only_itself(source))
+    _require(not (source.parent and instances_children(source.parent)))  # Blender hides it
     return source
-
-
-def _collection_of(evaluated: Object) -> Collection | None:
-    is_empty = evaluated.type == "EMPTY" and not evaluated.modifiers
-    return (
-        evaluated.instance_collection
-        if is_empty and evaluated.instance_type == "COLLECTION"
-        else None
-    )
 
 
 def _transforms_of(objects: Iterable[Object]) -> Transforms:

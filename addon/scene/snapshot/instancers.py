@@ -93,6 +93,11 @@ def shows_only_itself(evaluated: Object) -> bool:
     )
 
 
+def collection_of(ob: Object) -> Collection | None:
+    is_empty = ob.type == "EMPTY" and not ob.modifiers
+    return ob.instance_collection if is_empty and ob.instance_type == "COLLECTION" else None
+
+
 def local_transforms(evaluated: Object) -> NDArray[np.float32] | None:
     """Of the instances that the object's nodes output, transposed."""
     geometry = nodes_output(evaluated)

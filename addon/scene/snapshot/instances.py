@@ -24,7 +24,7 @@ class Occurrence(NamedTuple):
     parent: Object | None  # the evaluated instancer
     original: Object  # of `source`
     instancer: Object | None  # None for an object's own surface
-    ordinal: int  # among the occurrences of one view layer object
+    ordinal: int  # among the occurrences of one view layer object; negative if it has a `mesh`
     is_hair: bool = False  # it stands for the particle hair that grows on `shown`
     mesh: Mesh | None = None  # what is shown in place of `shown.data`
 

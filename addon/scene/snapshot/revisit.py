@@ -10,10 +10,9 @@ from bpy.types import Depsgraph, Mesh, Object
 from ..depsgraph.handlers import unnoticed
 from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import NO_PROXIES, Proxies
-from ..steps import finish
 from .base_indices import map_by_copies, map_in_place
-from .instance_arrays import find_instances
-from .instances import Occurrence
+from .instance_arrays import revisit_stand_ins
+from .instances import Occurrence, list_instances
 from .prototypes import Prototype
 
 Result = TypeVar("Result")
@@ -64,8 +63,9 @@ def read_meshes(
             ):
                 read_one(prototype, at)
 
-        instancers = {owner: proxies.evaluated(owner, depsgraph) for owner, _ in listed}
-        finish(find_instances(depsgraph, proxies, instancers, visit))
+        revisit_stand_ins(depsgraph, {owner for owner, ordinal in listed if ordinal < 0}, visit)
+        if owners := {owner for owner, ordinal in listed if ordinal >= 0}:
+            list_instances(depsgraph, proxies, owners, visit)
 
     _revisit(prototypes, depsgraph, read_group)
     for each in prototypes:

@@ -7,11 +7,16 @@ import pytest
 import scenes
 from raypick import Picker
 from raypick.scene.cache.scene_cache import SCENE_CACHE
-from raypick.scene.snapshot import instance_arrays, objects
+from raypick.scene.snapshot import instance_arrays, instance_check, objects
 from scenes import configure, down, modify
 from snapshot import changes, record_handlers, snapshot
 
 TURNED = {"location": (0.3, 1.1, 2), "rotation_euler": (0.1, 0.2, 0.3), "scale": (1.1, -0.9, 1.3)}
+
+
+@pytest.fixture(autouse=True)
+def nothing_checked_yet(monkeypatch):
+    monkeypatch.setattr(instance_check, "_agrees", {})
 
 
 def kit():
@@ -105,7 +110,54 @@ def hidden_inner_collection():
     return scenes.instance(props)
 
 
+def in_the_scene(**switches):
+    props = kit()
+    bpy.context.scene.collection.children.link(props)
+    configure(scenes.layer_collection(props.children[0]), **switches)
+    bpy.data.objects["Cube"].hide_set(True)
+    return scenes.instance(props, **TURNED)
+
+
+def from_a_library(overrides):
+    props = nested_kits()
+    name, path = props.name, f"{bpy.app.tempdir}/kit.blend"
+    bpy.data.libraries.write(path, {props})
+    scenes.empty_scene()
+    with bpy.data.libraries.load(path, link=True) as (_, wanted):
+        wanted.collections = [name]
+    empty = scenes.instance(props := wanted.collections[0], **TURNED)
+    if overrides:
+        where = bpy.context.scene, bpy.context.view_layer
+        empty.instance_collection = props.override_hierarchy_create(*where, do_fully_editable=True)
+        empty.instance_collection.objects[0].location.z += 1
+    return empty
+
+
+def with_members(change):
+    def build():
+        change(props := kit(), bpy.data.objects["Cube"])
+        return scenes.instance(props, **TURNED)
+
+    return build
+
+
+def drive(target, path, expression, *index):
+    target.driver_add(path, *index).driver.expression = expression
+
+
 AS_ARRAYS = {
+    "excluded child": lambda: in_the_scene(exclude=True),
+    "child hidden in the layer": lambda: in_the_scene(hide_viewport=True),
+    "linked": lambda: from_a_library(False),
+    "overridden": lambda: from_a_library(True),
+    "hidden in renders": lambda: scenes.instance(kit(), hide_render=True),
+    "hidden empty": lambda: scenes.instance(kit(), show_instancer_for_viewport=False),
+    "member twice": with_members(lambda props, cube: props.children[0].objects.link(cube)),
+    "member hidden in renders": with_members(lambda _, cube: configure(cube, hide_render=True)),
+    "parent outside": with_members(lambda _, cube: configure(cube, parent=source())),
+    "driven member": with_members(lambda _, cube: drive(cube, "location", "frame + 2", 0)),
+    "member hidden by a driver": with_members(lambda _, cube: drive(cube, "hide_viewport", "1")),
+    "many": scatter(an_object, lambda nodes: nodes("MeshLine", 500)),
     "collection": lambda: scenes.instance(kit(), **TURNED),
     "nested collections": lambda: scenes.instance(nested_kits(), **TURNED),
     "outlined inner instancer": outlined_inner_instancer,
@@ -131,6 +183,12 @@ AS_ARRAYS = {
     "surface": scenes.nurbs_surface,
 }
 LISTED = {
+    "child of a face instancer": with_members(
+        lambda _, cube: configure(cube, parent=source(instance_type="FACES"))
+    ),
+    "child of a vertex instancer beside it": with_members(
+        lambda props, cube: configure(cube, parent=scenes.plane(into=props, instance_type="VERTS"))
+    ),
     "points": scatter(lambda nodes: nodes("Points", 2)),
     "material of the object": overridden,
     "hidden inner collection": hidden_inner_collection,
@@ -163,7 +221,8 @@ def test_rows_are_those_of_blender_s_listing(kind, monkeypatch):
         first = rows()
         instancer.location.x += 0.7
         moved = rows()
-    monkeypatch.setattr(instance_arrays._InstanceArrays, "instances", refuse)
+    assert all(instance_check._agrees.values())
+    monkeypatch.setattr(instance_arrays._InstanceArrays, "layout", refuse)
     SCENE_CACHE.close()
     assert moved == rows()
     instancer.location = start
@@ -191,6 +250,61 @@ def test_a_collection_instance_follows_more_than_its_matrix(edit):
     after = rows()
     SCENE_CACHE.close()
     assert before != after == rows()
+
+
+@pytest.mark.parametrize("kind", ["nested collections", "nested", "many", "text"])
+@pytest.mark.parametrize("fault", ["ids", "chains", "source_index"])
+def test_a_blender_that_lists_otherwise_is_followed(kind, fault, monkeypatch):
+    def faulty(*arguments):
+        layout = right(*arguments)
+        shift = np.float32([[1, 0, 0, 1], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])[..., None]
+        return {
+            "ids": layout._replace(ids=layout.ids - 1),
+            "chains": layout._replace(
+                chains=[each._replace(transforms=(shift, *each[1])) for each in layout.chains]
+            ),
+            "source_index": layout._replace(sources=[stranger] * len(layout.sources)),
+        }[fault]
+
+    AS_ARRAYS[kind]()
+    stranger = scenes.monkey().evaluated_get(bpy.context.evaluated_depsgraph_get())
+    expected, right = rows(), instance_arrays._InstanceArrays.layout
+    SCENE_CACHE.close()
+    instance_check._agrees.clear()
+    monkeypatch.setattr(instance_arrays._InstanceArrays, "layout", faulty)
+    assert rows() == expected
+
+
+@pytest.mark.parametrize("driven", ["Cube", "Empty", "Inner", "Parent"])
+@pytest.mark.parametrize("path", [("location", "frame", 0), ("hide_viewport", "frame == 2")])
+@pytest.mark.parametrize("by_nodes", [False, True])
+def test_drivers_are_followed(driven, path, by_nodes, monkeypatch):
+    outer = scenes.collection(linked=False)
+    scenes.instance(kit(), "Inner", into=outer)
+    bpy.data.objects["Cube"].parent = scenes.add("Parent")
+    if by_nodes:
+        scatter(lambda nodes: nodes("CollectionInfo", outer))().name = "Empty"
+    else:
+        scenes.instance(outer)
+    drive(bpy.data.objects[driven], *path)
+
+    def by_frame(forget):
+        for frame in 1, 2, 3:
+            bpy.context.scene.frame_set(frame)
+            forget()
+            yield rows()
+
+    followed = list(by_frame(lambda: None))
+    monkeypatch.setattr(instance_arrays, "confirmed", lambda *_: [])
+    assert followed == list(by_frame(SCENE_CACHE.close))
+
+
+def test_a_member_vanishes_when_its_parent_begins_to_instance_it():
+    scenes.instance(kit())
+    parent = bpy.data.objects["Cube"].parent = source()
+    before = rows()
+    parent.instance_type = "FACES"
+    assert len(rows()) == len(before) - 1
 
 
 def test_repeated_ids_are_replaced_without_harm():
