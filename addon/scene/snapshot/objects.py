@@ -1,7 +1,7 @@
 """Copies what each view layer object shows: its own surface and its instances."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Hashable, Mapping
+from collections.abc import Collection, Container, Hashable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..depsgraph.private_depsgraph import Evaluation
 from ..depsgraph.proxies import NO_PROXIES, Proxies
+from ..depsgraph.view_layer import instances_children
 from ..names import name_of
 from ..steps import Steps
 from .instance_arrays import find_instances
@@ -18,7 +19,8 @@ from .instancers import InstanceCounter, local_transforms, require_few_enough, s
 from .instances import ID_LEVELS, Instances, Occurrence
 from .mesh import Indices, read
 from .prototypes import Prototype, PrototypeReader, display_of, materials_of
-from .transforms import Chain, matrix_of, placed
+from .rigid_children import chain_within, placement_of
+from .transforms import Chain, matrix_of, placed, placed_each
 
 FEWEST_CHECKED_FOR_CHAINS = 1000
 FEWEST_READ_IN_BULK = 500
@@ -35,6 +37,7 @@ class Scatter(NamedTuple):
     chains: tuple[Chain, ...]
     with_faces: Any  # an index into the chains' rows
     display: object  # its `display_of`, which is only ever compared
+    placement: object = None  # its `placement_of`, if it instances its children
 
 
 class ObjectCopy(NamedTuple):
@@ -70,16 +73,9 @@ class ObjectReader:
     def read(self, owners: Collection[Object]) -> Steps[dict[Object, ObjectCopy]]:
         """An instancer that the depsgraph does not show is left out."""
         copies, instancers, evaluation = {}, {}, self._evaluation
-        in_bulk = len(owners) >= FEWEST_READ_IN_BULK and not self._proxies.copies
-        rows, objects, matrices = _layer_objects(self._depsgraph) if in_bulk else ({}, [], [])
         alike: dict[Hashable, tuple[Any, ...]] = {}  # all of a prototype but its object and name
-        for owner in owners:
+        for owner, evaluated, matrix in self._evaluated(owners):
             yield
-            if (row := rows.get(owner)) is not None:
-                evaluated, matrix = objects[row], matrices[row]
-            else:
-                evaluated = self._proxies.evaluated(owner, self._depsgraph)
-                matrix = matrix_of(evaluated)[None]
             key = None
             if not evaluated.modifiers:
                 key = _appearance(evaluated), owner.mode, materials_of(evaluated)
@@ -101,16 +97,43 @@ class ObjectReader:
         yield
         return copies
 
-    def moved(self, owner: Object) -> ObjectCopy | None:
-        """For an instancer with unchanged sources; None if it has to be read."""
-        copy = self._earlier[owner]
-        if copy.scatter is None or self._is_reshaped(owner):
+    def moved(self, owners: Collection[Object]) -> Steps[dict[Object, ObjectCopy]]:
+        """For scatters whose sources have at most moved with them. Leaves out those to be read."""
+        groups, copies = defaultdict(list), {}
+        for owner, evaluated, matrix in self._evaluated(owners):
+            yield
+            scatter = (copy := self._earlier[owner]).scatter
+            if (
+                scatter
+                and not self._is_reshaped(owner)
+                and display_of(evaluated) == scatter.display
+                and (not scatter.placement or scatter.placement == self._placement(evaluated))
+            ):
+                groups[id(scatter.chains)].append((owner, copy, scatter, matrix))
+        for group in groups.values():  # the instances of one collection share their chains
+            yield
+            matrices = np.concatenate([matrix for *_, matrix in group])
+            placed_by_owner = placed_each(matrices, group[0][2].chains)
+            for (owner, copy, scatter, _), rows in zip(group, placed_by_owner, strict=True):
+                copies[owner] = ObjectCopy(*copy[:3], rows[scatter.with_faces], *copy[4:])
+        return copies
+
+    def _evaluated(self, owners: Collection[Object]) -> Iterator[tuple[Object, Object, Any]]:
+        """Each with its evaluated object, and its matrix of shape (1, 4, 4)."""
+        in_bulk = len(owners) >= FEWEST_READ_IN_BULK and not self._proxies.copies
+        rows, objects, matrices = _layer_objects(self._depsgraph) if in_bulk else ({}, [], [])
+        for owner in owners:
+            if (row := rows.get(owner)) is not None:
+                yield owner, objects[row], matrices[row]
+            else:
+                evaluated = self._proxies.evaluated(owner, self._depsgraph)
+                yield owner, evaluated, matrix_of(evaluated)[None]
+
+    def _placement(self, instancer: Object, is_new: bool = False) -> object:
+        children = instancer.original.children
+        if not is_new and any(map(self._is_reshaped, children)):
             return None
-        evaluated = owner.evaluated_get(self._depsgraph)
-        if display_of(evaluated) != copy.scatter.display:
-            return None
-        matrices = placed(matrix_of(evaluated), copy.scatter.chains)
-        return copy._replace(matrices=matrices[copy.scatter.with_faces])
+        return placement_of(instancer, [each.evaluated_get(self._depsgraph) for each in children])
 
     def _is_reshaped(self, original: Object) -> bool:
         return self._reshaped is None or original in self._reshaped
@@ -151,6 +174,7 @@ class ObjectReader:
     ) -> ObjectCopy:
         prototypes, (index, matrices, ids, chains) = tuple(filter(None, by_ordinal)), rows
         kept: Any = slice(None)
+        placement = None
         if len(prototypes) < len(by_ordinal):
             has_faces = np.array([each is not None for each in by_ordinal])
             kept = np.flatnonzero(has_faces[index])
@@ -158,8 +182,13 @@ class ObjectReader:
                 kept = slice(kept[0], kept[-1] + 1)
             index = (np.cumsum(has_faces, dtype=np.int32) - 1)[index[kept]]
         if not chains and len(index) >= FEWEST_CHECKED_FOR_CHAINS and not self._evaluation:
-            chains = _flat_chains(instancer, matrices)
-        scatter = Scatter(chains, kept, display_of(instancer)) if chains else None
+            if not instances_children(instancer):
+                chains = _flat_chains(instancer, matrices)
+            elif placement := self._placement(instancer, is_new=True):
+                own = int((ids[0] == _NO_ID).all())
+                chain = chain_within(matrix_of(instancer), matrices[own:])
+                chains = (Chain(own), chain) if chain else None
+        scatter = Scatter(chains, kept, display_of(instancer), placement) if chains else None
         return ObjectCopy(
             self._evaluation, prototypes, index, matrices[kept], ids[kept], None, scatter
         )

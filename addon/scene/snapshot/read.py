@@ -27,10 +27,14 @@ def read_viewport(depsgraph: Depsgraph, previous: Snapshot, edits: Edits | None)
     reader = ObjectReader(depsgraph, earlier, edits.reshaped)
     stale = [each for each in owners if each in outdated] if relist else list(outdated)
     changes: dict[Object, ObjectCopy | None] = dict.fromkeys(stale)
-    for owner in stale:
-        if earlier[owner].scatter and owner not in through_sources:
-            changes[owner] = reader.moved(owner)
-            yield
+    only_objects = not (relist or edits.materials)
+    scatters = [
+        owner
+        for owner in stale
+        if (scatter := earlier[owner].scatter)
+        and (owner not in through_sources or (scatter.placement and only_objects))
+    ]
+    changes |= yield from reader.moved(scatters)
     if relist:  # new objects come last, so that they find the meshes that they share
         changes.update((each, None) for each in owners if each not in earlier)
     yield

@@ -99,16 +99,20 @@ class Snapshot:
         changes = {ob: new for ob, new in changes.items() if new is not self.copies.get(ob)}
         if not changes and not relisted:
             return self
-        if (
-            len(changes) > MOST_EDITED_PROTOTYPES
-            or not all(_has_rows_of(new, self.copies.get(ob)) for ob, new in changes.items())
-            or (relisted and owners != self.owners)
+        are_many = len(changes) > MOST_EDITED_PROTOTYPES
+        fits = _has_only_moved if are_many else _has_rows_of
+        if not all(map(fits, changes.values(), map(self.copies.get, changes))) or (
+            relisted and owners != self.owners
         ):
             return Snapshot(owners, {**self.copies, **changes}, self.require_current)
 
         edited = copy(self)
         edited.owners, edited.copies = owners, self.copies.copy()
         edited.copies.update(changes)
+        if are_many:
+            vars(edited).pop("matrices", None)
+            edited.visibility, edited.edited_prototypes = object(), set()
+            return edited
         if "matrices" not in vars(self):  # so no filtered scene has been made of it
             vars(edited).pop("prototypes", None)
             return edited
@@ -161,6 +165,13 @@ class Snapshot:
         """Raises ReferenceError if that needs a mesh that has changed since."""
         if unmapped := [each for each in prototypes if each.needs_map(domains[-1])]:
             map_base_indices(unmapped, domains, self.require_current(unmapped))
+
+
+def _has_only_moved(new: ObjectCopy | None, old: ObjectCopy | None) -> bool:
+    if new is None or old is None or new.prototypes != old.prototypes:
+        return False
+    same_rows = new.prototype_index is old.prototype_index and new.instance_ids is old.instance_ids
+    return same_rows and new.sources is old.sources
 
 
 def _has_rows_of(new: ObjectCopy | None, old: ObjectCopy | None) -> bool:

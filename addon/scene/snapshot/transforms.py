@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,21 @@ def matrix_of(evaluated: Object) -> NDArray[np.float32]:
 
 def placed(matrix: NDArray[np.float32], chains: Sequence[Chain]) -> NDArray[np.float32]:
     """The world matrices of the instances of an instancer with this matrix, shape (N, 4, 4)."""
-    matrices, end = np.empty((4, 4, sum(each.size for each in chains)), np.float32), 0
-    for size, transforms in chains:
-        matrices[..., end : (end := end + size)] = reduce(product, transforms, matrix[..., None])
-    return matrices.transpose(2, 0, 1)
+    return placed_each(matrix[None], chains)[0]
+
+
+def placed_each(instancers: NDArray[np.float32], chains: Sequence[Chain]) -> NDArray[np.float32]:
+    """The same for M instancers at once, shape (M, N, 4, 4)."""
+    count, outermost = len(instancers), instancers.transpose(1, 2, 0)
+    matrices, end = np.empty((4, 4, count, sum(each.size for each in chains)), np.float32), 0
+    for size, transforms in filter(attrgetter("size"), chains):
+        factors = [outermost, *transforms]
+        if count > 1:
+            tiled = (np.tile(each, count) if each.shape[2] > 1 else each for each in transforms)
+            factors = [outermost.repeat(size, axis=2), *tiled]
+        rows = reduce(product, factors).reshape(4, 4, count, -1)
+        matrices[..., end : (end := end + size)] = rows
+    return matrices.transpose(2, 3, 0, 1)
 
 
 @np.errstate(all="ignore")

@@ -78,15 +78,20 @@ def filter_scene(
     """The `previous` one lends what still holds."""
     yield
     classify, shading = rule.classifier(snapshot.prototypes), rule.shading()
-    if previous and shading == previous.table.shading and previous._holds_for(snapshot, classify):
-        table = previous.table
+    earlier = previous.table if previous else None
+    alike = previous if earlier and shading == earlier.shading else None
+    if alike and alike._holds_for(snapshot, classify):
+        table = alike.table
     else:
         flags = []
         for each in snapshot.prototypes:
             yield
             flags.append(classify(each))
         yield
-        table = InstanceTable(snapshot, flags, shading, previous.table if previous else None)
+        if alike and alike.prototypes is snapshot.prototypes and alike.table.flags == flags:
+            table = alike.table
+        else:
+            table = InstanceTable(snapshot, flags, shading, earlier)
     yield
     world = previous._moved_world(snapshot, table) if previous else None
     if world is None:
