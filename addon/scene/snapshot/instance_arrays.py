@@ -51,7 +51,7 @@ def find_instances(
         found[owner] = Instances(layout.source_index, matrices, layout.ids, layout.chains)
     if rest := instancers.keys() - found.keys():
         yield
-        found |= list_instances(depsgraph, proxies, rest, visit)
+        found |= yield from list_instances(depsgraph, proxies, rest, visit)
     return found
 
 

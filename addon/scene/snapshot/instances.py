@@ -9,6 +9,7 @@ from bpy.types import Depsgraph, DepsgraphObjectInstance, Mesh, Object
 from numpy.typing import NDArray
 
 from ..depsgraph.proxies import Proxies
+from ..steps import Steps
 from .mesh import evaluated_mesh
 from .transforms import Chain
 
@@ -50,37 +51,26 @@ class Instances(NamedTuple):
 
 def list_instances(
     depsgraph: Depsgraph, proxies: Proxies, owners: Container[Object], visit: Visit
-) -> dict[Object, Instances]:
+) -> Steps[dict[Object, Instances]]:
     """Calls `visit` with the view layer object and each of its occurrences."""
-    walk = _Walk(proxies, owners, visit)
-    unhiding = proxies.instancer and proxies.instancer.evaluated_get(depsgraph)
-    known: dict[Any, int] = {}
-    numbers: list[int] = []
-    listed = depsgraph.object_instances
-    for instance in listed:
-        if not instance.is_instance:
-            numbers.append(walk.add(instance, None))
-            continue
-        parent = instance.parent
-        member = _outermost_id(instance) if unhiding and parent == unhiding else None
-        key = instance.object.data, instance.instance_object, parent, member
-        number = known.get(key)
-        if number is None:
-            number = known[key] = walk.add(instance, member)
-        numbers.append(number)
+    walk, listed = _Walk(proxies, owners, visit), depsgraph.object_instances
+    numbers = walk.through(depsgraph)
 
     # Blender lists the instances anew for each of these, and is still far quicker than a loop.
+    yield
     matrices = np.empty((len(numbers), 4, 4), np.float32)
     listed.foreach_get("matrix_world", matrices.ravel())
+    yield
     ids = np.empty((len(numbers), ID_LEVELS), np.int32)
     listed.foreach_get("persistent_id", ids.ravel())
+    yield
 
     if walk.hair_of:  # an emitter is listed once, for itself and its hair
         hair = np.array([*(walk.hair_of.get(row, -1) for row in range(len(walk.table))), -1])
         emitters = np.flatnonzero(hair[numbers] >= 0)
         matrices = np.concatenate([matrices, matrices[emitters]])
         ids = np.concatenate([ids, ids[emitters]])
-        numbers += hair[numbers][emitters].tolist()
+        numbers = np.concatenate([numbers, hair[numbers][emitters]])
 
     owner, ordinal, own, unhidden = np.array([*walk.table, (-1,) * 4], np.int32)[numbers].T
     rows = np.flatnonzero(unhidden > 0)  # the outermost level of these is our own instancer's
@@ -95,6 +85,13 @@ def list_instances(
     }
 
 
+def visit_listed(
+    depsgraph: Depsgraph, proxies: Proxies, owners: Container[Object], visit: Visit
+) -> None:
+    """Only the visits of `list_instances`."""
+    _Walk(proxies, owners, visit).through(depsgraph)
+
+
 class _Walk:
     def __init__(self, proxies: Proxies, wanted: Container[Object], visit: Visit) -> None:
         self._proxies, self._wanted, self._visit = proxies, wanted, visit
@@ -104,10 +101,27 @@ class _Walk:
         self.table: list[tuple[int, int, bool, bool]] = []
         self.hair_of: dict[int, int] = {}  # from an emitter's row to its hair's
 
-    def add(self, instance: DepsgraphObjectInstance, member: int | None) -> int:
+    def through(self, depsgraph: Depsgraph) -> NDArray[np.intp]:
+        """For each instance that Blender lists, its row of `table`, or -1."""
+        unhiding = self._proxies.instancer and self._proxies.instancer.evaluated_get(depsgraph)
+        known: dict[Any, int] = {}
+        numbers = []
+        for instance in depsgraph.object_instances:
+            if (parent := instance.parent) is None:
+                numbers.append(self._add(instance, None))
+                continue
+            member = _outermost_id(instance) if unhiding and parent == unhiding else None
+            key = instance.object.data, instance.instance_object, parent, member
+            number = known.get(key)
+            if number is None:
+                number = known[key] = self._add(instance, member)
+            numbers.append(number)
+        return np.array(numbers, np.intp)
+
+    def _add(self, instance: DepsgraphObjectInstance, member: int | None) -> int:
         """Returns the new row of `table`, or -1. `member` numbers the unhidden object, if any."""
         proxies, shown = self._proxies, instance.object
-        parent = instance.parent if instance.is_instance else None
+        parent = instance.parent
         owner = (
             proxies.original_of(parent or shown) if member is None else proxies.instanced[member]
         )

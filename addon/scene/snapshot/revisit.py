@@ -12,7 +12,7 @@ from ..depsgraph.private_depsgraph import Evaluation, evaluate_privately
 from ..depsgraph.proxies import NO_PROXIES, Proxies
 from .base_indices import map_by_copies, map_in_place
 from .instance_arrays import revisit_stand_ins
-from .instances import Occurrence, list_instances
+from .instances import Occurrence, visit_listed
 from .prototypes import Prototype
 
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ def read_meshes(
 
         revisit_stand_ins(depsgraph, {owner for owner, ordinal in listed if ordinal < 0}, visit)
         if owners := {owner for owner, ordinal in listed if ordinal >= 0}:
-            list_instances(depsgraph, proxies, owners, visit)
+            visit_listed(depsgraph, proxies, owners, visit)
 
     _revisit(prototypes, depsgraph, read_group)
     for each in prototypes:
