@@ -114,7 +114,9 @@ class ObjectReader:
             yield
             matrices = np.concatenate([matrix for *_, matrix in group])
             placed_by_owner = placed_each(matrices, group[0][2].chains)
-            for (owner, copy, scatter, _), rows in zip(group, placed_by_owner, strict=True):
+            # One that comes to rest must not keep the rows of all the others alive.
+            apart = map(np.copy, placed_by_owner) if len(group) > 1 else placed_by_owner
+            for (owner, copy, scatter, _), rows in zip(group, apart, strict=True):
                 copies[owner] = ObjectCopy(*copy[:3], rows[scatter.with_faces], *copy[4:])
         return copies
 
