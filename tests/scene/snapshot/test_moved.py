@@ -11,7 +11,7 @@ from raypick.scene.snapshot import instance_arrays, objects, snapshot
 from scenes import configure
 
 TURNED = {"location": (0.3, 1.1, 2), "rotation_euler": (0.1, 0.2, 0.3), "scale": (1.1, -0.9, 1.3)}
-MOVED = {"location": (3, -2, 1), "rotation_euler": (1, 2, 3), "scale": (0.5, 2, 1)}
+MOVED = {"location": (3, -2, 1), "rotation_euler": (1, 2, 3), "scale": (0.7, 2, 1)}
 
 
 @pytest.fixture(autouse=True)
@@ -76,6 +76,7 @@ def test_instanced_children_follow_unlisted(kind, shows_itself, monkeypatch):
         lambda _, child: configure(child.active_material, use_backface_culling=True),
         lambda _, child: configure(child.constraints.new("LIMIT_LOCATION"), use_max_x=True),
         lambda parent, _: configure(bpy.data.objects["Suzanne"], parent=parent),
+        lambda parent, _: configure(parent, scale=(1, 1, 0), rotation_euler=(0, 0, 0)),
         lambda parent, _: configure(parent, instance_faces_scale=2),
         lambda parent, _: configure(parent, use_instance_vertices_rotation=False),
         lambda parent, _: configure(parent, instance_type="NONE"),
