@@ -121,7 +121,7 @@ def test_nothing_to_hit_and_nothing_to_hit_it():
     assert check(world_of([], np.zeros((0, 4, 4))), [ImageRays(camera, (0, 0), (9, 9))]) == 0
 
 
-@pytest.mark.parametrize(("spread", "most"), [(0, 3000), (0.01, 1000), (1, 20), ((20, 0), 20)])
+@pytest.mark.parametrize(("spread", "most"), [(0, 3000), (0.01, 1000), (1, 20), ((10, 0), 20)])
 def test_many_rays_within_a_pixel_get_finer_cells(spread, most):
     rng = np.random.default_rng(0)
     camera = camera_at(
