@@ -99,6 +99,8 @@ class Artist:
     def settle(self):
         """One turn each for the event, for the timer that it starts, and for the redraw."""
         yield from (None, None, None)
+        while addon("ui.state.hover").Hover.current and addon("ui.state.late_imports")._pending:
+            yield from (None, None, None)  # a launch's first hover imports between redraws
 
     def look(self, rotation=(0, 0, 0), distance=8, at=(0, 0, 0), projection="PERSP"):
         view = self.region.data

@@ -9,6 +9,7 @@ from bpy.types import Context, Event
 from .. import keymap, tool
 from ..operators.shared import Pixel, pixel_of
 from .activity import Refreshing, is_busy
+from .late_imports import import_a_step
 from .tint import Tint
 
 if TYPE_CHECKING:
@@ -57,11 +58,14 @@ class Hover(Refreshing):
         return self.skip is not None and math.dist(pixel_of(event), self.pixel) <= radius
 
     def update(self, context: Context, *, hide: bool = False, waits: bool = False) -> None:
-        from .highlight import highlight_at
-
         was_shown, self.highlight = self.highlight is not None, None
         self._picked_in, self.settings = _view_state(context), tool.settings(context)
         keymap.follow_user(context, context.mode, self.settings.shape)
+        if not import_a_step():
+            self.refresh_soon()
+            return
+        from .highlight import highlight_at
+
         if context.mode == "OBJECT":
             Tint.watch()
         is_put_off = self.would_stall() and not waits
@@ -104,13 +108,13 @@ class Hover(Refreshing):
             self.refresh_soon()
 
     def _draw_element(self) -> None:
-        from ..draw import world
-
         if bpy.context.region != self.region:
             return
         if _view_state(bpy.context) != self._picked_in:
             self.refresh_soon()
         if shown := self.highlight:
+            from ..draw import world
+
             color = bpy.context.preferences.themes[0].user_interface.gizmo_secondary
             on_top = shown.skip > 0 or self.settings.element in ("VERT", "EDGE")
             world.draw_element(shown.triangles, shown.edges, color, on_top)
@@ -118,10 +122,12 @@ class Hover(Refreshing):
                 world.draw_hit_point(shown.location, shown.normal)
 
     def _draw_on_screen(self) -> None:
+        if bpy.context.region != self.region or not (
+            self.highlight or self.settings.shape == "CIRCLE"
+        ):
+            return
         from ..draw import screen
 
-        if bpy.context.region != self.region:
-            return
         if self.settings.shape == "CIRCLE" and not is_busy(self.window):
             screen.draw_stroke([self.pixel], self.settings.radius)
         if self.highlight and self.highlight.rows and self.settings.show_readout:
