@@ -18,14 +18,16 @@ from ..jit.simd import (
     maximum,
     minimum,
     reduce_add,
+    reduce_max,
     reduce_min,
     shuffler,
     splat,
 )
-from ..jit.span import Span, load
-from .node import HIGH_ROWS
+from ..jit.span import Span
+from .node import FULL_ROWS, HIGH_ROWS, load_words
 
 Box: TypeAlias = Number
+Extent: TypeAlias = tuple[Vec3, Vec3]  # a low and a high corner
 LARGEST = float(np.finfo(np.float32).max)
 
 swap_corners = shuffler(4, 5, 6, 7, 0, 1, 2, 3)
@@ -68,6 +70,30 @@ def box_between(low: Vec3, high: Vec3) -> Box:
 
 
 @inline
+def lesser(a: Vec3, b: Vec3) -> Vec3:
+    return minimum(a[0], b[0]), minimum(a[1], b[1]), minimum(a[2], b[2])
+
+
+@inline
+def greater(a: Vec3, b: Vec3) -> Vec3:
+    return maximum(a[0], b[0]), maximum(a[1], b[1]), maximum(a[2], b[2])
+
+
+@inline
+def extent_of(a: Vec3, b: Vec3, c: Vec3) -> Extent:
+    return lesser(lesser(a, b), c), greater(greater(a, b), c)
+
+
+@inline
+def merge_lanes(extents: Extent) -> Extent:
+    low, high = extents
+    return (
+        (reduce_min(low[0]), reduce_min(low[1]), reduce_min(low[2])),
+        (reduce_max(high[0]), reduce_max(high[1]), reduce_max(high[2])),
+    )
+
+
+@inline
 def set_child_box(nodes: Span, start: int, child: int, box: Box) -> None:
     for axis in range(3):
         nodes[start + axis * WIDTH + child] = lane(box, axis)
@@ -77,14 +103,19 @@ def set_child_box(nodes: Span, start: int, child: int, box: Box) -> None:
 @inline
 def node_box(nodes: Span, start: int) -> Box:
     """The union of a node's children."""
-    box = splat(float32(0.0))
-    for axis in range(3):
-        row = start + axis * WIDTH
-        box = with_lane(box, axis, reduce_min(load(nodes, row)))
-        box = with_lane(box, axis + 4, reduce_min(-load(nodes, row + HIGH_ROWS)))
-    return box
+    rows = load_words(nodes, start, FULL_ROWS), load_words(nodes, start + HIGH_ROWS, FULL_ROWS)
+    return box_between(*merge_lanes(rows))
 
 
 @inline
 def round_down(value: float) -> float:
     return float32(maximum(minimum(value - abs(value) * 2.0**-23 - 1e-37, LARGEST), -LARGEST))
+
+
+@inline
+def padded_box(extent: Extent, pad: float) -> Box:
+    box = splat(float32(0.0))
+    for axis in range(3):
+        box = with_lane(box, axis, round_down(extent[0][axis] - pad))
+        box = with_lane(box, axis + 4, round_down(-extent[1][axis] - pad))
+    return box

@@ -108,10 +108,8 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
         if flat := break_even.flat_scene(world, count, threads, query.mask):
             mask = wanted.mask if query.mask is None else np.append(wanted.mask, True)
             scene, wanted = flat.scene, wanted._replace(mask=mask)
-        trace, source = (
-            partial(stream.trace_rays.run, _with_micromaps(scene, world)),
-            source_of(rays),
-        )
+        scene = _with_micromaps(scene, world)
+        trace, source = partial(stream.trace_rays.run, scene), source_of(rays)
     work = partial(trace, source) if source else partial(_trace_in_chunks, trace, rays)
     share(partial(work, wanted, found), count, 1024, threads)
     return found
@@ -122,10 +120,8 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     # A world that changes with each frame has one image, which would not pay for a presplit.
     may_presplit = world.accel.bvh and presplit_kernel.slice_leaves.ready
     ray_count = len(rays) // PIXELS_PER_RAY if may_presplit else 0
-    scene, image = (
-        _with_micromaps(break_even.presplit(world, ray_count, threads).scene, world),
-        image_of(rays),
-    )
+    scene = break_even.presplit(world, ray_count, threads).scene
+    scene, image = _with_micromaps(scene, world), image_of(rays)
     if not isinstance(rays.camera, LensCamera):
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
         share(partial(packet.trace_tiles.run, scene, image, wanted, found), tile_count, 2, threads)

@@ -107,12 +107,6 @@ def leaf_range(child_ref: Number) -> tuple[Number, Number]:
 
 
 @inline
-def first_of(leaf: Number) -> Number:
-    """Where the leaf's first primitive comes among all those in leaves."""
-    return leaf >> 5
-
-
-@inline
 def leaf_extent(child_ref: Number) -> tuple[Number, Number]:
     """The leaf's first word, and how many triangles it holds."""
     first, size = leaf_range(child_ref)

@@ -5,30 +5,17 @@ whole leaves are cut. Each slice refers to the same leaf, so no triangle is stor
 """
 
 import numpy as np
-from numba import float32
 from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3, l1_norm, select
 from ...error_bounds import SLICE_PAD
 from ...jit.kernel_cache import Kernel, inline
-from ...jit.simd import WIDTH, lane_numbers, maximum, minimum, reduce_max, reduce_min, splat
+from ...jit.simd import WIDTH, lane_numbers, maximum, minimum
 from ...jit.span import span_of, store
 from ...triangle import dominant_axis
-from ..aabb import Box, empty_box, round_down, with_lane
+from ..aabb import Extent, empty_box, extent_of, greater, lesser, merge_lanes, padded_box
 from ..node import leaf_extent, load_corners
 from .prim_refs import make_prim_ref
-
-Extent = tuple[Vec3, Vec3]  # a low and a high corner
-
-
-@inline
-def _least(a: Vec3, b: Vec3) -> Vec3:
-    return minimum(a[0], b[0]), minimum(a[1], b[1]), minimum(a[2], b[2])
-
-
-@inline
-def _most(a: Vec3, b: Vec3) -> Vec3:
-    return maximum(a[0], b[0]), maximum(a[1], b[1]), maximum(a[2], b[2])
 
 
 @inline
@@ -56,27 +43,14 @@ def _with_edge(extent: Extent, a: Vec3, b: Vec3, axis: int, low: float, high: fl
     first = _between(a, b, minimum(maximum((low - start) * per_unit, 0.0), 1.0))
     last = _between(a, b, maximum(minimum((high - start) * per_unit, 1.0), 0.0))
     return (
-        _least(_where(inside, _least(first, last), np.inf), extent[0]),
-        _most(_where(inside, _most(first, last), -np.inf), extent[1]),
+        lesser(_where(inside, lesser(first, last), np.inf), extent[0]),
+        greater(_where(inside, greater(first, last), -np.inf), extent[1]),
     )
 
 
 @inline
-def _merge_lanes(extent: Extent, used: Mask) -> Extent:
-    low, high = _where(used, extent[0], np.inf), _where(used, extent[1], -np.inf)
-    return (
-        (reduce_min(low[0]), reduce_min(low[1]), reduce_min(low[2])),
-        (reduce_max(high[0]), reduce_max(high[1]), reduce_max(high[2])),
-    )
-
-
-@inline
-def _padded_box(extent: Extent, pad: float) -> Box:
-    box = splat(float32(0.0))
-    for axis in range(3):
-        box = with_lane(box, axis, round_down(extent[0][axis] - pad))
-        box = with_lane(box, axis + 4, round_down(-extent[1][axis] - pad))
-    return box
+def _merge_used(extent: Extent, used: Mask) -> Extent:
+    return merge_lanes((_where(used, extent[0], np.inf), _where(used, extent[1], -np.inf)))
 
 
 @Kernel
@@ -90,7 +64,7 @@ def slice_leaves(
         # Find the leaf's longest axis.
         a, b, c = load_corners(span_of(leaves), child_refs[index])
         used = lane_numbers() < leaf_extent(child_refs[index])[1]
-        low, high = _merge_lanes((_least(_least(a, b), c), _most(_most(a, b), c)), used)
+        low, high = _merge_used(extent_of(a, b, c), used)
         axis = dominant_axis((high[0] - low[0], high[1] - low[1], high[2] - low[2]))
         pad = SLICE_PAD * (l1_norm(low) + l1_norm(high))
         count = offsets[index + 1] - offsets[index]
@@ -102,10 +76,7 @@ def slice_leaves(
             extent = _with_edge(extent, a, b, axis, bottom, top)
             extent = _with_edge(extent, b, c, axis, bottom, top)
             extent = _with_edge(extent, c, a, axis, bottom, top)
-            extent = _merge_lanes(extent, used)
-            box = _padded_box(extent, pad) if extent[0][0] < np.inf else empty_box()
-            store(
-                span_of(prim_refs),
-                (offsets[index] + piece) * WIDTH,
-                make_prim_ref(box, prim_ids[index]),
-            )
+            extent = _merge_used(extent, used)
+            box = padded_box(extent, pad) if extent[0][0] < np.inf else empty_box()
+            prim_ref = make_prim_ref(box, prim_ids[index])
+            store(span_of(prim_refs), (offsets[index] + piece) * WIDTH, prim_ref)

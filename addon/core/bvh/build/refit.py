@@ -16,9 +16,7 @@ from ...jit.simd import (
     movemask,
     reduce_add,
     reduce_max,
-    reduce_min,
     reinterpret,
-    splat,
 )
 from ...jit.span import (
     Span,
@@ -32,11 +30,12 @@ from ...jit.span import (
     store_first,
 )
 from ..aabb import (
-    Box,
+    box_between,
+    extent_of,
     half_area,
+    merge_lanes,
     node_box,
     set_child_box,
-    with_lane,
     with_margin,
 )
 from ..node import (
@@ -48,9 +47,9 @@ from ..node import (
     BvhRecord,
     Bvhs,
     child_ref_at,
-    first_of,
     kind_of,
     leaf_extent,
+    leaf_range,
     leaves_of,
     node_start,
     nodes_of,
@@ -81,16 +80,6 @@ def fill_leaf(
 
 
 @inline
-def _box_around(a: Vec3, b: Vec3, c: Vec3) -> Box:
-    """The box around all eight triangles."""
-    box = splat(float32(0.0))
-    for axis in range(3):
-        box = with_lane(box, axis, reduce_min(minimum(minimum(a[axis], b[axis]), c[axis])))
-        box = with_lane(box, axis + 4, -reduce_max(maximum(maximum(a[axis], b[axis]), c[axis])))
-    return with_margin(box)
-
-
-@inline
 def _largest_face(a: Vec3, b: Vec3, c: Vec3) -> float:
     """Roughly twice the area of the largest of eight triangles."""
     return reduce_max(l1_norm(cross(subtract(b, a), subtract(c, a))))
@@ -116,10 +105,9 @@ def _prefetch_leaves(mesh: MeshRecord, bvh: BvhRecord, node: int, refit: bool, s
     for child in range(WIDTH if node < bvh.node_count else 0):
         child_ref = child_ref_at(source_nodes, node * NODE_WORDS, child)
         if kind_of(child_ref) == LEAF:
+            first, size = leaf_range(child_ref)
             for column in range(WIDTH):
-                word = _prim_id_word(
-                    refit, first_of(child_ref), minimum(column, leaf_extent(child_ref)[1] - 1)
-                )
+                word = _prim_id_word(refit, first, minimum(column, size - 1))
                 if step == 0:
                     prefetch(prim_ids, word)
                 elif step == 1:
@@ -146,11 +134,12 @@ def _fill_node(mesh: MeshRecord, bvh: BvhRecord, node: int, refit: bool) -> int:
         child_ref = child_ref_at(source_nodes, start, child)
         if kind_of(child_ref) == LEAF:
             # Lanes past the leaf's size repeat its last triangle.
-            offsets = convert(minimum(lane_numbers(), leaf_extent(child_ref)[1] - 1), int64)
-            triangles = prim_ids[_prim_id_word(refit, first_of(child_ref), offsets)]
+            first, size = leaf_range(child_ref)
+            offsets = convert(minimum(lane_numbers(), size - 1), int64)
+            triangles = prim_ids[_prim_id_word(refit, first, offsets)]
             corners = triangle_corners(positions, all_triangles, triangles)
             fill_leaf(leaves, child_ref, triangles, corners)
-            box = _box_around(*corners)
+            box = with_margin(box_between(*merge_lanes(extent_of(*corners))))
             set_child_box(nodes, start, child, box)
             area, length = half_area(box), minus_size(box)
             loose_leaves += (area > LOOSE * _largest_face(*corners)) | (
