@@ -1,12 +1,13 @@
 """Going to a frame so that it looks the same whichever frames were asked for before it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import bpy
-from bpy.types import ID, LayerCollection, Modifier, Object, Scene
+from bpy.types import ID, Modifier, Object, Scene
 
+from ...scene.depsgraph.view_layer import enabled_in
 from ...scene.names import name_of
 from .dependencies import depended_on
 from .simulations import rigid_body_starts, unbaked_starts
@@ -24,7 +25,8 @@ class Timeline:
         self._needed: list[tuple[Any, str, Any]] = []
         picked = set(chosen)
         if render and not chosen:
-            picked.update(_rendered_objects(bpy.context.view_layer.layer_collection))
+            enabled = enabled_in(bpy.context.view_layer.layer_collection, render=True)
+            picked.update(each for each in enabled if not each.hide_render)
         starts = rigid_body_starts(scene)
         simulated = {each for each in scene.objects if starts and each.rigid_body}
         for each in bpy.data.objects:
@@ -94,11 +96,3 @@ class Timeline:
 
 def _is_within_scene(used: ID, user: ID) -> bool:
     return not isinstance(used, Scene)
-
-
-def _rendered_objects(layer: LayerCollection) -> Iterator[Object]:
-    if not layer.collection.hide_render:
-        if not layer.exclude:
-            yield from (each for each in layer.collection.objects if not each.hide_render)
-        for child in layer.children:
-            yield from _rendered_objects(child)

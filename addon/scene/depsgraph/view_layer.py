@@ -20,7 +20,7 @@ def viewport_objects(depsgraph: Depsgraph) -> list[Object]:
         for ob in layer.objects
         if not ob.show_instancer_for_viewport and ob.visible_get(view_layer=layer)
     ]
-    for scene in _background_sets(depsgraph.scene):
+    for scene in background_sets(depsgraph.scene):
         shown += [
             o for o in scene.objects if not (o.show_instancer_for_viewport or o.hide_viewport)
         ]
@@ -30,24 +30,24 @@ def viewport_objects(depsgraph: Depsgraph) -> list[Object]:
 def enabled_objects(depsgraph: Depsgraph, render: bool) -> list[Object]:
     """Those in collections that are enabled in renders, or else in viewports."""
     layers = [depsgraph.view_layer]
-    for scene in _background_sets(depsgraph.scene):
+    for scene in background_sets(depsgraph.scene):
         layers.append(next((each for each in scene.view_layers if each.use), scene.view_layers[0]))
-    switch = "hide_render" if render else "hide_viewport"
+    found = (ob for layer in layers for ob in enabled_in(layer.layer_collection, render))
+    return list(dict.fromkeys(found))
 
-    def objects_in(layer_collection: LayerCollection) -> Iterator[Object]:
-        if not getattr(layer_collection.collection, switch):
-            if not layer_collection.exclude:
-                yield from layer_collection.collection.objects
-            for child in layer_collection.children:
-                yield from objects_in(child)
 
-    return list(dict.fromkeys(ob for layer in layers for ob in objects_in(layer.layer_collection)))
+def enabled_in(layer: LayerCollection, render: bool) -> Iterator[Object]:
+    if not (layer.collection.hide_render if render else layer.collection.hide_viewport):
+        if not layer.exclude:
+            yield from layer.collection.objects
+        for child in layer.children:
+            yield from enabled_in(child, render)
 
 
 def instances_children(ob: Object) -> bool:
     return ob.instance_type in ("VERTS", "FACES")
 
 
-def _background_sets(scene: Scene) -> Iterator[Scene]:
+def background_sets(scene: Scene) -> Iterator[Scene]:
     while (scene := scene.background_set) is not None:
         yield scene

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import bpy
 from bpy.types import LayerCollection, Object, SpaceView3D, View3DShading, ViewLayer
 
+from ..depsgraph.view_layer import background_sets
 from ..materials.material import Shading
 from ..snapshot.prototypes import Prototype
 from .cycles_culling import CyclesCulling
@@ -215,10 +216,7 @@ def _meets_other_rays(prototype: Prototype) -> bool:
 
 def _background_set_objects() -> set[Object]:
     """The objects of background scenes, which are drawn although no view layer of ours has them."""
-    scene = bpy.context.scene
-    objects: set[Object] = set()
-    while (scene := scene.background_set) is not None:
-        objects.update(scene.objects)
+    objects = {ob for scene in background_sets(bpy.context.scene) for ob in scene.objects}
     return objects.difference(bpy.context.view_layer.objects) if objects else objects
 
 
