@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...results.hits import Hits
 from ..fields import Arrays, columns_of
@@ -22,8 +21,8 @@ class Block(NamedTuple):
     """Results for some rows of the table."""
 
     rows: Rows
-    frames: NDArray[np.int32]
     arrays: Arrays
+    frame: int | None = None  # unless the table gives each row's
 
 
 def as_columns(job: Job, table: Table, block: Block) -> Columns:
@@ -63,5 +62,5 @@ def _inputs(job: Job, table: Table, block: Block, taken: Iterable[str]) -> Colum
         reserved.add(unused)
         columns[unused] = table.column(name)[block.rows]
     if job.options.frames and "frame" not in table.numbers:
-        columns["frame"] = Numbers(block.frames)
+        columns["frame"] = Numbers(np.full(len(block.arrays["hit"]), block.frame, np.int32))
     return columns

@@ -43,7 +43,7 @@ def _at_each_frame(job: Job, search: Search, count: int, frames: Sequence[int]) 
         job.timeline.go_to(frame)
         for start in range(0, max(count, 1), BLOCK_ROWS):
             rows = slice(start, min(start + BLOCK_ROWS, count))
-            yield Block(rows, np.full(rows.stop - start, frame, np.int32), search(rows))
+            yield Block(rows, search(rows), frame)
             job.progress.advance(rows.stop - start, frame)
 
 
@@ -54,11 +54,7 @@ def _at_own_frames(job: Job, search: Search, rows_at: dict[int, Indices]) -> Ite
     def visit() -> Iterator[tuple[Indices, Arrays]]:
         for frame, some in rows_at.items():
             job.timeline.go_to(frame)
-            yield (
-                rows.searchsorted(some),
-                {"frame": np.full(len(some), frame, np.int32), **search(some)},
-            )
+            yield rows.searchsorted(some), search(some)
             job.progress.advance(len(some), frame)
 
-    arrays = scatter(visit(), len(rows))
-    yield Block(rows, arrays.pop("frame"), arrays)
+    yield Block(rows, scatter(visit(), len(rows)))

@@ -1,6 +1,6 @@
 """`visible`: the faces that any of the cameras sees in any of the frames."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ...picker import Picker
 from ...scene.names import name_of
-from ...scene.snapshot.mesh import union_of
 from ...selection import select
+from ...selection.targets import united
 from ..job import Job
 from ..outputs.csv_json import Columns
 from ..table.cells import cells_of
@@ -38,7 +38,7 @@ def run(job: Job) -> None:
             job.write_rows(output, looks)
             continue
         rows = list(looks)
-        _unite(ever_seen, seen)
+        ever_seen = united(ever_seen, seen)
         if options.save and output is files[-1]:
             # Before the list, which a reader such as `head` may cut short.
             job.timeline.restore()
@@ -56,7 +56,7 @@ def _looks(
         for name, picker in pickers.items():
             if job.options.per_camera:
                 counted = picker.visible_faces(counts=True)
-                faces = {target: each for target, (each, _) in counted.items()}
+                faces: Faces = {target: each for target, (each, _) in counted.items()}
                 columns = _as_columns(job, faces, {it: each for it, (_, each) in counted.items()})
                 same = np.zeros(len(columns["face"]), np.int32)
                 camera = (name or name_of(job.scene.camera)).encode(errors="replace")
@@ -64,14 +64,9 @@ def _looks(
                 yield {"camera": cells_of([camera])[same], **when, **columns}
             else:
                 faces = picker.visible_faces()
-            _unite(seen, faces)
+            seen |= united(seen, faces)
             job.reader.has_hit = job.reader.has_hit or bool(faces)
             job.progress.advance(1, frame)
-
-
-def _unite(union: Faces, more: Mapping[Object, NDArray[np.integer]]) -> None:
-    for target, faces in more.items():
-        union[target] = union_of([union[target], faces]) if target in union else faces
 
 
 def _as_columns(job: Job, seen: Faces, pixels: Faces | None = None) -> Columns:

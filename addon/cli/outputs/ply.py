@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...scene.materials.color import linear_to_srgb
 from ..fields import ATTRIBUTE, Arrays, columns_of
 from .metadata import FORMAT_VERSION, Metadata
 
@@ -63,6 +64,5 @@ def _as_word(name: str) -> str:
 
 
 def _srgb_bytes(linear: NDArray[np.floating]) -> NDArray[np.uint8]:
-    linear = np.nan_to_num(linear).clip(0, 1)
-    encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    encoded = linear_to_srgb(np.nan_to_num(linear).clip(0, 1))
     return np.rint(255 * encoded).astype(np.uint8)

@@ -26,10 +26,8 @@ def restore_positions(path: Path) -> None:
     if not far:
         return
     nodes = list(_mesh_nodes(_read_json(path)))
-    names, places = (
-        np.array([it[0] for it in nodes]),
-        np.array([it[1] for it in nodes]) @ Y_UP_TO_Z_UP.T,
-    )
+    names = np.array([name for name, _ in nodes])
+    places = np.array([place for _, place in nodes]) @ Y_UP_TO_Z_UP.T
     for each in far:
         matrix = np.array(each.matrix_world)
         offsets = places - matrix[:3, 3]
@@ -47,11 +45,9 @@ def restore_positions(path: Path) -> None:
 def _read_json(path: Path) -> Any:
     with path.open("rb") as file:
         start = file.read(20)
-        is_binary = start.startswith(b"glTF")
-        text = (
-            file.read(int.from_bytes(start[12:16], "little")) if is_binary else start + file.read()
-        )
-    return json.loads(text)
+        if start.startswith(b"glTF"):
+            return json.loads(file.read(int.from_bytes(start[12:16], "little")))
+        return json.loads(start + file.read())
 
 
 def _mesh_nodes(gltf: Any) -> Iterator[tuple[str, NDArray[np.float64]]]:
