@@ -24,13 +24,7 @@ from .core.validation import (
 from .queries.areas import as_area
 from .queries.context import QueryContext
 from .queries.projection import project
-from .queries.view_source import (
-    CameraSource,
-    FixedSource,
-    PickerOptions,
-    ViewportSource,
-    ViewSource,
-)
+from .queries.view_source import CameraSource, PickerOptions, ViewportSource, ViewSource
 from .queries.visible_faces import Coverage
 from .results.explanation import Explanation
 from .results.hit import Hit, LazyHit
@@ -64,7 +58,7 @@ class Picker:
         """Pick from any View, or only cast rays. `render` takes the geometry of a render."""
         if not isinstance(view, View | None):
             raise TypeError(f"view must be a View or None, not {view!r:.60}")
-        self._source: ViewSource = FixedSource(view, bool(render))
+        self._source = ViewSource(bool(render), view)
         self._options = PickerOptions(
             None if objects is None else References.to_objects(objects),
             None if exclude is None else References.to_objects(exclude, "exclude"),
@@ -251,7 +245,7 @@ class Picker:
         ray = context.ray_through(*as_vector(pixel, "pixel", 2))
         for record in context.records_along(ray, first_only=True):
             prototype = context.filtered.prototype_of(record.instance)
-            if unmapped := prototype.needs_face_map:
+            if unmapped := prototype.needs_map("FACE"):
                 prototype = prototype._replace(renumbered=False, has_base_mesh=False)
             at = LazyHit(context.filtered, prototype, ray, context.view.camera, record)
             return Hit(at), not unmapped

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core import dispatch
 from ..core.cameras.camera import Camera
@@ -17,9 +16,8 @@ from ..results.hits import Hits
 from ..results.layers import each_face_once
 from ..scene.host import blender_host
 from ..scene.visibility.filtered_scene import FilteredScene
+from ..scene.visibility.instance_table import Mask
 from .alpha import AlphaTest
-
-Mask = NDArray[np.bool_]
 
 
 class QueryContext(NamedTuple):
@@ -84,10 +82,8 @@ class QueryContext(NamedTuple):
             after_front = self._where(is_front, after, MISS)
             after_rest = self._where(is_front, RAY_START, after)
         of_front, of_rest = self._front_and_rest(self.in_front)
-        front, rest = (
-            of_front.closest_hits(rays, after_front),
-            of_rest.closest_hits(rays, after_rest),
-        )
+        front = of_front.closest_hits(rays, after_front)
+        rest = of_rest.closest_hits(rays, after_rest)
         return self._where(front.instance >= 0, front, rest)
 
     def occluded(self, rays: Rays) -> Mask:

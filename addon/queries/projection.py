@@ -3,13 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.cameras.camera import Floats
 from ..core.elementwise import dot, subtract
 from ..core.rays import PixelRays
 from ..results.hit_data import ManyHits
 from ..scene.host import blender_host
 from .context import QueryContext
-
-Floats = NDArray[np.float64]
 
 
 def project(context: QueryContext, points: Floats) -> tuple[Floats, NDArray[np.bool_]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..scene.snapshot.prototypes import Prototype
 from ..scene.visibility.filtered_scene import FilteredScene
-from .context import Mask
+from ..scene.visibility.instance_table import Mask
 
 Indices = NDArray[Any]
 
@@ -45,10 +45,8 @@ class SeenFlags:
         self._of_prototypes[:, list(self._prototypes)] = numbers[::2], numbers[1::2]
         self._keys, self.groups = self._of_prototypes.take(filtered.prototype_index, axis=1)
         self._sizes = np.array([len(each.mesh.faces) for each in self.members], np.intp)
-        self._starts, self.asks_faces = (
-            self._sizes.cumsum() - self._sizes,
-            np.array(asks_faces, bool),
-        )
+        self._starts = self._sizes.cumsum() - self._sizes
+        self.asks_faces = np.array(asks_faces, bool)
         self._found = np.arange(len(keys)) == 0
         self.triangles = (~self.asks_faces).repeat(self._sizes)
 

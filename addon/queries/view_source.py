@@ -1,7 +1,6 @@
 """Where a picker looks from, and what it sees of the scene as it is now."""
 
 import weakref
-from abc import ABC, abstractmethod
 from functools import partial
 from typing import NamedTuple
 
@@ -33,9 +32,11 @@ class PickerOptions(NamedTuple):
     alpha_threshold: float | None
 
 
-class ViewSource(ABC):
-    def __init__(self, render: bool) -> None:
-        self._render = render
+class ViewSource:
+    """A fixed view, or none. Subclasses follow a camera or a viewport instead."""
+
+    def __init__(self, render: bool, fixed: View | None = None) -> None:
+        self._render, self._fixed = render, fixed
         self._for_casts: dict[bool, QueryContext] = {}  # by `leave_surface`, while nothing changes
 
     def view(self) -> View | None:
@@ -82,8 +83,8 @@ class ViewSource(ABC):
     def _line_width(self, view: View) -> LineWidth:
         return CLOSEST.line_width
 
-    @abstractmethod
-    def _view(self, depsgraph: Depsgraph) -> View | None: ...
+    def _view(self, depsgraph: Depsgraph) -> View | None:
+        return self._fixed
 
     def _rule_and_planes(self, depsgraph: Depsgraph, objects: Objects) -> tuple[Rule, Planes]:
         culling = None
@@ -100,15 +101,6 @@ class ViewSource(ABC):
 
     def _render_camera(self, scene: Scene) -> Object | None:
         return scene.camera and scene_camera(scene)
-
-
-class FixedSource(ViewSource):
-    def __init__(self, view: View | None, render: bool) -> None:
-        super().__init__(render)
-        self._fixed = view
-
-    def _view(self, depsgraph: Depsgraph) -> View | None:
-        return self._fixed
 
 
 class CameraSource(ViewSource):

@@ -87,8 +87,7 @@ class VIEW3D_PT_raypick_inspector(InSidebar, Panel):
         steps = pick.explanation
         column = layout.box().column(align=True)
         _draw_row(column, "Pixel", SEPARATOR.join(f"{each:g}" for each in steps.pixel))
-        if steps.ndc is not None:
-            _draw_row(column, "NDC", numbers(steps.ndc, 4))
+        _draw_row(column, "NDC", numbers(steps.ndc, 4))
         for space, ray in (("View", steps.view), ("World", steps.world), ("Local", steps.local)):
             if ray is None:
                 continue

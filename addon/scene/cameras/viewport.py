@@ -25,6 +25,8 @@ from .camera import (
 )
 from .stereo import Eye, camera_of_eye, eye_of_rig
 
+Values = tuple[float, ...]  # hashable, unlike Blender's vectors
+
 SENSOR_WIDTH = 72.0  # what a viewport's focal length refers to
 # Other engines, and other kinds of shading, draw a panoramic camera as a perspective one.
 PANORAMIC_ENGINES = ("CYCLES", "BLENDER_EEVEE") if bpy.app.version >= (5, 3) else ("CYCLES",)
@@ -85,16 +87,13 @@ def viewport_view(viewport: Viewport, depsgraph: Depsgraph) -> View:
         if camera is not None:
             return _as_turned(_view_through(camera, viewport, depsgraph), navigation)
 
-    return _orbit_view(
-        size,
-        mode != "ORTHO",
-        _orbit_centre(viewport, depsgraph),
-        navigation.view_rotation[:],
-        navigation.view_distance,
-        space.lens,
-        space.clip_start,
-        space.clip_end,
-    )
+    distance, near, far = navigation.view_distance, space.clip_start, space.clip_end
+    if mode == "ORTHO":
+        optics = Optics(False, distance * SENSOR_WIDTH / space.lens, -far / 2, far / 2)
+    else:
+        optics = Optics(True, SENSOR_WIDTH / space.lens, near, far)
+    centre = _orbit_centre(viewport, depsgraph)
+    return _orbit_view(optics, size, centre, navigation.view_rotation[:], distance)
 
 
 def clipping_planes(viewport: Viewport) -> Planes:
@@ -147,7 +146,7 @@ def _panorama_view(camera: CameraCopy, region: Frame, render: Frame, eye: Eye | 
     return camera_view(camera, render, eye).reframed(low, high, region.size, region.origin)
 
 
-def _orbit_centre(viewport: Viewport, depsgraph: Depsgraph) -> tuple[float, ...]:
+def _orbit_centre(viewport: Viewport, depsgraph: Depsgraph) -> Values:
     space, _, navigation = viewport
     target = space.lock_object
     if target is None and not space.lock_cursor:
@@ -164,23 +163,13 @@ def _orbit_centre(viewport: Viewport, depsgraph: Depsgraph) -> tuple[float, ...]
 
 @lru_cache(maxsize=16)
 def _orbit_view(
-    size: tuple[int, int],
-    perspective: bool,
-    centre: tuple[float, ...],
-    rotation: tuple[float, ...],
-    distance: float,
-    lens: float,
-    near: float,
-    far: float,
+    optics: Optics, size: tuple[int, int], centre: Values, rotation: Values, distance: float
 ) -> View:
     pose = np.eye(4)
     pose[:3, :3] = Quaternion(rotation).normalized().to_matrix()
     pose[:3, 3] = centre
-    if perspective:
+    if optics.perspective:
         pose[:3, 3] += distance * pose[:3, 2]
-        optics = Optics(True, SENSOR_WIDTH / lens, near, far)
-    else:
-        optics = Optics(False, distance * SENSOR_WIDTH / lens, -far / 2, far / 2)
     return View(np.linalg.inv(pose), projection(optics, Frame(size)), size, origin="bottom-left")
 
 

@@ -13,7 +13,7 @@ from . import mesh_values
 from .color import srgb_to_linear
 from .images import FIRST_TILE, ImageUse
 from .intervals import Interval, UnboundedError, as_interval, call_on_intervals, divide
-from .material_table import MaterialTable
+from .material_table import Indices, MaterialTable
 from .mesh_values import MeshValues
 from .program import Program
 from .query_data import QueryData
@@ -25,7 +25,6 @@ MOST_TRIANGLES = MOST_CELLS = 1 << 20  # past these, the making costs more than 
 SLACK = 2.0**-18  # relative; well above the rounding of an interpolation in float32
 OVERLAP = 2.0**-5 / FINEST  # of a grid's side; well above the rounding of a place on it
 
-Indices = NDArray[np.int32]
 Ranges = dict[MeshValues, list[Interval]]  # an Interval for each component
 
 # Kept for the next image, with all that they were made from.

@@ -13,10 +13,10 @@ from ...core.ragged import Ragged
 from ..snapshot.prototypes import Prototype
 from ..visibility.filtered_scene import FilteredScene
 from .images import ImageUse, UnreadableImageError
+from .material_table import Indices
 from .mesh_values import MeshValues
 from .texture import Texture
 
-Indices = NDArray[np.int32]
 CornerReader = Callable[[Indices, Indices], NDArray[np.floating]]
 
 

@@ -18,8 +18,7 @@ from .arithmetic import normalise
 from .color import srgb_to_linear
 from .images import FIRST_TILE, ImageUse
 from .query_data import QueryData
-
-Floats = NDArray[np.float32]
+from .texture import Floats
 
 
 class ShadingPoints:

@@ -27,8 +27,8 @@ _PERIOD, _FACTOR, _HASH_RANGE = 46337, 40503, 2**24 - 3
 
 
 def map_in_place(
-    prototypes: Collection[Prototype],
     domains: Sequence[str],
+    prototypes: Collection[Prototype],
     depsgraph: Depsgraph,
     proxies: Proxies,
 ) -> None:
@@ -65,7 +65,7 @@ def map_in_place(
 
 
 def map_by_copies(
-    prototypes: Collection[Prototype], domains: Sequence[str], depsgraph: Depsgraph
+    domains: Sequence[str], prototypes: Collection[Prototype], depsgraph: Depsgraph
 ) -> None:
     """Evaluates a copy of each object, which nodes number first. All must be evaluated alike."""
     evaluation = next(iter(prototypes)).evaluation | Evaluation.UNHIDDEN

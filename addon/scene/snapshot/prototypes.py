@@ -54,10 +54,6 @@ class Prototype(NamedTuple):
         """Whether it shows its object's mesh where that object stands."""
         return self.instancer is None and self.has_base_mesh
 
-    @property
-    def needs_face_map(self) -> bool:
-        return self.needs_map("FACE")
-
     def needs_map(self, domain: str) -> bool:
         return self.renumbered and domain not in self.mesh.base_indices
 

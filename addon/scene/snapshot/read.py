@@ -59,8 +59,9 @@ def read_privately(
             ]
         copies = finish(ObjectReader(private, earlier, None, evaluation, proxies).read(shown))
         # This depsgraph is about to go, so mapping cannot wait for a hit.
-        unmapped = {p.mesh: p for c in copies.values() for p in c.prototypes if p.needs_face_map}
-        map_in_place(unmapped.values(), ["FACE"], private, proxies)
+        prototypes = (each for copy in copies.values() for each in copy.prototypes)
+        unmapped = {each.mesh: each for each in prototypes if each.needs_map("FACE")}
+        map_in_place(["FACE"], unmapped.values(), private, proxies)
         return copies
 
     return evaluate_privately(depsgraph, owners, evaluation, read) if owners else {}

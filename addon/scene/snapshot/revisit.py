@@ -26,15 +26,13 @@ def changed_since(prototype: Prototype) -> ReferenceError:
 
 
 def map_base_indices(prototypes: list[Prototype], domains: list[str], depsgraph: Depsgraph) -> None:
-    def in_place(group: list[Prototype], passing: Depsgraph, proxies: Proxies) -> None:
-        map_in_place(group, domains, passing, proxies)
-
+    in_place = partial(map_in_place, domains)
     # In Edit Mode, numbers on any copy of the mesh would land in the user's BMesh.
     unedited = [each for each in prototypes if not each.object.data.is_editmode]
     _revisit(unedited, depsgraph, in_place, len(unedited) > MOST_MAPPED_IN_USERS_DEPSGRAPH)
     left = (each for each in prototypes if each.needs_map(domains[-1]))
     for group in _by_evaluation(left).values():
-        map_by_copies(group, domains, depsgraph)
+        map_by_copies(domains, group, depsgraph)
 
 
 def read_meshes(

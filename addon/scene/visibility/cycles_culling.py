@@ -9,10 +9,9 @@ import numpy as np
 from bpy.types import Object
 from numpy.typing import NDArray
 
+from ...core.cameras.camera import Floats
 from ...core.cameras.view import View
 from ..snapshot.snapshot import Snapshot
-
-Floats = NDArray[np.float64]
 
 
 class CyclesCulling(NamedTuple):
