@@ -78,8 +78,9 @@ class CompiledGather(Gather):
 
 def _as_column(integers: NDArray[np.int32]) -> tuple[NDArray[np.int32], None]:
     """A broadcast view stands for one integer. Never a copy, which its address would outlive."""
-    numbers = integers if integers.strides[0] else integers[:1]
-    return np.frombuffer(numbers.data, numbers.dtype).reshape(-1, 1), None
+    if not integers.strides[0]:
+        integers = np.frombuffer(integers[:1].data, integers.dtype)
+    return integers.reshape(-1, 1), None
 
 
 def _table_records(
@@ -89,16 +90,20 @@ def _table_records(
     listed = list(tables.by_key.values())
     ids = np.fromiter(map(id, listed), np.int64, len(listed))
     _, firsts, which = np.unique(ids, return_index=True, return_inverse=True)
-    described = np.zeros(len(firsts), kernels.TABLE)
-    for number, first in enumerate(firsts.tolist()):
-        if listed[first] is not None:
-            values, indices = as_pair(listed[first])
-            indexing = (0, 0) if indices is None else (_address(indices, np.int32), len(indices))
-            described[number] = _address(values, dtype), values.size, *indexing
+    rows = [_described(listed[first], dtype, as_pair) for first in firsts.tolist()]
+    described = np.array(rows, kernels.TABLE)
     keys = np.fromiter(tables.by_key, np.intp, len(listed))
     records = np.zeros(keys.max(initial=0) + 1, kernels.TABLE)
     records[keys] = described.take(which)
     return records
+
+
+def _described(table: Any, dtype: DTypeLike, as_pair: Callable[[Any], Any]) -> tuple[int, ...]:
+    if table is None:
+        return 0, 0, 0, 0
+    values, indices = as_pair(table)
+    indexing = (0, 0) if indices is None else (_address(indices, np.int32), len(indices))
+    return _address(values, dtype), values.size, *indexing
 
 
 def _address(table: NDArray[Any], dtype: DTypeLike) -> int:

@@ -132,10 +132,10 @@ class RenderDifferences:
 
     def _state(self, data: ID) -> _State:
         hidden: tuple[bool, ...] = ()
-        if isinstance(data, Object):
+        if type(data) is Object:  # `isinstance` is slow where it fails, and this is a hot loop
             difference, animations = _object_difference(data, self._simplify), [data.animation_data]
             hidden = data.hide_viewport, data.hide_render
-        elif isinstance(data, Mesh):  # of which there can be as many, and which has no settings
+        elif type(data) is Mesh:  # of which there can be as many, and which has no settings
             difference, animations = Difference.NONE, [data.animation_data]
         else:
             owners = data, getattr(data, "node_tree", None)
