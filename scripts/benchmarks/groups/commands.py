@@ -18,7 +18,8 @@ from ..rows import BYTES, count
 from ..trial import Peer, Side, Trial
 
 CSV_SCRIPT = Path(__file__).parents[1] / "programs" / "csv_script.py"
-OPEN = "import bpy; bpy.ops.wm.open_mainfile(filepath='scene.blend')"
+# Blender 4.5 looks for a relative path in $PWD, not in the working directory.
+OPEN = "import bpy, os; bpy.ops.wm.open_mainfile(filepath=os.path.abspath('scene.blend'))"
 # In kilobytes, on Linux. A child's peak starts from its parent's size, so the parent is small.
 PEAK_OF = """
 import resource, subprocess, sys
@@ -107,7 +108,9 @@ def _race_script(
         require(our_columns == their_columns, "the columns differ")
         subject.compare(ours, theirs)
 
-    script = partial(_python, str(CSV_SCRIPT), "scene.blend", "table.csv", "theirs.csv")
+    script = partial(
+        _python, str(CSV_SCRIPT), str(Path("scene.blend").resolve()), "table.csv", "theirs.csv"
+    )
     ours = partial(_raypick, f"{command} table.csv -o ours.csv")
     with _folder_with_scene():
         _write_table("table.csv", header, rows)
