@@ -16,7 +16,7 @@ from ...jit.span import Span, arena_alloc, load, store
 from ..aabb import Box, empty_box, half_area, swap_corners
 from .prim_refs import SIZE_LANE, box_of
 
-OUTLIER_SIZE = 2.0
+OUTLIER_SIZE = 2.0**0.25  # twice the size, as SIZE_LANE holds it
 AXES = 4
 MAX_BINS = 16
 SAMPLE_SIZE = 128

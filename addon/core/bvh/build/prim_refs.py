@@ -10,7 +10,7 @@ import numpy as np
 from numba import float32, int32, int64
 from numpy.typing import NDArray
 
-from ...elementwise import Mask, Number, Vec3
+from ...elementwise import Mask, Number, Vec3, select, sqrt
 from ...jit.kernel_cache import Kernel, inline
 from ...jit.simd import WIDTH, lane, minimum, reinterpret, widen
 from ...jit.span import Span, span_of, store, triples_at
@@ -18,7 +18,9 @@ from ...triangle import has_area
 from ..aabb import Box, box_between, empty_box, swap_corners, with_lane
 
 ID_LANE = 3
-SIZE_LANE = 7  # holds minus the size, so that a union has that of its largest member
+# Holds the size's fourth root, so that beside a vast primitive the others still fall in different
+# bins. It is negated, so that a union has that of its largest member.
+SIZE_LANE = 7
 
 MESH = np.dtype(
     [
@@ -43,7 +45,8 @@ def prim_refs_of(
 ) -> NDArray[np.float32]:
     """One row for each box, from corners of shape (3, N)."""
     columns = np.empty((WIDTH, len(ids)), np.float32)
-    columns[:3], columns[4:7], columns[SIZE_LANE] = low, -high, (low - high).sum(axis=0)
+    columns[:3], columns[4:7] = low, -high
+    columns[SIZE_LANE] = -np.sqrt(np.sqrt((high - low).sum(axis=0)))
     columns[ID_LANE].view(np.uint32)[:] = ids
     return np.ascontiguousarray(columns.T)
 
@@ -57,7 +60,8 @@ def minus_size(box: Box) -> float:
 @inline
 def make_prim_ref(box: Box, prim_id: int) -> Number:
     """An empty box stays empty."""
-    sized = with_lane(box, SIZE_LANE, minus_size(box))
+    minus = minus_size(box)
+    sized = with_lane(box, SIZE_LANE, select(minus > 0, minus, -sqrt(sqrt(-minus))))
     return with_lane(sized, ID_LANE, reinterpret(int32(prim_id), float32))
 
 
