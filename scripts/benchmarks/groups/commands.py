@@ -108,9 +108,7 @@ def _race_script(
         require(our_columns == their_columns, "the columns differ")
         subject.compare(ours, theirs)
 
-    script = partial(
-        _python, str(CSV_SCRIPT), str(Path("scene.blend").resolve()), "table.csv", "theirs.csv"
-    )
+    script = partial(_python, str(CSV_SCRIPT), "scene.blend", "table.csv", "theirs.csv")
     ours = partial(_raypick, f"{command} table.csv -o ours.csv")
     with _folder_with_scene():
         _write_table("table.csv", header, rows)

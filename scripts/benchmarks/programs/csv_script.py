@@ -37,7 +37,7 @@ def ray_maker(header: list[str]) -> Callable[[list[str]], tuple[Any, Any]]:
 
 
 def main(blend: str, table: str, output: str) -> None:
-    bpy.ops.wm.open_mainfile(filepath=blend)
+    bpy.ops.wm.open_mainfile(filepath=str(Path(blend).resolve()))
     ray_cast, depsgraph = bpy.context.scene.ray_cast, bpy.context.evaluated_depsgraph_get()
     with Path(table).open(newline="") as source, Path(output).open("w", newline="") as target:
         reader, writer = csv.reader(source), csv.writer(target)

@@ -46,7 +46,7 @@ def prim_refs_of(
     """One row for each box, from corners of shape (3, N)."""
     columns = np.empty((WIDTH, len(ids)), np.float32)
     columns[:3], columns[4:7] = low, -high
-    columns[SIZE_LANE] = -np.sqrt(np.sqrt((high - low).sum(axis=0)))
+    columns[SIZE_LANE] = -np.sqrt(np.sqrt(abs(high - low).sum(axis=0)))
     columns[ID_LANE].view(np.uint32)[:] = ids
     return np.ascontiguousarray(columns.T)
 
