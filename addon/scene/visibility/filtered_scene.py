@@ -66,9 +66,7 @@ class FilteredScene:
         if not self.table.matches(table):
             return None
         now, before = table.matrices(snapshot), self.table.matrices(self.snapshot)
-        # A matrix's sixteen flags are two words, which is far quicker than `any`.
-        differ = np.not_equal(now, before, order="C").reshape(-1, 16).view(np.uint64)
-        moved = np.flatnonzero(differ[:, 0] | differ[:, 1])
+        moved = np.flatnonzero((now != before).any(axis=(1, 2)))
         if not len(moved):
             return self.world
         return self.world.moved(moved, now if len(moved) == len(now) else now[moved])
