@@ -177,7 +177,7 @@ def _trace_in_chunks(
     for first in range(start, end, CHUNK):
         rows = np.arange(first, min(first + CHUNK, end))
         if (source := source_of(part := rays.subset(rows))) is None:
-            made = part.take(rows - first)
+            made = part.take(rows - first)  # named, as the source holds only its addresses
             source = finished_rays(made)
         chunk_query = query._replace(after=from_row(query.after, first))
         trace(source, chunk_query, from_row(found, first), scratch, 0, len(rows))

@@ -35,6 +35,11 @@ def records_of(bvhs: Sequence[Bvh]) -> NDArray[Any]:
     return np.frombuffer(bytearray().join([bvh.record for bvh in bvhs]), BVH)
 
 
+def root_boxes(records: NDArray[Any]) -> NDArray[np.float64]:
+    """Shape (N, 2, 3)."""
+    return np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
+
+
 def parts_of(bvh: Bvh) -> tuple[NDArray[Any], NDArray[np.float32]]:
     """Each NODE, and the words of the leaves."""
     (record,) = records_of([bvh])

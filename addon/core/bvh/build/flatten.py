@@ -41,7 +41,7 @@ from ..node import (
     target_of,
 )
 from ..traverse.scene_data import Flattened, Scene
-from .driver import Bvh, bvh_over, parts_of, records_of
+from .driver import Bvh, bvh_over, parts_of, records_of, root_boxes
 from .presplit import children_of, half_areas, sliced_prim_refs
 from .prim_refs import prim_refs_of
 from .refit import fill_leaf
@@ -95,7 +95,7 @@ def flatten(
     originals[members] -= 4 * TRIANGLE_WORDS * firsts
     scene = scene._replace(
         bvhs=(records := records_of(bvhs)),
-        bounds=np.stack([records["low"], records["high"]], axis=1, dtype=np.float64),
+        bounds=root_boxes(records),
         geometry_index=np.append(scene.geometry_index, np.int32(len(world.geometries))),
         world_to_local=np.r_[scene.world_to_local, [np.eye(3, 4)]],
         flattened=Flattened(len(world), originals.ctypes.data, error),

@@ -53,9 +53,10 @@ def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
     most_bytes = BYTES_PER_TRIANGLE * triangle_count - nodes["refs"].nbytes
     spare = (most_bytes - bvh.memory.nbytes) / BYTES_PER_SLICE
     while True:
-        prim_refs = sliced_prim_refs(leaves, child_refs, spare, threads)
-        if len(prim_refs) == WIDTH * len(child_refs):
+        counts = _slice_counts(leaves, child_refs, spare, threads)
+        if (counts == 1).all():
             return bvh
+        prim_refs = _slice(leaves, child_refs, child_refs, counts, threads)
         sliced = bvh_over(prim_refs, BLAS_NODE, leaves, threads)
         if sliced.memory.nbytes <= most_bytes:
             break

@@ -13,7 +13,7 @@ from ..node import INSTANCE, NODE, TLAS_NODE, kind_of, target_of
 from ..traverse.scene_data import Scene
 from . import instance_refs
 from .blas import MAX_SAH_GROWTH, ensure_blas
-from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of
+from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of, root_boxes
 from .flatten import FlatScene
 from .prim_refs import ID_LANE
 
@@ -43,7 +43,6 @@ def ensure_tlas(world: World, threads: int) -> SceneBvh:
 
 def scene_of(world: World, bvhs: list[Bvh]) -> Scene:
     records = records_of(bvhs)
-    bounds = np.stack([records["low"], records["high"]], axis=1, dtype=np.float64)
     cull_backfaces = np.ascontiguousarray(world.cull_backfaces, np.bool_)
     first_steps, steps, count = np.zeros(len(bvhs), np.int64), [np.zeros(1, np.int32)], 1
     for index, bvh in enumerate(bvhs):
@@ -51,7 +50,7 @@ def scene_of(world: World, bvhs: list[Bvh]) -> Scene:
             first_steps[index], count = count, count + len(bvh.copy_steps)
             steps.append(bvh.copy_steps)
     instances = world.geometry_index, world.world_to_local, cull_backfaces, world.back_face_margins
-    return Scene(records, bounds, *instances, first_steps, np.concatenate(steps))
+    return Scene(records, root_boxes(records), *instances, first_steps, np.concatenate(steps))
 
 
 def _prim_refs(
