@@ -45,6 +45,9 @@ STRETCH = 1.0 + 2.0**-20
 # times that error times their `extent`.
 EDGE_SLACK = 2.0**-21
 SMALLEST_WEIGHT = 1e-37  # for products that underflow
+# A packet's rasteriser rounds a weight 4 times and a depth 10 times, in float32.
+RASTER_SLACK = 2.0**-20
+RASTER_DEEPEST = 1e25  # beyond this a depth times a weight could overflow, so nothing is sure
 # In the slab test a slope counts as at least this. Distances are scaled by it, so none overflows.
 FLATTEST = 2.0**-50
 

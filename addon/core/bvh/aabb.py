@@ -70,6 +70,16 @@ def box_between(low: Vec3, high: Vec3) -> Box:
 
 
 @inline
+def least_of(a: Number, b: Number, c: Number) -> Number:
+    return minimum(minimum(a, b), c)
+
+
+@inline
+def most_of(a: Number, b: Number, c: Number) -> Number:
+    return maximum(maximum(a, b), c)
+
+
+@inline
 def lesser(a: Vec3, b: Vec3) -> Vec3:
     return minimum(a[0], b[0]), minimum(a[1], b[1]), minimum(a[2], b[2])
 

@@ -104,11 +104,7 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
     if world.is_swept:
         trace, source = _swept_kernel(world, query, threads), None
     else:
-        scene = break_even.presplit(world, count, threads).scene
-        if flat := break_even.flat_scene(world, count, threads, query.mask):
-            mask = wanted.mask if query.mask is None else np.append(wanted.mask, True)
-            scene, wanted = flat.scene, wanted._replace(mask=mask)
-        scene = _with_micromaps(scene, world)
+        scene, wanted = _scene_for(world, count, wanted, threads)
         trace, source = partial(stream.trace_rays.run, scene), source_of(rays)
     work = partial(trace, source) if source else partial(_trace_in_chunks, trace, rays)
     share(partial(work, wanted, found), count, 1024, threads)
@@ -120,8 +116,8 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     # A world that changes with each frame has one image, which would not pay for a presplit.
     may_presplit = world.accel.bvh and presplit_kernel.slice_leaves.ready
     ray_count = len(rays) // PIXELS_PER_RAY if may_presplit else 0
-    scene = break_even.presplit(world, ray_count, threads).scene
-    scene, image = _with_micromaps(scene, world), image_of(rays)
+    scene, wanted = _scene_for(world, ray_count, wanted, threads)
+    image = image_of(rays, scene)
     if not isinstance(rays.camera, LensCamera):
         tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
         share(partial(packet.trace_tiles.run, scene, image, wanted, found), tile_count, 2, threads)
@@ -134,11 +130,18 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     return found
 
 
-def _with_micromaps(scene: Scene, world: World) -> Scene:
-    if world.micromaps is None:
-        return scene
-    first_rows, placements, cells = (each.ctypes.data for each in world.micromaps)
-    return scene._replace(micromaps=(first_rows, placements, cells, world.micromaps.cells.shape[1]))
+def _scene_for(
+    world: World, ray_count: int, query: BatchQuery, threads: int
+) -> tuple[Scene, BatchQuery]:
+    """The best BVHs that these rays and those before have paid for, and the query on them."""
+    scene, mask = break_even.presplit(world, ray_count, threads).scene, query.mask
+    if flat := break_even.flat_scene(world, ray_count, threads, mask if len(mask) else None):
+        scene, query = flat.scene, query._replace(mask=np.append(mask, True) if len(mask) else mask)
+    if world.micromaps is not None:
+        first_rows, placements, cells = (each.ctypes.data for each in world.micromaps)
+        width = world.micromaps.cells.shape[1]
+        scene = scene._replace(micromaps=(first_rows, placements, cells, width))
+    return scene, query
 
 
 def first_hit(scene: Scene, ray: Ray, query: Query) -> list[HitRecord]:

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from ..cameras.lens_camera import LensCamera
 from ..cameras.linear import LinearCamera, as_rows
-from ..error_bounds import eye_distance
+from ..error_bounds import ROUNDING, eye_distance
 from ..jit.parallel import aligned_empty
 from ..pipeline import CameraParams, Ray
 from ..query import Query
 from ..rays import COLUMN_TYPES, HitRecords, ImageRays, PixelRays, Rays, WorldRays
-from .traverse.packet_state import Image
+from .traverse.packet_tile import Image
 from .traverse.ray_source import CAST, FINISHED, PIXELS, RaySource
-from .traverse.scene_data import BatchQuery
+from .traverse.scene_data import BatchQuery, Scene
 
 NO_MASK = np.empty(0, np.bool_)
 _ZEROS = as_rows(np.zeros((2, 3)))
@@ -77,10 +77,12 @@ def finished_rays(rays: Ray) -> RaySource:
     return RaySource(FINISHED, _NO_CAMERA, columns, np.empty((0, 4)))
 
 
-def image_of(rays: ImageRays) -> Image:
+def image_of(rays: ImageRays, scene: Scene) -> Image:
     camera = cast(LinearCamera | LensCamera, rays.camera)
-    projection = _NO_CAMERA.inverse_view, 0.0, 0.0  # a lens has one for each tile
     if isinstance(camera, LinearCamera):
         least_w = camera.params.near if camera.has_eye else 1.0
-        projection = as_rows(camera.to_pixels), eye_distance(camera), least_w
-    return Image(camera.params, _planes(rays), rays.corner, rays.size, *projection)
+        distance, projection = eye_distance(camera), (as_rows(camera.to_pixels), least_w)
+    else:  # a lens has a projection for each tile
+        distance, projection = float(abs(camera.centre).sum()), (_NO_CAMERA.inverse_view, 0.0)
+    abs_error = ROUNDING * distance + scene.flattened.error
+    return Image(camera.params, _planes(rays), rays.corner, rays.size, abs_error, *projection)

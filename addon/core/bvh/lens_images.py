@@ -5,17 +5,12 @@ from numpy.typing import NDArray
 
 from ..cameras.lens_camera import LensCamera
 from ..jit.parallel import share
-from ..jit.simd import WIDTH
 from ..rays import HitRecords
 from .traverse.packet import trace_tiles
-from .traverse.packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, TILE_HEIGHT, TILE_WIDTH
+from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
 from .traverse.packet_fit import TileRays
-from .traverse.packet_state import Image
+from .traverse.packet_tile import TILE_X, TILE_Y, Image
 from .traverse.scene_data import BatchQuery, Scene
-
-# The pixels of a tile, block by block.
-_BLOCK_ROW, _BLOCK_COLUMN, _ROW, _COLUMN = np.indices((WIDTH, WIDTH, BLOCK_HEIGHT, BLOCK_WIDTH))
-_X, _Y = (_BLOCK_COLUMN * BLOCK_WIDTH + _COLUMN).ravel(), (_BLOCK_ROW * BLOCK_HEIGHT + _ROW).ravel()
 
 
 def trace_lens_image(
@@ -24,13 +19,13 @@ def trace_lens_image(
 ) -> NDArray[np.intp]:  # fmt: skip
     """Gives the rays that are still to be traced: those of tiles that no projection fits."""
     (left, top), (width, height) = image.corner, image.size
-    x = np.arange(0, width, TILE_WIDTH)[:, None] + _X
+    x = np.arange(0, width, TILE_WIDTH)[:, None] + TILE_X
     across, columns = len(x), np.minimum(x, width - 1) + float(left)
     eye, untraced = tuple(camera.centre.tolist()), [np.empty(0, np.intp)]
 
     def trace_rows(scratch: NDArray[np.uint8], start: int, end: int) -> None:
         for row in range(start, end):
-            y = row * TILE_HEIGHT + _Y
+            y = row * TILE_HEIGHT + TILE_Y
             ray = camera.pixel_to_ray(columns, np.minimum(y, height - 1) + float(top))
             dx, dy, dz, near, far = (each.ravel() for each in (*ray.direction, ray.near, ray.far))
             rays = TileRays(eye, (dx, dy, dz), near, far, np.zeros(across, np.uint8))

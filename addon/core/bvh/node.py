@@ -21,13 +21,14 @@ from numpy.typing import NDArray
 from ..elementwise import Mask, Number, Vec3, select
 from ..jit.kernel_cache import inline
 from ..jit.simd import WIDTH, lane_numbers, reinterpret, sort_descending, widen
-from ..jit.span import Span, load, span_at, tuple_reader
+from ..jit.span import CACHE_LINE, Span, load, prefetch, span_at, tuple_reader
 
 HIGH_ROWS = 3 * WIDTH
 REF_ROW = 6 * WIDTH
 NODE_WORDS = 7 * WIDTH
 NODE_BYTES = 4 * NODE_WORDS
 TRIANGLE_WORDS = 10
+FULL_LEAF_WORDS = TRIANGLE_WORDS * WIDTH
 FULL_ROWS = (0, WIDTH, 2 * WIDTH)
 
 BLAS_NODE, TLAS_NODE, LEAF, INSTANCE = range(4)
@@ -114,15 +115,17 @@ def leaf_extent(child_ref: Number) -> tuple[Number, Number]:
 
 
 @inline
-def corner_starts(leaf: int) -> tuple[int, int, int]:
-    """The first words of the rows of corners A, B and C."""
-    start, size = leaf_extent(leaf)
-    return start + size, start + 4 * size, start + 7 * size
+def address_in(bvh: BvhRecord, child_ref: int) -> int:
+    """Of a node or a leaf."""
+    leaf = bvh.node_count * NODE_WORDS + leaf_extent(child_ref)[0]
+    return bvh.address + 4 * select(kind_of(child_ref) == LEAF, leaf, node_start(child_ref))
 
 
 @inline
-def triangle_at(leaves: Span, leaf: int, column: int) -> int:
-    return int64(reinterpret(leaves[leaf_extent(leaf)[0] + column], int32))
+def prefetch_lines(address: int) -> None:
+    """All of a node, a matrix, or most of a leaf."""
+    for line in range(0, NODE_BYTES, CACHE_LINE):
+        prefetch(span_at(address + line, 0, float32), 0)
 
 
 @inline
@@ -172,8 +175,14 @@ def rotated_rows(size: int, axis: int) -> tuple[int, int, int]:
 
 
 @inline
+def load_triangles(leaf: Span, size: int, rows: tuple[int, int, int]) -> tuple[Vec3, Vec3, Vec3]:
+    """Corners A, B and C in float32. Lanes past the leaf's size hold rubbish."""
+    a, b = load_words(leaf, size, rows), load_words(leaf, 4 * size, rows)
+    return a, b, load_words(leaf, 7 * size, rows)
+
+
+@inline
 def load_corners(leaves: Span, leaf: int) -> tuple[Vec3, Vec3, Vec3]:
-    """Lanes past the leaf's size hold rubbish."""
-    (a, b, c), size = corner_starts(leaf), leaf_extent(leaf)[1]
-    rows = (int64(0), size, 2 * size)
-    return load_point(leaves, a, rows), load_point(leaves, b, rows), load_point(leaves, c, rows)
+    start, size = leaf_extent(leaf)
+    a, b, c = load_triangles(leaves, size, (start, start + size, start + 2 * size))
+    return widen(a), widen(b), widen(c)

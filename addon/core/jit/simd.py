@@ -278,12 +278,6 @@ def movemask(site: Site, mask: Any) -> Any:
     return site.builder.zext(site.builder.bitcast(mask, ir.IntType(WIDTH)), INT64)
 
 
-@intrinsic(lambda word: MASK)
-def mask_of(site: Site, word: Any) -> Any:
-    """The mask whose lane i is bit i of an integer."""
-    return site.builder.bitcast(site.builder.trunc(word, ir.IntType(WIDTH)), site.llvm_type(MASK))
-
-
 def _bit_counter(name: str, *flags: Any) -> Any:
     @intrinsic(lambda word: types.int64)
     def count(site: Site, word: Any) -> Any:

@@ -298,14 +298,13 @@ def test_flattening_gives_the_same_answers(seed, size, centre, distance):
     matrices[-1, :3, 0] += 20 * matrices[-1, :3, 1]
     world = world_of(meshes, matrices, [0, 1, 2, 3] * 2 + [-1, 2], rng.random(10) < 0.3)
     assert sorted(break_even.flat_scene(world, 10**6, 2).members) == list(range(8))
-    batches = random_batches(rng, size, centre, distance)
-    scattered = [each for each in batches if not isinstance(each, ImageRays)]
+    batches = list(random_batches(rng, size, centre, distance))
     corners = meshes[2].positions @ matrices[2, :3, :3].T + matrices[2, :3, 3]
     aims = rng.normal(size=corners.shape)
-    scattered.append(world_rays(corners - aims * (distance or size), aims))
-    assert hits_in(world, scattered) > 200
+    batches.append(world_rays(corners - aims * (distance or size), aims))
+    assert hits_in(world, batches) > 200
 
-    for rays, hidden in product(scattered, (9, 0)):
+    for rays, hidden in product(batches, (9, 0)):
         mask, found = np.arange(10) != hidden, None
         for expected in islice(layers_by_brute_force(world, rays, mask), 3):
             found = backend.closest_hits(world, rays, 2, Query(mask=mask, after=found))

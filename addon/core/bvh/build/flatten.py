@@ -1,4 +1,4 @@
-"""One world-space BVH over the leaves of many instances, for scattered rays.
+"""One world-space BVH over the leaves of many instances.
 
 A model that is split by material has meshes that all overlap, and a ray would enter each. So their
 leaves are copied into world space, under one BLAS that stands in for them as one more instance.
@@ -90,17 +90,22 @@ def flatten(
     prim_refs = prim_refs_of(ids, *boxes.transpose(1, 2, 0)).ravel()
     bvhs = [*bvhs[:-1], blas, bvh_over(prim_refs, TLAS_NODE, leaves[:0], threads)]
 
-    originals = np.zeros(len(world), np.int64)
-    originals[members] = records["address"] + NODE_BYTES * records["node_count"]
-    originals[members] -= 4 * TRIANGLE_WORDS * firsts
+    shifts = np.zeros(len(world), np.int64)
+    shifts[members] = (
+        _leaf_addresses(records) - _leaf_addresses(record) - 4 * TRIANGLE_WORDS * firsts
+    )
     scene = scene._replace(
         bvhs=(records := records_of(bvhs)),
         bounds=root_boxes(records),
         geometry_index=np.append(scene.geometry_index, np.int32(len(world.geometries))),
         world_to_local=np.r_[scene.world_to_local, [np.eye(3, 4)]],
-        flattened=Flattened(len(world), originals.ctypes.data, error),
+        flattened=Flattened(len(world), shifts.ctypes.data, error),
     )
-    return FlatScene(scene, members, (bvhs, originals))
+    return FlatScene(scene, members, (bvhs, shifts))
+
+
+def _leaf_addresses(records: Any) -> Any:
+    return records["address"] + NODE_BYTES * records["node_count"]
 
 
 def _members_of(world: World, scene: Scene, wanted: Mask) -> tuple[NDArray[np.intp], float]:

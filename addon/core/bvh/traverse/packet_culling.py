@@ -7,20 +7,16 @@ block's rays fill one set of lanes. Points are projected to `(x, y, w)`, which i
 
 from typing import NamedTuple
 
-from numba import float64, int32, int64
+from numba import int32, int64
 
 from ...elementwise import (
     Mask,
     Number,
     Rows,
     Vec3,
-    any_of,
-    cross,
     dot,
     l1_norm,
-    scale,
     select,
-    subtract,
 )
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
@@ -28,12 +24,13 @@ from ...jit.simd import (
     ceil,
     convert,
     floor,
-    lane_numbers,
+    lane,
     maximum,
     minimum,
-    movemask,
     multiply_add,
+    splat,
 )
+from ..aabb import least_of, most_of
 from ..instance_transform import apply_row, centre_and_half, interval_of, transform_of
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, 2
@@ -108,6 +105,13 @@ def _blocks_between(left: Number, right: Number, low: Number, high: Number, slac
 
 
 @inline
+def blocks_before(columns: int, rows: int) -> int:
+    """The blocks that hold any of a tile's first columns and rows."""
+    corner, last = splat(-TILE_WIDTH * 1.0), (columns - 1 - HALF_WIDTH, rows - 1 - HALF_HEIGHT)
+    return lane(_blocks_between(corner, splat(last[0]), corner, splat(last[1]), 0.0), 0)
+
+
+@inline
 def _divide(interval: tuple[Number, Number], most: Number, least: Number) -> tuple[Number, Number]:
     """An interval times any positive factor between `least` and `most`."""
     low, high = interval
@@ -117,8 +121,8 @@ def _divide(interval: tuple[Number, Number], most: Number, least: Number) -> tup
 @inline
 def box_block_masks(
     projection: Projection, frustum: Frustum, low: Vec3, high: Vec3
-) -> tuple[Number, Number, Number]:
-    """For eight boxes: their blocks, their ranges of depth, and the error of the points in them."""
+) -> tuple[Number, tuple[Number, Number]]:
+    """For eight boxes: their blocks, and their ranges of depth."""
     centre, half = centre_and_half(low, high)
     abs_error = multiply_add(
         l1_norm(centre) + l1_norm(half), projection.rel_error, projection.abs_error
@@ -131,7 +135,7 @@ def box_block_masks(
     bottom, top = _divide(interval_of(projection.y, centre, half, abs_error), most, least)
     in_range = (depth[1] >= frustum.near) & (depth[0] <= frustum.far)
     blocks = _blocks_between(left, right, bottom, top, frustum.slack)
-    return select(in_range, blocks, 0), depth, abs_error
+    return select(in_range, blocks, 0), depth
 
 
 @inline
@@ -145,100 +149,16 @@ def project(projection: Projection, point: Vec3) -> Vec3:
 
 @inline
 def _spread(a: Number, b: Number, c: Number, pad: Number, whole: Mask) -> tuple[Number, Number]:
-    low, high = minimum(minimum(a, b), c) - pad, maximum(maximum(a, b), c) + pad
+    low, high = least_of(a, b, c) - pad, most_of(a, b, c) + pad
     return select(whole, -TILE_WIDTH, low), select(whole, TILE_WIDTH, high)
 
 
 @inline
-def triangle_block_masks(a: Vec3, b: Vec3, c: Vec3, abs_error: float, slack: float) -> Number:
+def triangle_block_masks(a: Vec3, b: Vec3, c: Vec3, abs_error: Number, slack: float) -> Number:
     """The blocks under the rectangles around eight projected triangles."""
-    reaches_behind = minimum(minimum(a[2], b[2]), c[2]) <= abs_error
+    reaches_behind = least_of(a[2], b[2], c[2]) <= abs_error
     over_a, over_b, over_c = 1.0 / a[2], 1.0 / b[2], 1.0 / c[2]
-    pad = maximum(maximum(over_a, over_b), over_c) * abs_error
+    pad = most_of(over_a, over_b, over_c) * abs_error
     left, right = _spread(a[0] * over_a, b[0] * over_b, c[0] * over_c, pad, reaches_behind)
     bottom, top = _spread(a[1] * over_a, b[1] * over_b, c[1] * over_c, pad, reaches_behind)
     return _blocks_between(left, right, bottom, top, slack)
-
-
-class EdgeFunctions(NamedTuple):
-    """A triangle's edges as lines in the tile, which holds even if it reaches behind the eye.
-
-    Olano and Greer, "Triangle Scan Conversion using 2D Homogeneous Coordinates", 1997. Where a
-    pixel's ray may hit, no `dot(edge, (x, y, 1))` is negative, and they weigh the corners' depths.
-    """
-
-    edges: tuple[Vec3, Vec3, Vec3]
-    min_depth: Number
-    depths: Vec3  # of the corners, beyond that
-    excess: Number  # the most that the edges' padding adds to the weighted sum of those
-
-
-@inline
-def _edge_error(point: Vec3) -> Number:
-    return abs(point[0]) + abs(point[1]) + TILE_WIDTH * abs(point[2])
-
-
-@inline
-def _padded(edge: Vec3, sign: Number, error: Number, slack: float) -> tuple[Vec3, Number]:
-    pad = multiply_add(abs(edge[0]) + abs(edge[1]), slack, error)
-    return (edge[0] * sign, edge[1] * sign, multiply_add(edge[2], sign, pad)), pad
-
-
-@inline
-def edge_functions_of(
-    a: Vec3, b: Vec3, c: Vec3, depths: Vec3, errors: tuple[float, float], slack: float
-) -> EdgeFunctions:
-    """From projected corners and their depths, and the error of each."""
-    error = (_edge_error(a) + _edge_error(b) + _edge_error(c) + TILE_WIDTH * errors[0]) * errors[0]
-    # Inside, the edges have the determinant's sign. Where that is in doubt, they are all small.
-    across = cross(b, c)
-    determinant, doubt = dot(a, across), 2.0 * error * (abs(a[2]) + abs(b[2]) + abs(c[2]))
-    sign, edge_on = select(determinant < 0.0, -1.0, 1.0), abs(determinant) <= doubt
-    if any_of(edge_on):
-        least_w = maximum(minimum(minimum(a[2], b[2]), c[2]) - errors[0], 0.0)
-        error = select(edge_on, error + 2.0 * doubt / least_w, error)
-    edge_a, pad_a = _padded(across, sign, error, slack)
-    edge_b, pad_b = _padded(cross(c, a), sign, error, slack)
-    edge_c, pad_c = _padded(cross(a, b), sign, error, slack)
-    nearest = minimum(minimum(depths[0], depths[1]), depths[2])
-    beyond = scale(subtract(depths, (nearest, nearest, nearest)), select(edge_on, 0.0, 1.0))
-    excess = 2.0 * dot((pad_a, pad_b, pad_c), beyond)
-    return EdgeFunctions((edge_a, edge_b, edge_c), nearest - errors[1], beyond, excess)
-
-
-@inline
-def _most_within(edge: Vec3, x: Number, y: Number, half: tuple[float, float]) -> Number:
-    return edge[0] * x + (edge[2] + abs(edge[0]) * half[0] + abs(edge[1]) * half[1]) + edge[1] * y
-
-
-@inline
-def may_cover(triangle: EdgeFunctions, x: Number, y: Number, half: tuple[float, float]) -> Mask:
-    """Whether the triangle may reach into the rectangle with this middle and half size."""
-    a, b, c = triangle.edges
-    least = minimum(_most_within(a, x, y, half), _most_within(b, x, y, half))
-    return ~(minimum(least, _most_within(c, x, y, half)) < 0.0)
-
-
-@inline
-def blocks_under(triangle: EdgeFunctions) -> int:
-    half = ((BLOCK_WIDTH - 1) / 2, (BLOCK_HEIGHT - 1) / 2)
-    x = convert(lane_numbers(), float64) * BLOCK_WIDTH + (half[0] - HALF_WIDTH)
-    blocks = 0
-    for row in range(WIDTH):
-        y = row * BLOCK_HEIGHT + (half[1] - HALF_HEIGHT)
-        blocks |= movemask(may_cover(triangle, x, y, half)) << row * WIDTH
-    return blocks
-
-
-@inline
-def pixels_under(triangle: EdgeFunctions, x: Number, y: Number, max_depths: Number) -> Mask:
-    """The pixels in which the triangle may show before these depths."""
-    (edge_a, edge_b, edge_c), min_depth, depths, excess = triangle
-    a = multiply_add(x, edge_a[0], multiply_add(y, edge_a[1], edge_a[2]))
-    b = multiply_add(x, edge_b[0], multiply_add(y, edge_b[1], edge_b[2]))
-    c = multiply_add(x, edge_c[0], multiply_add(y, edge_c[1], edge_c[2]))
-    weighted = multiply_add(
-        a, depths[0], multiply_add(b, depths[1], multiply_add(c, depths[2], -excess))
-    )
-    hidden = weighted > (max_depths - min_depth) * (a + b + c)
-    return ~(hidden | (minimum(minimum(a, b), c) < 0.0))

@@ -80,7 +80,7 @@ def _row(normal: Vec3, factor: float, eye: Vec3) -> Rows:
 
 
 @inline
-def _fit(rays: TileRays, left: int, last_x: int, last_y: int) -> Projection:
+def _fit(rays: TileRays, left: int, last_x: int, last_y: int, abs_error: float) -> Projection:
     """Takes the tile's directions to be `middle + x * across + y * down`, and inverts that."""
     x, y = last_x // 2, last_y // 2
     across = subtract(_direction_at(rays, left, last_x, y), _direction_at(rays, left, 0, y))
@@ -96,15 +96,16 @@ def _fit(rays: TileRays, left: int, last_x: int, last_y: int) -> Projection:
     )
     to_w = _row(normal, over, rays.eye)
     error_scale = l1_norm(to_x) + l1_norm(to_y) + l1_norm(to_w) * TILE_WIDTH
-    abs_error = ROUNDING * l1_norm(rays.eye)
     return Projection(to_x, to_y, to_w, to_w, error_scale, l1_norm(to_w), abs_error, ROUNDING)
 
 
 @inline
-def fit_tile(rays: TileRays, left: int, width: int, height: int) -> tuple[Projection, Frustum]:
+def fit_tile(
+    rays: TileRays, left: int, width: int, height: int, abs_error: float
+) -> tuple[Projection, Frustum]:
     """For the tile whose corner leaves so many pixels of the image to its right and below."""
     last_x, last_y = minimum(width, TILE_WIDTH) - 1, minimum(height, TILE_HEIGHT) - 1
-    projection = _fit(rays, left, last_x, last_y)
+    projection = _fit(rays, left, last_x, last_y, abs_error)
     columns, rows = convert(lane_numbers() & 3, float64), convert(lane_numbers() >> 2, float64)
     slack, near, far = splat(0.0), splat(np.inf), splat(0.0)
     for block in range(BLOCKS):

@@ -1,254 +1,161 @@
-"""A packet's rays, in blocks of eight: making them, and writing their hits."""
+"""The state of a packet: its z-buffer, its hits so far and its stack."""
 
+from math import inf
 from typing import NamedTuple
 
-import numpy as np
-from numba import float32, float64, int32, int64, uint8
-from numpy.typing import NDArray
+from numba import float32, int32
 
-from ...elementwise import Matrix, Number, Vec3, dot, select
+from ...elementwise import Number, Vec3, dot, select
 from ...jit.kernel_cache import inline
-from ...jit.signatures import Array2
 from ...jit.simd import (
     WIDTH,
     convert,
     first_bit,
     lane,
-    lane_numbers,
-    minimum,
+    maximum,
     movemask,
     reduce_max,
     reduce_min,
-    shuffler,
     splat,
     take_first,
 )
-from ...jit.span import Span, arena_alloc, load, prefetch, span_of, store
-from ...pipeline import CameraParams, Ray, pixel_to_world
-from ...query import BEFORE_ALL, NO_HIT, record_of, remaining
-from ...rays import HitRecord, HitRecords
+from ...jit.span import Span, arena_alloc, load
+from ...pipeline import Ray
+from ...query import NO_HIT, RankedHit, record_of, remaining
+from ...rays import HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
-from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, BLOCKS, TILE_WIDTH, EdgeFunctions, Projection
-from .packet_fit import NO_TILE_RAYS, TileRays, load_block
-from .scene_data import (
-    Scene,
-    clip_to_planes,
-    for_each_lane,
-    load_after,
-    mark_instance,
-)
+from .packet_culling import BLOCK_WIDTH, BLOCKS, TILE_WIDTH, Frustum, Projection
+from .packet_tile import Tile, prefetch_hit, rays_of, write_pair
+from .scene_data import Scene, for_each_lane, load_after, mark_instance
 
-_upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
-_lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
+MOST_TRIANGLES = 2048  # then all candidates are tested, to make room
+QUEUE_STEP = 8  # close calls wait for the exact test until there are so many
+QUEUE_SIZE = QUEUE_STEP + (WIDTH + 1) * BLOCKS  # one more leaf's, and then every block
+BATCH = 16  # blocks whose rays are made at a time
 
 
-class Image(NamedTuple):
-    camera: CameraParams
-    planes: Array2[np.float64]
-    corner: tuple[int, int]
-    size: tuple[int, int]
-    to_pixels: Matrix  # four rows, which take a world point to x, y, w and depth
-    eye_distance: float  # no ray starts farther than this from the world's origin
-    least_w: float  # that of the near plane
-    rays: TileRays = NO_TILE_RAYS  # a lens's, which then stand in for the camera and its projection
+class Stack(NamedTuple):
+    """What is still to be opened, the blocks that it may cover, and its range of depth."""
+
+    child_refs: Span
+    blocks: Span
+    nears: Span
+    fars: Span
 
 
-class Tile(NamedTuple):
-    """The pixels of one packet."""
-
-    image: Image
-    left: int
-    top: int
-    after: HitRecords  # the query's, for the whole image
+class Triangle(NamedTuple):
+    corners: tuple[Vec3, Vec3, Vec3]  # in float32
+    number: Number
+    instance: Number
 
 
-class Entry(NamedTuple):
-    """Something still to be opened, and the blocks that it may cover."""
+class Pixels(NamedTuple):
+    """One block of the z-buffer, in float32."""
 
-    child_ref: int
-    blocks: int
-    depths: tuple[float, float]
-    abs_error: float
-
-
-class Candidates(NamedTuple):
-    """A triangle for each ray of a block, in float32."""
-
-    a: Vec3
-    b: Vec3
-    c: Vec3
-    triangles: Number
+    min_depth: Number  # only what lies between these two can be the best hit
+    max_depth: Number
+    candidate: Number  # in `Packet.triangles`. Testing any of those does no harm
+    candidate_depth: Number  # no hit on it is nearer; infinite if it need not be tested
 
 
 class Packet(NamedTuple):
-    """All but the last four fields have an entry for each block."""
+    """The first five fields have an entry for each block."""
 
-    rays: Span
+    pixels: Span
+    min_depths: Span  # only a box that reaches between these two can matter to the block
+    max_depths: Span
     after: Span
     best: Span
-    candidates: Span
-    have_candidate: Span  # a bit for each ray
-    ray_depths: Span  # for each ray, the depth beyond which nothing can matter to it
-    min_depths: Span  # only what lies between these two can matter to the block
-    max_depths: Span
+    triangles: Span  # those of the leaves that have given candidates
+    queue: Span  # (block, candidates), waiting for the exact test
+    rays: Span  # for a BATCH of those
     projections: Span  # of the current instance and of the world, as `level_of` says
-    started: Span  # one word: the blocks whose rays have been made
-    leaf_edges: Span  # one entry: the EdgeFunctions of the current leaf
-    stack: Span
+    stack: Stack
+
+
+@inline
+def without_candidates(min_depth: Number, max_depth: Number) -> Pixels:
+    return Pixels(min_depth, max_depth, splat(int32(0)), splat(float32(inf)))
 
 
 @inline
 def alloc_packet(scratch: Span, projection: Projection) -> Packet:
-    number, word = splat(0.0), splat(float32(0.0))
+    number, word, integer = splat(0.0), float32(0.0), int32(0)
     vector, corner = (number, number, number), (word, word, word)
-    no_candidates = Candidates(corner, corner, corner, splat(int32(0)))
-    rays, scratch = arena_alloc(scratch, Ray(vector, vector, number, number), BLOCKS)
+    pixels, scratch = arena_alloc(scratch, without_candidates(splat(word), splat(word)), BLOCKS)
+    min_depths, scratch = arena_alloc(scratch, word, BLOCKS)
+    max_depths, scratch = arena_alloc(scratch, word, BLOCKS)
     after, scratch = arena_alloc(scratch, for_each_lane(NO_HIT), BLOCKS)
     best, scratch = arena_alloc(scratch, for_each_lane(NO_HIT), BLOCKS)
-    candidates, scratch = arena_alloc(scratch, no_candidates, BLOCKS)
-    have_candidate, scratch = arena_alloc(scratch, 0, BLOCKS)
-    ray_depths, scratch = arena_alloc(scratch, number, BLOCKS)
-    min_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
-    max_depths, scratch = arena_alloc(scratch, float32(0.0), BLOCKS)
+    triangle = Triangle((corner, corner, corner), integer, integer)
+    triangles, scratch = arena_alloc(scratch, triangle, MOST_TRIANGLES)
+    queue, scratch = arena_alloc(scratch, (0, splat(integer)), QUEUE_SIZE)
+    rays, scratch = arena_alloc(scratch, Ray(vector, vector, number, number), BATCH)
     projections, scratch = arena_alloc(scratch, projection, 2)
-    started, scratch = arena_alloc(scratch, 0, 1)
-    no_edges = EdgeFunctions((vector, vector, vector), number, vector, number)
-    leaf_edges, scratch = arena_alloc(scratch, no_edges, 1)
-    stack, scratch = arena_alloc(scratch, Entry(0, 0, (0.0, 0.0), 0.0), STACK_SIZE)
-    for block in range(BLOCKS):
-        after[block], candidates[block] = for_each_lane(BEFORE_ALL), no_candidates
-        have_candidate[block] = 0
-    depths = ray_depths, min_depths, max_depths
+    child_refs, scratch = arena_alloc(scratch, integer, STACK_SIZE)
+    blocks, scratch = arena_alloc(scratch, 0, STACK_SIZE)
+    nears, scratch = arena_alloc(scratch, word, STACK_SIZE)
+    fars, scratch = arena_alloc(scratch, word, STACK_SIZE)
+    stack = Stack(child_refs, blocks, nears, fars)
     return Packet(
-        rays,
-        after,
-        best,
-        candidates,
-        have_candidate,
-        *depths,
-        projections,
-        started,
-        leaf_edges,
-        stack,
+        pixels, min_depths, max_depths, after, best, triangles, queue, rays, projections, stack
     )
 
 
 @inline
-def _corner_of(tile: Tile, block: int) -> tuple[int, int]:
-    return tile.left + (block & 7) * BLOCK_WIDTH, tile.top + (block >> 3) * BLOCK_HEIGHT
-
-
-@inline
-def _depth_per_t(packet: Packet, ray: Ray) -> Number:
+def depth_per_t(packet: Packet, ray: Ray) -> Number:
     return dot(packet.projections[TLAS_NODE].depth, ray.direction)
 
 
 @inline
-def _prefetch_hit(hits: HitRecords, row: int) -> None:
-    prefetch(span_of(hits.t), row)
-    prefetch(span_of(hits.instance), row)
-    prefetch(span_of(hits.triangle), row)
-    prefetch(span_of(hits.front), row)
+def set_pixels(packet: Packet, block: int, pixels: Pixels) -> None:
+    packet.pixels[block], packet.max_depths[block] = pixels, reduce_max(pixels.max_depth)
 
 
 @inline
-def _start_block(packet: Packet, tile: Tile, block: int, scene: Scene) -> None:
-    image, (x, y), places = tile.image, _corner_of(tile, block), lane_numbers()
-    x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
-    if len(image.rays.near):
-        ray = load_block(image.rays, tile.left, block)
-    else:
-        ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
-    ray = clip_to_planes(ray, image.planes)
-    wanted = (x < image.size[0]) & (y < image.size[1])
-    if len(tile.after.t):
-        rows = select(wanted, convert(y, int64) * image.size[0] + convert(x, int64), 0)
-        after = load_after(scene, tile.after, rows, ray.near)
-        _prefetch_hit(tile.after, lane(rows, 0) + TILE_WIDTH)  # for the next tile
-        _prefetch_hit(tile.after, lane(rows, BLOCK_WIDTH) + TILE_WIDTH)
-        wanted = wanted & (after.rank < np.inf)  # nothing follows a miss
-        near = select(wanted, remaining(ray, after, NO_HIT).near, np.inf)
-        packet.min_depths[block] = reduce_min(near * _depth_per_t(packet, ray))
-        packet.after[block] = after
-    packet.rays[block] = Ray(ray.origin, ray.direction, ray.near, select(wanted, ray.far, -np.inf))
-    packet.best[block] = for_each_lane(NO_HIT)
+def clear_pixels(packet: Packet, tile: Tile, frustum: Frustum, scene: Scene) -> None:
+    """Rays are made for this only if their ranges of depth may differ."""
+    plain = without_candidates(splat(float32(frustum.near)), splat(float32(frustum.far)))
+    for block in range(BLOCKS):
+        if not (len(tile.after.t) or len(tile.image.planes) or len(tile.image.rays.near)):
+            packet.pixels[block] = plain
+            continue
+        ray, rows = rays_of(tile, block)
+        start, end, per_t = ray.near, ray.far, depth_per_t(packet, ray)
+        if len(tile.after.t):
+            packet.after[block] = after = load_after(scene, tile.after, rows, ray.near)
+            prefetch_hit(tile.after, lane(rows, 0) + TILE_WIDTH)  # for the next tile
+            prefetch_hit(tile.after, lane(rows, BLOCK_WIDTH) + TILE_WIDTH)
+            start, end = maximum(after.rank, start), select(after.rank < inf, end, -inf)
+            near = select(end > -inf, remaining(ray, after, NO_HIT).near, inf)
+            packet.min_depths[block] = reduce_min(near * per_t)
+        depths = convert(start * per_t, float32), convert(end * per_t, float32)
+        set_pixels(packet, block, without_candidates(*depths))
 
 
 @inline
-def start_blocks(packet: Packet, tile: Tile, blocks: int, scene: Scene) -> None:
-    """Rays are made only for the blocks that come to need them."""
-    fresh = blocks & ~packet.started[0]
-    packet.started[0] |= blocks
-    while fresh:
-        block, fresh = take_first(fresh)
-        _start_block(packet, tile, block, scene)
-        update_max_depths(packet, block)
-
-
-@inline
-def update_max_depths(packet: Packet, block: int) -> None:
-    ray = packet.rays[block]
-    depths = minimum(packet.best[block].rank, ray.far) * _depth_per_t(packet, ray)
-    packet.ray_depths[block], packet.max_depths[block] = depths, reduce_max(depths)
-
-
-@inline
-def blocks_at_depths(packet: Packet, depths: tuple[float, float]) -> int:
+def blocks_at_depths(packet: Packet, near: float, far: float) -> int:
     """The blocks in which something between these depths could still be the best hit."""
     blocks = 0
     for first in range(0, BLOCKS, WIDTH):
         low, high = load(packet.min_depths, first), load(packet.max_depths, first)
-        blocks |= movemask((high >= depths[0]) & (low <= depths[1])) << first
+        blocks |= movemask((high >= near) & (low <= far)) << first
     return blocks
 
 
 @inline
-def _write_pair(
-    array: NDArray[np.generic], tile: Tile, block: int, first: Number, second: Number
-) -> None:
-    """Write two blocks that lie side by side, as far as they are within the image."""
-    (x, y), (width, height) = _corner_of(tile, block), tile.image.size
-    words, start = span_of(array), y * width + x
-    upper, lower = _upper_rows(first, second), _lower_rows(first, second)
-    if x + WIDTH <= width and y + 1 < height:  # masked stores are slow on some processors
-        store(words, start, upper)
-        store(words, start + width, lower)
-        return
-    for row in range(minimum(height - y, 2)):
-        for column in range(minimum(width - x, WIDTH)):
-            words[start + row * width + column] = lane(select(row == 0, upper, lower), column)
+def best_of(packet: Packet, tested: int, block: int) -> RankedHit:
+    return packet.best[block] if tested >> block & 1 else for_each_lane(NO_HIT)
 
 
 @inline
-def _columns_of(packet: Packet, block: int) -> HitRecord:
-    """A block's hits in the types of HitRecords."""
-    started = packet.started[0] >> block & 1
-    t, instance, triangle, u, v, front = record_of(
-        packet.best[block] if started else for_each_lane(NO_HIT)
-    )
-    indices = convert(instance, int32), convert(triangle, int32)
-    return HitRecord(
-        t, *indices, convert(u, float32), convert(v, float32), select(front, uint8(1), uint8(0))
-    )
-
-
-@inline
-def write_tile(packet: Packet, tile: Tile, found: HitRecords) -> None:
+def write_hits(packet: Packet, tile: Tile, tested: int, found: HitRecords) -> None:
     for block in range(0, BLOCKS, 2):
-        first, second = _columns_of(packet, block), _columns_of(packet, block + 1)
-        _write_pair(found.t, tile, block, first.t, second.t)
-        _write_pair(found.instance, tile, block, first.instance, second.instance)
-        _write_pair(found.triangle, tile, block, first.triangle, second.triangle)
-        _write_pair(found.u, tile, block, first.u, second.u)
-        _write_pair(found.v, tile, block, first.v, second.v)
-        _write_pair(found.front, tile, block, first.front, second.front)
-
-
-@inline
-def mark_instances(packet: Packet, found: HitRecords) -> None:
-    started, marked = packet.started[0], -1
-    while started:
-        block, started = take_first(started)
+        left, right = best_of(packet, tested, block), best_of(packet, tested, block + 1)
+        write_pair(found, tile, block, left, right)
+    marked = -1
+    while tested:
+        block, tested = take_first(tested)
         instances = record_of(packet.best[block]).instance
         unmarked = movemask((instances >= 0) & (instances != marked))
         while unmarked:

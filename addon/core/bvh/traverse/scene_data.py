@@ -16,14 +16,14 @@ from ...pipeline import Ray, clip, local_to_triangle
 from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, starts_on
 from ...rays import HitRecord, HitRecords
 from ...triangle import Intersection
-from ..node import Bvhs
+from ..node import Bvhs, prefetch_lines
 
 
 class Flattened(NamedTuple):
     """An extra instance, whose leaves are world-space copies of other instances' leaves."""
 
     instance: int = -1
-    originals: int = 0  # the address of an int64 for each of those: where its leaves count from
+    shifts: int = 0  # the address of an int64 for each of those: the bytes from copy to original
     error: float = 0.0  # how far a copy may lie from its original, beside float32's rounding
 
 
@@ -67,6 +67,16 @@ def clip_to_planes(ray: Ray, planes: Array2[np.float64]) -> Ray:
     for index in range(len(planes)):
         ray = clip(ray, _planes_of(planes)[index])
     return ray
+
+
+@inline
+def original_of(flattened: Flattened, instance: int, leaf: int) -> tuple[int, int]:
+    """From an instance and the address of its leaf, those of what the leaf is a copy of, if any."""
+    if instance == flattened.instance:
+        instance = int64(span_at(leaf, 1, int32)[0])
+        leaf += span_at(flattened.shifts, flattened.instance, int64)[instance]
+        prefetch_lines(leaf)
+    return instance, leaf
 
 
 @inline

@@ -38,6 +38,7 @@ from ..node import (
     kind_of,
     level_of,
     load_child_refs,
+    prefetch_lines,
     target_of,
 )
 from .ray_box import meet_children
@@ -52,7 +53,6 @@ from .stream_state import (
     empty_stack,
     enter_instances,
     init_traversal,
-    prefetch_lines,
     store_hit,
     take_group,
 )

@@ -27,29 +27,32 @@ from ...query import origin_error
 from ...triangle import ShearedRay, edge_weights, to_ray_frame
 from ..node import (
     BLAS_NODE,
+    FULL_LEAF_WORDS,
     FULL_ROWS,
     LEAF,
     TLAS_NODE,
     TRIANGLE_WORDS,
     leaf_extent,
     load_point,
-    load_words,
+    load_triangles,
     matrices_of,
     rotated_rows,
 )
 from .ray_box import longest, scaled_tmax
-from .scene_data import BatchQuery, Flattened, Scene, intersect_triangles, keep_nearer
-from .stream_state import STREAM_SIZE, RayStream, after_of, current_ref, prefetch_lines, slots_where
+from .scene_data import BatchQuery, Scene, intersect_triangles, keep_nearer, original_of
+from .stream_state import STREAM_SIZE, RayStream, after_of, current_ref, slots_where
 
-FULL_LEAF_WORDS = TRIANGLE_WORDS * WIDTH
+
+@inline
+def _leaf_at(stream: RayStream, slot: int) -> int:
+    return stream.bases[LEAF * STREAM_SIZE + slot] + 4 * leaf_extent(current_ref(stream, slot))[0]
 
 
 @inline
 def _leaf_of(stream: RayStream, slot: int) -> tuple[Span, int]:
     """The words of the slot's leaf, and its number of triangles."""
-    start, size = leaf_extent(current_ref(stream, slot))
-    address = stream.bases[LEAF * STREAM_SIZE + slot] + 4 * start
-    return span_at(address, FULL_LEAF_WORDS, float32), size
+    size = leaf_extent(current_ref(stream, slot))[1]
+    return span_at(_leaf_at(stream, slot), FULL_LEAF_WORDS, float32), size
 
 
 @inline
@@ -71,9 +74,8 @@ def _edge_test_leaf(stream: RayStream, slot: int) -> int:
     """A bit for each triangle that the ray's line may pass through."""
     (leaf, size), (origin, shear, axis, pad) = _leaf_of(stream, slot), stream.leaf_rays[slot]
     ray, rows = ShearedRay(origin, (*shear, float32(1.0)), axis), rotated_rows(size, axis)
-    a = to_ray_frame(ray, load_words(leaf, size, rows))
-    b = to_ray_frame(ray, load_words(leaf, 4 * size, rows))
-    c = to_ray_frame(ray, load_words(leaf, 7 * size, rows))
+    a, b, c = load_triangles(leaf, size, rows)
+    a, b, c = to_ray_frame(ray, a), to_ray_frame(ray, b), to_ray_frame(ray, c)
     x, y, z = edge_weights(a, b, c)
     # In this order, the margin overflows whenever a weight does.
     extent = maximum(maximum(_extent(a), _extent(b)), _extent(c))
@@ -95,18 +97,6 @@ def find_candidates(stream: RayStream, at_leaf: int) -> int:
 
 
 @inline
-def _original_of(stream: RayStream, slot: int, flattened: Flattened) -> tuple[int, int]:
-    """The instance whose leaf the slot is at, or at a copy of, and the address of that leaf."""
-    instance, leaves = stream.instances[slot], stream.bases[LEAF * STREAM_SIZE + slot]
-    start = 4 * leaf_extent(current_ref(stream, slot))[0]
-    if instance == flattened.instance:
-        instance = int64(span_at(leaves + start, 1, int32)[0])
-        leaves = span_at(flattened.originals, flattened.instance, int64)[instance]
-        prefetch_lines(leaves + start)
-    return instance, leaves + start
-
-
-@inline
 def test_candidates(
     stream: RayStream, group: Number, query: BatchQuery, scene: Scene
 ) -> tuple[int, int]:
@@ -115,7 +105,10 @@ def test_candidates(
     gathered, owners = stack_alloc(float32(0.0), FULL_LEAF_WORDS), stack_alloc(0, WIDTH)
     addresses = stack_alloc(0, WIDTH)
     for index in range(WIDTH):
-        owners[index], addresses[index] = _original_of(stream, lane(group, index), scene.flattened)
+        slot = lane(group, index)
+        owners[index], addresses[index] = original_of(
+            scene.flattened, stream.instances[slot], _leaf_at(stream, slot)
+        )
     for index in range(WIDTH):
         slot, leaf = lane(group, index), span_at(addresses[index], FULL_LEAF_WORDS, float32)
         size, column = _leaf_of(stream, slot)[1], first_bit(stream.candidates[slot])

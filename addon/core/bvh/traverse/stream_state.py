@@ -12,7 +12,7 @@ from ...elementwise import Mask, Number, Vec3, select
 from ...error_bounds import EDGE_SLACK
 from ...jit.kernel_cache import inline
 from ...jit.simd import WIDTH, convert, first_bit, lane, lane_numbers, reduce_or, splat
-from ...jit.span import CACHE_LINE, Span, arena_alloc, prefetch, span_at, span_of
+from ...jit.span import Span, arena_alloc, span_of
 from ...pipeline import Ray, world_to_local
 from ...query import BEFORE_ALL, NO_HIT, RankedHit, record_of, remaining
 from ...rays import HitRecords
@@ -28,6 +28,7 @@ from ..node import (
     corners_of,
     matrices_of,
     nodes_of,
+    prefetch_lines,
     target_of,
 )
 from .ray_box import RoundedRay, Slab, TScale, make_box_ray, scaled_tmax
@@ -187,13 +188,6 @@ def enter_instances(stream: RayStream, group: Number, query: BatchQuery, scene: 
         stream.bases[LEAF * STREAM_SIZE + slot] = blas.address + blas.node_count * NODE_BYTES
         prefetch_lines(blas.address)
     return slots_where(reach, group)
-
-
-@inline
-def prefetch_lines(address: int) -> None:
-    """All of a node, a matrix, or most of a leaf."""
-    for line in range(0, NODE_BYTES, CACHE_LINE):
-        prefetch(span_at(address + line, 0, float32), 0)
 
 
 @inline

@@ -1,0 +1,106 @@
+"""Rasterising a leaf into a packet's z-buffer.
+
+Each pixel keeps one candidate: a triangle that may be its best hit. Another replaces it only if
+that is surely hit, and surely nearer. In any closer call, it is first queued for the exact test.
+"""
+
+from math import inf
+from typing import NamedTuple
+
+from numba import float32, int32
+
+from ...elementwise import any_of, cross, dot, l1_norm, select
+from ...jit.kernel_cache import inline
+from ...jit.simd import (
+    WIDTH,
+    count_bits,
+    lane_numbers,
+    minimum,
+    movemask,
+    multiply_add,
+    reinterpret,
+    splat,
+    take_first,
+    widen,
+)
+from ...jit.span import Span, load, load_lane, span_at, span_of, stack_alloc, store
+from ...query import BACK, INDEX_BITS, INDEX_MASK
+from ..aabb import most_of
+from ..instance_transform import apply_row
+from ..node import BLAS_NODE, load_triangles
+from .packet_culling import HALF_HEIGHT, HALF_WIDTH, Frustum, project, triangle_block_masks
+from .packet_edges import at_pixels, blocks_under, depths_of, edges_of, may_cover
+from .packet_state import Packet, Pixels, Triangle, set_pixels
+from .packet_tile import Tile, offsets_of
+from .scene_data import Scene
+
+FEW_BLOCKS = 6  # rasterising this many costs less than ruling any of them out
+
+
+class Leaf(NamedTuple):
+    words: Span
+    size: int
+    instance: int
+    blocks: int  # in which it may show
+
+
+@inline
+def rasterise_leaf(
+    packet: Packet, tile: Tile, frustum: Frustum, scene: Scene, leaf: Leaf, first: int, queued: int
+) -> tuple[int, int]:
+    """Lists its triangles from `first` on. Gives the blocks that took one, and `queued`."""
+    # Project the leaf's triangles together, and keep those that may show.
+    (words, size, instance, _), projection = leaf, packet.projections[BLAS_NODE]
+    corners = load_triangles(words, size, (0, size, 2 * size))
+    a, b, c = widen(corners[0]), widen(corners[1]), widen(corners[2])
+    largest, depth = most_of(l1_norm(a), l1_norm(b), l1_norm(c)), projection.depth
+    error = multiply_add(largest, projection.rel_error, projection.abs_error)
+    corner_depths = apply_row(depth, a), apply_row(depth, b), apply_row(depth, c)
+    a, b, c = project(projection, a), project(projection, b), project(projection, c)
+    pixel_error, per_unit = error * projection.error_scale, projection.depth_error_scale
+    block_masks = triangle_block_masks(a, b, c, pixel_error, frustum.slack) & leaf.blocks
+    showing = movemask(block_masks != 0) & (1 << size) - 1
+    if not showing:
+        return 0, queued
+    edges, determinant = edges_of(a, b, c, pixel_error, frustum.slack)
+    showing &= movemask(may_cover(edges, float32(0.0), float32(0.0), (HALF_WIDTH, HALF_HEIGHT)))
+    if span_of(scene.cull_backfaces)[instance]:
+        mirrored = dot(depth, cross(projection.x, projection.y)) < 0.0
+        showing &= ~movemask(select(mirrored, determinant < 0.0, determinant > 0.0))
+
+    # Set them up, and list them for the exact test.
+    margin = span_of(scene.back_face_margins)[instance] * per_unit
+    set_up = edges, depths_of(corner_depths, error * per_unit, margin, frustum.near)
+    triangles, masks = stack_alloc(set_up, 1), stack_alloc(0, WIDTH)
+    triangles[0] = set_up
+    store(masks, 0, block_masks)
+    indices = reinterpret(load(words, 0), int32), splat(int32(instance))
+    packet.triangles[lane_numbers() + first] = Triangle(corners, *indices)
+
+    sure_weight, touched = float32(1.0), 0
+    if scene.micromaps[0] and span_at(scene.micromaps[0], INDEX_MASK, int32)[instance] >= 0:
+        sure_weight = float32(inf)  # the ray may pass anywhere
+    skips_last_hit = len(tile.after.t) > 0 and len(scene.copy_steps) == 1
+    while showing:
+        column, showing = take_first(showing)
+        (own_edges, depths), blocks = load_lane(triangles, column), masks[column]
+        if count_bits(blocks) > FEW_BLOCKS:
+            blocks &= blocks_under(own_edges)
+        primitive = instance << INDEX_BITS | reinterpret(words[column], int32)
+        while blocks:
+            # Find the pixels of a block in which it may show, and those in which it surely does.
+            block, blocks = take_first(blocks)
+            weight, low, high = at_pixels(own_edges, depths, *offsets_of(block))
+            min_depth, max_depth, candidate, candidate_depth = packet.pixels[block]
+            shows = ~((weight < -1.0) | (low > max_depth) | (high < min_depth))
+            if skips_last_hit:
+                shows = shows & (packet.after[block].tiebreak & ~BACK != primitive)
+            sure_depth = select(shows & (weight > sure_weight) & (low > min_depth), high, inf)
+            # Make it their candidate.
+            if any_of(shows & (candidate_depth < sure_depth)):
+                packet.queue[queued], queued = (block, candidate), queued + 1
+                candidate_depth = splat(float32(inf))
+            chosen = select(shows, first + column, candidate), select(shows, low, candidate_depth)
+            set_pixels(packet, block, Pixels(min_depth, minimum(sure_depth, max_depth), *chosen))
+            touched |= any_of(shows) << block
+    return touched, queued
