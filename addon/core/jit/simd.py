@@ -303,5 +303,7 @@ def narrow(point: Vec3) -> Vec3:
 
 @inline
 def take_first(members: int) -> tuple[int, int]:
-    """The lowest member of a set of bits, and the rest."""
-    return first_bit(members), members & members - 1
+    """The lowest member of a set of bits, which must have one, and the rest."""
+    first = first_bit(members)
+    # Not `members & members - 1`: on Zen 5 that waits for whatever its register last held.
+    return first, members & -2 << first

@@ -7,7 +7,7 @@ JCGT 2013.
 
 from typing import NamedTuple
 
-from numba import float32, int32
+from numba import float32
 
 from ...elementwise import Mask, Number, Vec3, dot, l1_norm, scale, select, subtract
 from ...error_bounds import FLATTEST, FLOAT32_SLACK, FLOAT64_SLACK, SMALLEST_PAD, STRETCH
@@ -28,13 +28,14 @@ class RoundedRay(NamedTuple):
 
 
 class Slab(NamedTuple):
-    """One axis of a box test ray: a plane at `x` is met after `x * rate + offset`."""
+    """One axis of a box test ray: a plane at `x` is met after `x * rate + offset`.
+
+    The offsets differ by a margin, which moves a box's low and high planes apart.
+    """
 
     rate: float
-    entry_offset: float
-    exit_offset: float
-    entry_side: int  # 0 if it enters by the low planes, else HIGH_ROWS
-    exit_side: int
+    low_offset: float
+    high_offset: float
 
 
 class TScale(NamedTuple):
@@ -56,10 +57,8 @@ def longest(vector: Vec3) -> Number:
 def _slab(origin: Number, step: Number, pad: Number, drift: Number) -> Slab:
     flat = abs(step) < float32(FLATTEST)
     rate = float32(FLATTEST) / select(flat, float32(FLATTEST), step)
-    margin = (select(flat, pad + drift, pad) + float32(FLOAT32_SLACK) * abs(origin)) * abs(rate)
-    side = select(rate < 0.0, int32(HIGH_ROWS), int32(0))
-    other = select(rate < 0.0, int32(0), int32(HIGH_ROWS))
-    return Slab(rate, -origin * rate - margin, -origin * rate + margin, side, other)
+    margin = (select(flat, pad + drift, pad) + float32(FLOAT32_SLACK) * abs(origin)) * rate
+    return Slab(rate, -origin * rate - margin, -origin * rate + margin)
 
 
 @inline
@@ -99,10 +98,9 @@ def scaled_tmax(scale: TScale, t: Number) -> Number:
 
 @inline
 def _cross_slab(nodes: Span, start: int, slab: Slab) -> tuple[Number, Number]:
-    return (
-        multiply_add(load(nodes, start + slab.entry_side), slab.rate, slab.entry_offset),
-        multiply_add(load(nodes, start + slab.exit_side), slab.rate, slab.exit_offset),
-    )
+    low = multiply_add(load(nodes, start), slab.rate, slab.low_offset)
+    high = multiply_add(load(nodes, start + HIGH_ROWS), slab.rate, slab.high_offset)
+    return minimum(low, high), maximum(low, high)
 
 
 @inline

@@ -61,7 +61,6 @@ MATRIX_BYTES = 12 * 8
 # The bytes from one target of each kind of child reference to the next. A leaf's target includes
 # its size, so this leads to about where its corners start.
 TARGET_BYTES = np.array([NODE_BYTES, NODE_BYTES, 4 * TRIANGLE_WORDS // WIDTH, MATRIX_BYTES])
-FEWEST_GROUPS = 2
 
 
 @inline
@@ -177,14 +176,8 @@ def _pop(stream: RayStream, popping: int, have_hit: int, any_hit: bool) -> None:
 
 @inline
 def _whole_groups(waiting: int, can_wait: bool) -> int:
-    """If there is other work meanwhile, wait for a few groups and leave out one that is not full.
-
-    A group's code is long, and is quicker the second time round.
-    """
-    count = count_bits(waiting)
-    if can_wait and count < FEWEST_GROUPS * WIDTH:
-        return 0
-    spare = count % WIDTH if can_wait else 0
+    """If there is other work meanwhile, leave out a group that is not full."""
+    spare = count_bits(waiting) % WIDTH if can_wait else 0
     for index in range(WIDTH - 1):  # drop the lowest `spare` slots, without a branch
         waiting &= waiting - (index < spare)
     return waiting

@@ -75,7 +75,7 @@ class RayStream(NamedTuple):
 @inline
 def alloc_stream(scratch: Span, scene: Scene) -> RayStream:
     zero, word, integer = (0.0, 0.0, 0.0), float32(0), int32(0)
-    slab = Slab(word, word, word, integer, integer)
+    slab = Slab(word, word, word)
     leaf_ray = LeafRay((word, word, word), (word, word), integer, word)
     rows, scratch = arena_alloc(scratch, 0, STREAM_SIZE)
     rays, scratch = arena_alloc(scratch, Ray(zero, zero, 0.0, 0.0), STREAM_SIZE)
