@@ -52,13 +52,9 @@ BUILD_KERNELS = (
     refit.fill_leaves,
     refit.fit_nodes,
 )
-STREAM_KERNELS = (
-    presplit_kernel.slice_leaves,
-    flatten.copy_leaves,
-    single.trace_ray,
-    stream.trace_rays,
-)
-KERNELS = (*BUILD_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
+BATCH_KERNELS = (*BUILD_KERNELS, presplit_kernel.slice_leaves, flatten.copy_leaves)
+STREAM_KERNELS = (single.trace_ray, stream.trace_rays)
+KERNELS = (*BATCH_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
 PIXELS_PER_RAY = 16  # a presplit saves as much on so many pixels as on one scattered ray
 MANY_LENS_RAYS = 1 << 13  # a smaller batch does not compile its lens
@@ -73,9 +69,9 @@ def kernels_for(world: World, rays: Rays | None, query: Query) -> tuple[Kernel, 
     camera = None if isinstance(rays, WorldRays) else rays.camera
     packets = [packet.trace_tiles] if _in_packets(rays, query) else []
     if not isinstance(camera, LensCamera):
-        return *BUILD_KERNELS, *(packets or STREAM_KERNELS)
+        return *BATCH_KERNELS, *(packets or STREAM_KERNELS)
     lens = [kernel_of(camera.lens)] if len(rays) >= MANY_LENS_RAYS else []
-    return *BUILD_KERNELS, *STREAM_KERNELS, *lens, *packets
+    return *BATCH_KERNELS, *STREAM_KERNELS, *lens, *packets
 
 
 def prepare(
@@ -114,8 +110,7 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
 def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) -> HitRecords:
     found, wanted = empty_records(len(rays), len(world)), batch_query(query, len(rays), world)
     # A world that changes with each frame has one image, which would not pay for a presplit.
-    may_presplit = world.accel.bvh and presplit_kernel.slice_leaves.ready
-    ray_count = len(rays) // PIXELS_PER_RAY if may_presplit else 0
+    ray_count = len(rays) // PIXELS_PER_RAY if world.accel.bvh else 0
     scene, wanted = _scene_for(world, ray_count, wanted, threads)
     image = image_of(rays, scene)
     if not isinstance(rays.camera, LensCamera):

@@ -15,6 +15,7 @@ from ...jit.kernel_cache import inline
 from ...jit.simd import WIDTH, convert, maximum, minimum, multiply_add, narrow
 from ...jit.span import Span, load
 from ...pipeline import Ray
+from ..aabb import LARGEST
 from ..instance_transform import centre_and_half
 from ..node import HIGH_ROWS, NO_CHILD, load_child_refs
 
@@ -58,7 +59,9 @@ def _slab(origin: Number, step: Number, pad: Number, drift: Number) -> Slab:
     flat = abs(step) < float32(FLATTEST)
     rate = float32(FLATTEST) / select(flat, float32(FLATTEST), step)
     margin = (select(flat, pad + drift, pad) + float32(FLOAT32_SLACK) * abs(origin)) * rate
-    return Slab(rate, -origin * rate - margin, -origin * rate + margin)
+    # If the origin has overflowed, so has the margin, and their sum must not be NaN.
+    offset = -minimum(maximum(origin, float32(-LARGEST)), float32(LARGEST)) * rate
+    return Slab(rate, offset - margin, offset + margin)
 
 
 @inline
