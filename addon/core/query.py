@@ -38,6 +38,11 @@ class Query(NamedTuple):
     line_width: LineWidth = LineWidth()
     only_identity: bool = False  # of a batch's hits, only the instance and triangle are defined
 
+    def subset(self, rows: NDArray[np.intp]) -> "Query":
+        """For some of a batch's rays."""
+        after = self.after
+        return self._replace(after=after.subset(rows)) if isinstance(after, HitRecords) else self
+
 
 class RankedHit(NamedTuple):
     """A hit, led by its place in the order."""

@@ -106,8 +106,7 @@ class AlphaTest:
     def _prepare_for(self, rays: Rays, query: Query) -> Micromaps | None:
         """A few of the rays show which materials matter, and load what those need."""
         rows = np.arange(0, len(rays), len(rays) // TRIAL_RAYS | 1)
-        after = query.after.subset(rows) if isinstance(query.after, HitRecords) else None
-        self.closest_hits(rays.subset(rows), query._replace(after=after))
+        self.closest_hits(rays.subset(rows), query.subset(rows))
         return build_micromaps(self._data, sorted(self._met), self._threshold)
 
     def _passing(

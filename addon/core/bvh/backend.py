@@ -1,6 +1,7 @@
 """The way into the compiled search: which kernels some rays need, and running them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeGuard
@@ -40,7 +41,7 @@ from .kernel_arguments import (
 )
 from .lens_images import trace_lens_image
 from .lens_kernels import kernel_of
-from .traverse import packet, single, stream, swept
+from .traverse import packet, packet_fit, single, stream, swept
 from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
 from .traverse.scene_data import BatchQuery, Scene
 
@@ -54,9 +55,10 @@ BUILD_KERNELS = (
 )
 BATCH_KERNELS = (*BUILD_KERNELS, presplit_kernel.slice_leaves, flatten.copy_leaves)
 STREAM_KERNELS = (single.trace_ray, stream.trace_rays)
-KERNELS = (*BATCH_KERNELS, *STREAM_KERNELS, packet.trace_tiles)
+KERNELS = (*BATCH_KERNELS, *STREAM_KERNELS, packet_fit.fit_tiles, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
 PIXELS_PER_RAY = 16  # a presplit saves as much on so many pixels as on one scattered ray
+MOST_PADDED = 1 << 16  # a larger image that is thinner than a tile goes to the stream
 MANY_LENS_RAYS = 1 << 13  # a smaller batch does not compile its lens
 
 
@@ -71,7 +73,7 @@ def kernels_for(world: World, rays: Rays | None, query: Query) -> tuple[Kernel, 
     if not isinstance(camera, LensCamera):
         return *BATCH_KERNELS, *(packets or STREAM_KERNELS)
     lens = [kernel_of(camera.lens)] if len(rays) >= MANY_LENS_RAYS else []
-    return *BATCH_KERNELS, *STREAM_KERNELS, *lens, *packets
+    return *BATCH_KERNELS, *STREAM_KERNELS, *lens, packet_fit.fit_tiles, *packets
 
 
 def prepare(
@@ -84,8 +86,14 @@ def prepare(
     kernel_cache.prepare(needed if may_compile else (), cache_folder, report, (*needed, *KERNELS))
 
 
+def _is_thin(rays: ImageRays) -> bool:
+    return rays.size[0] < TILE_WIDTH or rays.size[1] < TILE_HEIGHT
+
+
 def _in_packets(rays: Rays, query: Query) -> TypeGuard[ImageRays]:
     if not isinstance(rays, ImageRays) or query.leave_surface:
+        return False
+    if _is_thin(rays) and not 0 < len(rays) <= MOST_PADDED:
         return False
     camera = rays.camera
     return isinstance(camera, LinearCamera) or (isinstance(camera, LensCamera) and camera.has_eye)
@@ -108,17 +116,23 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
 
 
 def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) -> HitRecords:
+    width, height = rays.size
+    if _is_thin(rays):  # trace whole tiles, and cut the rays out
+        padded = replace(rays, size=(max(width, TILE_WIDTH), max(height, TILE_HEIGHT)))
+        y, x = np.divmod(np.arange(len(padded)), padded.size[0])
+        nearest = np.minimum(y, height - 1) * width + np.minimum(x, width - 1)
+        found = _trace_packets(world, padded, threads, query.subset(nearest))
+        return found.subset(np.flatnonzero((x < width) & (y < height)))
     found, wanted = empty_records(len(rays), len(world)), batch_query(query, len(rays), world)
     # A world that changes with each frame has one image, which would not pay for a presplit.
     ray_count = len(rays) // PIXELS_PER_RAY if world.accel.bvh else 0
     scene, wanted = _scene_for(world, ray_count, wanted, threads)
     image = image_of(rays, scene)
     if not isinstance(rays.camera, LensCamera):
-        tile_count = -(-rays.size[0] // TILE_WIDTH) * -(-rays.size[1] // TILE_HEIGHT)
+        tile_count = -(-width // TILE_WIDTH) * -(-height // TILE_HEIGHT)
         share(partial(packet.trace_tiles.run, scene, image, wanted, found), tile_count, 2, threads)
     elif len(rows := trace_lens_image(scene, image, rays.camera, wanted, found, threads)):
-        after = query.after.subset(rows) if isinstance(query.after, HitRecords) else None
-        rest = closest_hits(world, rays.subset(rows), threads, query._replace(after=after))
+        rest = closest_hits(world, rays.subset(rows), threads, query.subset(rows))
         for column, values in zip(found.columns, rest.columns, strict=True):
             column[rows] = values
         found.instance_was_hit[rest.instance_was_hit] = True

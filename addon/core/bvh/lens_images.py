@@ -7,9 +7,9 @@ from ..cameras.lens_camera import LensCamera
 from ..jit.parallel import share
 from ..rays import HitRecords
 from .traverse.packet import trace_tiles
-from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH
-from .traverse.packet_fit import TileRays
-from .traverse.packet_tile import TILE_X, TILE_Y, Image
+from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH, TILE_X, TILE_Y
+from .traverse.packet_fit import FIT_SHAPE, TileRays, fit_tiles
+from .traverse.packet_tile import Image
 from .traverse.scene_data import BatchQuery, Scene
 
 
@@ -19,21 +19,21 @@ def trace_lens_image(
 ) -> NDArray[np.intp]:  # fmt: skip
     """Gives the rays that are still to be traced: those of tiles that no projection fits."""
     (left, top), (width, height) = image.corner, image.size
-    x = np.arange(0, width, TILE_WIDTH)[:, None] + TILE_X
-    across, columns = len(x), np.minimum(x, width - 1) + float(left)
-    eye, untraced = tuple(camera.centre.tolist()), [np.empty(0, np.intp)]
+    x = np.minimum(np.arange(0, width, TILE_WIDTH), width - TILE_WIDTH)[:, None] + TILE_X
+    across, eye, untraced = len(x), tuple(camera.centre.tolist()), [np.empty(0, np.intp)]
+    columns = x + float(left)
 
     def trace_rows(scratch: NDArray[np.uint8], start: int, end: int) -> None:
         for row in range(start, end):
-            y = row * TILE_HEIGHT + TILE_Y
-            ray = camera.pixel_to_ray(columns, np.minimum(y, height - 1) + float(top))
+            y = min(row * TILE_HEIGHT, height - TILE_HEIGHT) + TILE_Y
+            ray = camera.pixel_to_ray(columns, y + float(top))
             dx, dy, dz, near, far = (each.ravel() for each in (*ray.direction, ray.near, ray.far))
-            rays = TileRays(eye, (dx, dy, dz), near, far, np.zeros(across, np.uint8))
+            rays = TileRays(eye, (dx, dy, dz), near, far, np.empty((across, *FIT_SHAPE)))
+            fit_tiles.run(rays, image.abs_error)
             tiles = row * across, (row + 1) * across
             trace_tiles.run(scene, image._replace(rays=rays), query, found, scratch, *tiles)
-            if len(unfit := np.flatnonzero(rays.unfit)):
-                wanted = (ray.near[unfit] <= ray.far[unfit]) & (x[unfit] < width) & (y < height)
-                untraced.append((y * width + x[unfit])[wanted])
+            if len(unfit := np.flatnonzero(rays.fits[:, -1, -1] == np.inf)):
+                untraced.append((y * width + x[unfit])[ray.near[unfit] <= ray.far[unfit]])
 
     share(trace_rows, -(-height // TILE_HEIGHT), 1, threads)
     return np.concatenate(untraced)

@@ -189,6 +189,18 @@ def test_a_rectangle_may_overhang_the_view():
     assert np.count_nonzero(check(world_of([grid(3)]), rays).instance == 0) == 40 * 24
 
 
+@pytest.mark.parametrize("size", [(1, 1), (31, 40), (70, 15), (32, 16), (33, 17), (70_000, 1)])
+def test_images_that_are_no_whole_number_of_tiles(size):
+    """Where a tile is padded, it meets instances that the image does not."""
+    rng = np.random.default_rng(0)
+    world = world_of([grid(2)], [placement(rng, 1, 0.3) for _ in range(30)], [0] * 30)
+    image = ImageRays(looking_down((80, 60)).camera, (5, 20), size)
+    found = None
+    for expected in islice(layers_by_brute_force(world, image), 2):
+        found = backend.closest_hits(world, image, 2, Query(after=found))
+        assert_same(found, expected)
+
+
 @pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 1e30, -3e38])
 def test_stray_vertices(stray):
     rng = np.random.default_rng(2)

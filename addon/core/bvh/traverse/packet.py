@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...elementwise import Rows, l1_norm, select
 from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import Kernel, inline
-from ...jit.simd import WIDTH, convert, count_bits, maximum, movemask, permute, take_first
+from ...jit.simd import WIDTH, convert, count_bits, maximum, minimum, movemask, permute, take_first
 from ...jit.span import Span, prefetch, span_at, span_of, store
 from ...rays import HitRecords
 from ..node import (
@@ -45,12 +45,11 @@ from .packet_culling import (
     TILE_WIDTH,
     Frustum,
     Projection,
-    blocks_before,
     box_block_masks,
     project_instance,
 )
 from .packet_exact import queue_candidates, test_queue
-from .packet_fit import fit_tile
+from .packet_fit import load_fit
 from .packet_raster import Leaf, rasterise_leaf
 from .packet_state import (
     MOST_TRIANGLES,
@@ -114,9 +113,8 @@ def _traverse(
     found: HitRecords,
 ) -> int:  # fmt: skip
     """Gives the blocks that have a best hit."""
-    stack, height, (across, down) = packet.stack, 1, tile.image.size
-    stack.child_refs[0], stack.nears[0], stack.fars[0] = TLAS_NODE, -inf, inf
-    stack.blocks[0] = blocks_before(across - tile.left, down - tile.top)
+    stack, height = packet.stack, 1
+    stack.child_refs[0], stack.blocks[0], stack.nears[0], stack.fars[0] = TLAS_NODE, -1, -inf, inf
     instance = projected = -1
     geometry = waiting = tested = queued = listed = 0
     cleared = False
@@ -174,11 +172,11 @@ def trace_tiles(
     across = (image.size[0] + TILE_WIDTH - 1) // TILE_WIDTH
     for index in range(start, end):
         # Project the world onto the tile.
-        tile = Tile(image, index % across * TILE_WIDTH, index // across * TILE_HEIGHT, query.after)
+        left = minimum(index % across * TILE_WIDTH, image.size[0] - TILE_WIDTH)
+        top = minimum(index // across * TILE_HEIGHT, image.size[1] - TILE_HEIGHT)
+        tile = Tile(image, index % across, left, top, query.after)
         if len(image.rays.near):
-            rest = image.size[0] - tile.left, image.size[1] - tile.top
-            projection, frustum = fit_tile(image.rays, tile.left, *rest, image.abs_error)
-            image.rays.unfit[index % across] = frustum.slack == inf
+            projection, frustum = load_fit(image.rays, tile.column)
         else:
             projection = _project_tile(image, tile.left, tile.top)
             frustum = Frustum(image.camera.near, image.camera.far, image.least_w, 0.0)

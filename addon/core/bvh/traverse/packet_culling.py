@@ -7,6 +7,7 @@ block's rays fill one set of lanes. Points are projected to `(x, y, w)`, which i
 
 from typing import NamedTuple
 
+import numpy as np
 from numba import int32, int64
 
 from ...elementwise import (
@@ -24,12 +25,11 @@ from ...jit.simd import (
     ceil,
     convert,
     floor,
-    lane,
     maximum,
     minimum,
     multiply_add,
-    splat,
 )
+from ...jit.span import load, span_of
 from ..aabb import least_of, most_of
 from ..instance_transform import apply_row, centre_and_half, interval_of, transform_of
 
@@ -38,6 +38,12 @@ TILE_WIDTH, TILE_HEIGHT = WIDTH * BLOCK_WIDTH, WIDTH * BLOCK_HEIGHT
 BLOCKS = WIDTH * WIDTH
 # From the middle of a tile to its outermost pixel centres.
 HALF_WIDTH, HALF_HEIGHT = (TILE_WIDTH - 1) / 2, (TILE_HEIGHT - 1) / 2
+
+# The pixels of a tile, block by block.
+_BLOCK_ROW, _BLOCK_COLUMN, _ROW, _COLUMN = np.indices((WIDTH, WIDTH, BLOCK_HEIGHT, BLOCK_WIDTH))
+TILE_X = (_BLOCK_COLUMN * BLOCK_WIDTH + _COLUMN).ravel()
+TILE_Y = (_BLOCK_ROW * BLOCK_HEIGHT + _ROW).ravel()
+_XS, _YS = (TILE_X - HALF_WIDTH).astype(np.float32), (TILE_Y - HALF_HEIGHT).astype(np.float32)
 
 
 class Projection(NamedTuple):
@@ -60,6 +66,12 @@ class Frustum(NamedTuple):
     far: float
     least_w: float
     slack: float  # how far from its pixel's centre a ray may be, in x and in y
+
+
+@inline
+def offsets_of(block: int) -> tuple[Number, Number]:
+    """Its pixels, from the tile's middle, in float32."""
+    return load(span_of(_XS), WIDTH * block), load(span_of(_YS), WIDTH * block)
 
 
 @inline
@@ -102,13 +114,6 @@ def _blocks_between(left: Number, right: Number, low: Number, high: Number, slac
     columns = columns | columns << 16
     rows = (256 << convert(last_y << 2 & 56, int64)) - (1 << convert(first_y << 2 & 56, int64))
     return select((first_x <= last_x) & (first_y <= last_y), (columns | columns << 32) & rows, 0)
-
-
-@inline
-def blocks_before(columns: int, rows: int) -> int:
-    """The blocks that hold any of a tile's first columns and rows."""
-    corner, last = splat(-TILE_WIDTH * 1.0), (columns - 1 - HALF_WIDTH, rows - 1 - HALF_HEIGHT)
-    return lane(_blocks_between(corner, splat(last[0]), corner, splat(last[1]), 0.0), 0)
 
 
 @inline

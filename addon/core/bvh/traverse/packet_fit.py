@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 
 from ...elementwise import Rows, Vec3, cross, dot, l1_norm, scale, select, subtract
 from ...error_bounds import ROUNDING
-from ...jit.kernel_cache import inline
+from ...jit.kernel_cache import Kernel, inline
+from ...jit.signatures import Array3
 from ...jit.simd import (
     WIDTH,
     convert,
-    lane_numbers,
     maximum,
     minimum,
     reduce_max,
     reduce_min,
     splat,
 )
-from ...jit.span import load, span_of
+from ...jit.span import load, span_of, tuple_reader
 from ...pipeline import Ray
 from .packet_culling import (
     BLOCK_HEIGHT,
@@ -35,6 +35,7 @@ from .packet_culling import (
     TILE_WIDTH,
     Frustum,
     Projection,
+    offsets_of,
 )
 
 MAX_SLACK = 4.0  # pixels; with more, the stream traversal is the quicker
@@ -42,22 +43,32 @@ MARGIN = 1e-6  # for rounding: relative to a depth, and in pixels
 
 
 class TileRays(NamedTuple):
-    """The rays of one row of tiles, block by block. Those past the image repeat its edge."""
+    """The rays of one row of tiles, block by block."""
 
     eye: Vec3
     direction: tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]
     near: NDArray[np.float64]
     far: NDArray[np.float64]
-    unfit: NDArray[np.uint8]  # set for each tile that no projection fits, which is not traced
+    fits: Array3[
+        np.float64
+    ]  # each tile's Projection and Frustum; its slack is infinite if none fits
 
 
+FIT_SHAPE = (6, 4)
 _NONE = np.empty(0)
-NO_TILE_RAYS = TileRays((0.0, 0.0, 0.0), (_NONE,) * 3, _NONE, _NONE, np.empty(0, np.uint8))
+NO_TILE_RAYS = TileRays((0.0, 0.0, 0.0), (_NONE,) * 3, _NONE, _NONE, np.empty((0, *FIT_SHAPE)))
+_fits_of = tuple_reader(*FIT_SHAPE)
 
 
 @inline
-def load_block(rays: TileRays, left: int, block: int) -> Ray:
-    start, (x, y, z) = left * TILE_HEIGHT + block * WIDTH, rays.direction
+def load_fit(rays: TileRays, tile: int) -> tuple[Projection, Frustum]:
+    x, y, w, depth, errors, frustum = _fits_of(rays.fits)[tile]
+    return Projection(x, y, w, depth, *errors), Frustum(*frustum)
+
+
+@inline
+def load_block(rays: TileRays, tile: int, block: int) -> Ray:
+    start, (x, y, z) = (tile * BLOCKS + block) * WIDTH, rays.direction
     return Ray(
         (splat(rays.eye[0]), splat(rays.eye[1]), splat(rays.eye[2])),
         (load(span_of(x), start), load(span_of(y), start), load(span_of(z), start)),
@@ -67,9 +78,9 @@ def load_block(rays: TileRays, left: int, block: int) -> Ray:
 
 
 @inline
-def _direction_at(rays: TileRays, left: int, x: int, y: int) -> Vec3:
+def _direction_at(rays: TileRays, tile: int, x: int, y: int) -> Vec3:
     block = y // BLOCK_HEIGHT * WIDTH + x // BLOCK_WIDTH
-    index = left * TILE_HEIGHT + block * WIDTH + y % BLOCK_HEIGHT * BLOCK_WIDTH + x % BLOCK_WIDTH
+    index = (tile * BLOCKS + block) * WIDTH + y % BLOCK_HEIGHT * BLOCK_WIDTH + x % BLOCK_WIDTH
     return rays.direction[0][index], rays.direction[1][index], rays.direction[2][index]
 
 
@@ -80,13 +91,14 @@ def _row(normal: Vec3, factor: float, eye: Vec3) -> Rows:
 
 
 @inline
-def _fit(rays: TileRays, left: int, last_x: int, last_y: int, abs_error: float) -> Projection:
+def _fit(rays: TileRays, tile: int) -> tuple[Rows, Rows, Rows]:
     """Takes the tile's directions to be `middle + x * across + y * down`, and inverts that."""
+    last_x, last_y = TILE_WIDTH - 1, TILE_HEIGHT - 1
     x, y = last_x // 2, last_y // 2
-    across = subtract(_direction_at(rays, left, last_x, y), _direction_at(rays, left, 0, y))
-    down = subtract(_direction_at(rays, left, x, last_y), _direction_at(rays, left, x, 0))
+    across = subtract(_direction_at(rays, tile, last_x, y), _direction_at(rays, tile, 0, y))
+    down = subtract(_direction_at(rays, tile, x, last_y), _direction_at(rays, tile, x, 0))
     across, down = scale(across, 1.0 / last_x), scale(down, 1.0 / last_y)
-    middle = subtract(_direction_at(rays, left, x, y), scale(across, x - HALF_WIDTH))
+    middle = subtract(_direction_at(rays, tile, x, y), scale(across, x - HALF_WIDTH))
     middle = subtract(middle, scale(down, y - HALF_HEIGHT))
     normal = cross(across, down)
     over = 1.0 / dot(normal, middle)
@@ -94,30 +106,25 @@ def _fit(rays: TileRays, left: int, last_x: int, last_y: int, abs_error: float) 
         _row(cross(down, middle), over, rays.eye),
         _row(cross(middle, across), over, rays.eye),
     )
-    to_w = _row(normal, over, rays.eye)
-    error_scale = l1_norm(to_x) + l1_norm(to_y) + l1_norm(to_w) * TILE_WIDTH
-    return Projection(to_x, to_y, to_w, to_w, error_scale, l1_norm(to_w), abs_error, ROUNDING)
+    return to_x, to_y, _row(normal, over, rays.eye)
 
 
-@inline
-def fit_tile(
-    rays: TileRays, left: int, width: int, height: int, abs_error: float
-) -> tuple[Projection, Frustum]:
-    """For the tile whose corner leaves so many pixels of the image to its right and below."""
-    last_x, last_y = minimum(width, TILE_WIDTH) - 1, minimum(height, TILE_HEIGHT) - 1
-    projection = _fit(rays, left, last_x, last_y, abs_error)
-    columns, rows = convert(lane_numbers() & 3, float64), convert(lane_numbers() >> 2, float64)
-    slack, near, far = splat(0.0), splat(np.inf), splat(0.0)
-    for block in range(BLOCKS):
-        ray = load_block(rays, left, block)
-        x = minimum(columns + block % WIDTH * BLOCK_WIDTH, last_x) - HALF_WIDTH
-        y = minimum(rows + block // WIDTH * BLOCK_HEIGHT, last_y) - HALF_HEIGHT
-        w = dot(projection.w, ray.direction)
-        off_x = abs(dot(projection.x, ray.direction) - x * w)
-        off_y = abs(dot(projection.y, ray.direction) - y * w)
-        # A failed fit gives NaN, which `maximum` would lose.
-        fits = (off_x < MAX_SLACK * w) & (off_y < MAX_SLACK * w)
-        slack = maximum(slack, select(fits, maximum(off_x, off_y) / w, np.inf))
-        near, far = minimum(near, ray.near * w), maximum(far, ray.far * w)
-    least, most = reduce_min(near) * (1 - MARGIN), reduce_max(far) * (1 + MARGIN)
-    return projection, Frustum(least, most, least, reduce_max(slack) + MARGIN)
+@Kernel
+def fit_tiles(rays: TileRays, abs_error: float) -> None:
+    for tile in range(len(rays.fits)):
+        to_x, to_y, to_w = _fit(rays, tile)
+        slack, near, far = splat(0.0), splat(np.inf), splat(0.0)
+        for block in range(BLOCKS):
+            ray, (x, y) = load_block(rays, tile, block), offsets_of(block)
+            w = dot(to_w, ray.direction)
+            off_x = abs(dot(to_x, ray.direction) - convert(x, float64) * w)
+            off_y = abs(dot(to_y, ray.direction) - convert(y, float64) * w)
+            # A failed fit gives NaN, which `maximum` would lose.
+            fits = (off_x < MAX_SLACK * w) & (off_y < MAX_SLACK * w)
+            slack = maximum(slack, select(fits, maximum(off_x, off_y) / w, np.inf))
+            near, far = minimum(near, ray.near * w), maximum(far, ray.far * w)
+        least, most = reduce_min(near) * (1 - MARGIN), reduce_max(far) * (1 + MARGIN)
+        error_scale = l1_norm(to_x) + l1_norm(to_y) + l1_norm(to_w) * TILE_WIDTH
+        errors = error_scale, l1_norm(to_w), abs_error, ROUNDING
+        frustum = least, most, least, reduce_max(slack) + MARGIN
+        _fits_of(rays.fits)[tile] = to_x, to_y, to_w, to_w, errors, frustum

@@ -28,10 +28,17 @@ from ...query import BACK, INDEX_BITS, INDEX_MASK
 from ..aabb import most_of
 from ..instance_transform import apply_row
 from ..node import BLAS_NODE, load_triangles
-from .packet_culling import HALF_HEIGHT, HALF_WIDTH, Frustum, project, triangle_block_masks
+from .packet_culling import (
+    HALF_HEIGHT,
+    HALF_WIDTH,
+    Frustum,
+    offsets_of,
+    project,
+    triangle_block_masks,
+)
 from .packet_edges import at_pixels, blocks_under, depths_of, edges_of, may_cover
 from .packet_state import Packet, Pixels, Triangle, set_pixels
-from .packet_tile import Tile, offsets_of
+from .packet_tile import Tile
 from .scene_data import Scene
 
 FEW_BLOCKS = 6  # rasterising this many costs less than ruling any of them out

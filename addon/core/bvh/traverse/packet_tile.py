@@ -4,25 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import float32, float64, int32, int64, uint8
-from numpy.typing import NDArray
 
 from ...elementwise import Matrix, Number, select
 from ...jit.kernel_cache import inline
 from ...jit.signatures import Array2
-from ...jit.simd import WIDTH, convert, lane, lane_numbers, minimum, shuffler
-from ...jit.span import load, prefetch, span_of, store
+from ...jit.simd import convert, lane_numbers, shuffler
+from ...jit.span import Span, prefetch, span_of, store
 from ...pipeline import CameraParams, Ray, pixel_to_world
 from ...query import RankedHit, record_of
 from ...rays import HitRecord, HitRecords
-from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH, HALF_HEIGHT, HALF_WIDTH
+from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH
 from .packet_fit import NO_TILE_RAYS, TileRays, load_block
 from .scene_data import clip_to_planes
-
-# The pixels of a tile, block by block.
-_BLOCK_ROW, _BLOCK_COLUMN, _ROW, _COLUMN = np.indices((WIDTH, WIDTH, BLOCK_HEIGHT, BLOCK_WIDTH))
-TILE_X = (_BLOCK_COLUMN * BLOCK_WIDTH + _COLUMN).ravel()
-TILE_Y = (_BLOCK_ROW * BLOCK_HEIGHT + _ROW).ravel()
-_XS, _YS = (TILE_X - HALF_WIDTH).astype(np.float32), (TILE_Y - HALF_HEIGHT).astype(np.float32)
 
 _upper_rows = shuffler(0, 1, 2, 3, 8, 9, 10, 11)
 _lower_rows = shuffler(4, 5, 6, 7, 12, 13, 14, 15)
@@ -40,18 +33,13 @@ class Image(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """The pixels of one packet."""
+    """The pixels of one packet. They lie wholly in the image, so the last tiles overlap others."""
 
     image: Image
+    column: int
     left: int
     top: int
     after: HitRecords  # the query's, for the whole image
-
-
-@inline
-def offsets_of(block: int) -> tuple[Number, Number]:
-    """Its pixels, from the tile's middle."""
-    return load(span_of(_XS), WIDTH * block), load(span_of(_YS), WIDTH * block)
 
 
 @inline
@@ -61,17 +49,14 @@ def _corner_of(tile: Tile, block: int) -> tuple[int, int]:
 
 @inline
 def rays_of(tile: Tile, block: int) -> tuple[Ray, Number]:
-    """Also gives their rows among the image's rays. One outside it has row 0 and an empty range."""
+    """Also gives their rows among the image's rays."""
     image, (x, y), places = tile.image, _corner_of(tile, block), lane_numbers()
     x, y, (left, top) = (places & 3) + x, (places >> 2) + y, image.corner
     if len(image.rays.near):
-        ray = load_block(image.rays, tile.left, block)
+        ray = load_block(image.rays, tile.column, block)
     else:
         ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
-    origin, direction, near, far = clip_to_planes(ray, image.planes)
-    inside = (x < image.size[0]) & (y < image.size[1])
-    rows = convert(select(inside, y * image.size[0] + x, 0), int64)
-    return Ray(origin, direction, near, select(inside, far, -np.inf)), rows
+    return clip_to_planes(ray, image.planes), convert(y * image.size[0] + x, int64)
 
 
 @inline
@@ -85,19 +70,9 @@ def prefetch_hit(hits: HitRecords, row: int) -> None:
 
 
 @inline
-def _write_column(
-    array: NDArray[np.generic], tile: Tile, block: int, first: Number, second: Number
-) -> None:
-    (x, y), (width, height) = _corner_of(tile, block), tile.image.size
-    words, start = span_of(array), y * width + x
-    upper, lower = _upper_rows(first, second), _lower_rows(first, second)
-    if x + WIDTH <= width and y + 1 < height:  # masked stores are slow on some processors
-        store(words, start, upper)
-        store(words, start + width, lower)
-        return
-    for row in range(minimum(height - y, 2)):
-        for column in range(minimum(width - x, WIDTH)):
-            words[start + row * width + column] = lane(select(row == 0, upper, lower), column)
+def _write_column(words: Span, start: int, width: int, first: Number, second: Number) -> None:
+    store(words, start, _upper_rows(first, second))
+    store(words, start + width, _lower_rows(first, second))
 
 
 @inline
@@ -114,11 +89,12 @@ def _columns_of(hits: RankedHit) -> HitRecord:
 def write_pair(
     found: HitRecords, tile: Tile, block: int, left: RankedHit, right: RankedHit
 ) -> None:
-    """The hits of a block and of the one beside it, as far as they are within the image."""
-    first, second = _columns_of(left), _columns_of(right)
-    _write_column(found.t, tile, block, first.t, second.t)
-    _write_column(found.instance, tile, block, first.instance, second.instance)
-    _write_column(found.triangle, tile, block, first.triangle, second.triangle)
-    _write_column(found.u, tile, block, first.u, second.u)
-    _write_column(found.v, tile, block, first.v, second.v)
-    _write_column(found.front, tile, block, first.front, second.front)
+    """The hits of a block and of the one beside it."""
+    first, second, (x, y) = _columns_of(left), _columns_of(right), _corner_of(tile, block)
+    start, width = y * tile.image.size[0] + x, tile.image.size[0]
+    _write_column(span_of(found.t), start, width, first.t, second.t)
+    _write_column(span_of(found.instance), start, width, first.instance, second.instance)
+    _write_column(span_of(found.triangle), start, width, first.triangle, second.triangle)
+    _write_column(span_of(found.u), start, width, first.u, second.u)
+    _write_column(span_of(found.v), start, width, first.v, second.v)
+    _write_column(span_of(found.front), start, width, first.front, second.front)
