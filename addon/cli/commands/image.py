@@ -13,7 +13,7 @@ from ..outputs.metadata import Image
 
 CAMERA_MARK = "{camera}"
 # Both bound memory. Each search has a fixed cost, but fields take ten times the room of hits.
-SEARCHED_PIXELS, BAND_BYTES = 1 << 21, 1 << 25
+SEARCHED_PIXELS, BAND_BYTES = 1 << 21, 1 << 24
 
 
 def run(job: Job) -> None:

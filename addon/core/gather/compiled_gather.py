@@ -17,7 +17,7 @@ from ..rays import HitRecords, ImageRays, PixelRays, Rays
 from . import kernels
 from .numpy_gather import Gather, Tables
 
-GRAIN = 16384
+GRAIN = 1 << 18  # rays for each thread. Starting one may wait longer than fewer would take
 
 
 class CompiledGather(Gather):
