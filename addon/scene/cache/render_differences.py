@@ -44,8 +44,8 @@ _FOLLOW_TRANSFORMS = {
 _SIMPLIFY = ("use_simplify", "simplify_subdivision_render", "simplify_child_particles_render")
 
 
-# Of one datablock by itself: its difference, whether it is animated, and its hiding switches.
-_State = tuple[Difference, bool, tuple[bool, ...]]
+# Of one datablock alone: its difference, whether it is animated, and what hides or instances it.
+_State = tuple[Difference, bool, tuple[Any, ...]]
 
 
 class RenderDifferences:
@@ -65,7 +65,7 @@ class RenderDifferences:
             and each.evaluated_get(depsgraph).is_evaluated
         ]
 
-        states = self._states.items()
+        states, instanced = self._states.items(), self._instanced_children(depsgraph)
         self._differences = {each: own for each, (own, _, _) in states if own}
         unreported = [
             each for each, own in self._differences.items() if own == Difference.UNREPORTED
@@ -79,16 +79,23 @@ class RenderDifferences:
         ]
         for each in [*reading, *self._dependents(reading)]:
             self._differences[each] = Difference.ANY
+        # An instancer does not name its children, so a render's copy of them would not be renewed.
+        for parent, children in instanced.items():
+            if children is None or parent in self._differences:
+                unreported.append(parent)
         for each in [*unreported, *self._dependents(unreported)]:
             self._differences[each] = Difference.UNREPORTED
         animated = [each for each, (_, is_animated, _) in states if is_animated]
         self._animated = self._dependents(animated).union(animated)
 
         # The view layer objects that a render may show, and those to evaluate after any change.
+        only_instanced = {each for children in instanced.values() for each in children or ()}
         self.rendered = [
             each
             for each in enabled_objects(depsgraph, render=True)
-            if can_show_surfaces(each) and (not each.hide_render or each in self._animated)
+            if can_show_surfaces(each)
+            and (not each.hide_render or each in self._animated)
+            and each not in only_instanced
         ]
         self.is_rendered = set(self.rendered).__contains__
         at_worst = {ob: self.of(ob, None) for ob in self.rendered}
@@ -119,6 +126,23 @@ class RenderDifferences:
         """Call only while it holds, which vouches for the references."""
         return any(getattr(of, name) != value for of, name, value in self._settings)
 
+    def _instanced_children(self, depsgraph: Depsgraph) -> dict[Object, list[Object] | None]:
+        """What each vertex or face instancer uses; None unless a render surely has the same."""
+        instancers = list(filter(instances_children, bpy.data.objects))
+        enabled = set(enabled_objects(depsgraph, render=True)) if instancers else ()
+        found: dict[Object, list[Object] | None] = {}
+        for parent in instancers:
+            children = parent.children_recursive
+            for child in children:
+                self._users[child].add(parent)
+            are_alike = all(
+                each.parent == parent and each.type == "MESH" and each in enabled
+                and each.visible_get() and not each.hide_render
+                for each in children
+            )  # fmt: skip
+            found[parent] = children if are_alike else None
+        return found
+
     def _dependents(self, data: Iterable[ID]) -> set[ID]:
         """A scene uses everything, but passes nothing on."""
         found: set[ID] = set()
@@ -131,10 +155,10 @@ class RenderDifferences:
         return found
 
     def _state(self, data: ID) -> _State:
-        hidden: tuple[bool, ...] = ()
+        switches: tuple[Any, ...] = ()
         if type(data) is Object:  # `isinstance` is slow where it fails, and this is a hot loop
             difference, animations = _object_difference(data, self._simplify), [data.animation_data]
-            hidden = data.hide_viewport, data.hide_render
+            switches = data.hide_viewport, data.hide_render, data.instance_type, data.parent
         elif type(data) is Mesh:  # of which there can be as many, and which has no settings
             difference, animations = Difference.NONE, [data.animation_data]
         else:
@@ -142,12 +166,12 @@ class RenderDifferences:
             animations = [getattr(each, "animation_data", None) for each in owners]
             difference = _data_difference(data)
         if not any(animations):
-            return difference, False, hidden
+            return difference, False, switches
         # Python in a driver can read anything, the depsgraph's mode included.
         drivers = (curve.driver for each in animations if each for curve in each.drivers)
         if any(each.type == "SCRIPTED" and not each.is_simple_expression for each in drivers):
             difference = Difference.UNREPORTED
-        return difference, True, hidden
+        return difference, True, switches
 
 
 def _data_difference(data: ID) -> Difference:
@@ -166,7 +190,7 @@ def _data_difference(data: ID) -> Difference:
 
 def _object_difference(ob: Object, render: RenderSettings) -> Difference:
     kind = ob.type
-    if kind == "META" or instances_children(ob):  # these gather objects that they do not name
+    if kind == "META":  # it gathers a family that it does not name
         return Difference.UNREPORTED
     found = Difference.NONE
     if (

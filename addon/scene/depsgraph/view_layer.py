@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bpy.types import Depsgraph, LayerCollection, Object, Scene
+from bpy_extras.anim_utils import action_get_channelbag_for_slot
 
 NO_SURFACE = {"CAMERA", "LIGHT", "LIGHT_PROBE", "EMPTY", "SPEAKER", "ARMATURE", "LATTICE"}
 
@@ -42,6 +43,16 @@ def enabled_in(layer: LayerCollection, render: bool) -> Iterator[Object]:
             yield from layer.collection.objects
         for child in layer.children:
             yield from enabled_in(child, render)
+
+
+def is_never_rendered(ob: Object) -> bool:
+    """A render's depsgraph leaves out a disabled object, unless that switch is animated."""
+    if not (ob.hide_render and (data := ob.animation_data)):
+        return bool(ob.hide_render)
+    players = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
+    bags = (action_get_channelbag_for_slot(each.action, each.action_slot) for each in players)
+    curves = [data.drivers, *(bag.fcurves for bag in bags if bag)]
+    return not any(each.find("hide_render") for each in curves)
 
 
 def instances_children(ob: Object) -> bool:

@@ -39,7 +39,7 @@ class InstanceCounter:
             mesh = evaluated.data if evaluated.type == "MESH" else None
             domain = "POINT" if evaluated.instance_type == "VERTS" else "FACE"
             times = mesh.attributes.domain_size(domain) if mesh else 1
-            parts += [(times, self._of(child)) for child in evaluated.original.children]
+            parts += [(times, self._of(child)) for child in evaluated.original.children_recursive]
         for system in evaluated.particle_systems:
             settings, times = system.settings.original, len(system.particles)
             times += len(system.child_particles)

@@ -132,7 +132,7 @@ class ObjectReader:
                 yield owner, evaluated, matrix_of(evaluated)[None]
 
     def _placement(self, instancer: Object, is_new: bool = False) -> object:
-        children = instancer.original.children
+        children = instancer.original.children_recursive
         if not is_new and any(map(self._is_reshaped, children)):
             return None
         return placement_of(instancer, [each.evaluated_get(self._depsgraph) for each in children])

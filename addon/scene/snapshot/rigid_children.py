@@ -31,7 +31,7 @@ def placement_of(instancer: Object, children: list[Object]) -> object:
         if not (is_carried and is_plain and _is_stretched_less(child, MOST_STRETCH_OF_CHILD)):
             return None
         matrices = [*map(tuple, child.matrix_basis), *map(tuple, child.matrix_parent_inverse)]
-        switches = child.track_axis, child.up_axis, child.hide_viewport
+        switches = child.track_axis, child.up_axis, child.hide_viewport, child.parent
         placement.append((matrices, switches, display_of(child)))
     return placement
 

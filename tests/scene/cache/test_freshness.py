@@ -84,6 +84,17 @@ class Artist:
     def parent(self, target):
         target.parent = scenes.add("Parent", location=self._point())
 
+    def instance_children(self, target):
+        floor = scenes.plane("Floor", location=self._point())
+        target.parent = configure(floor, instance_type=self.random.choice(["VERTS", "FACES"]))
+
+    def adopt(self, target):
+        scenes.cube(parent=target, location=self._point(), scale=(0.5,) * 3)
+
+    def move_a_floor(self, _):
+        for each in [each for each in bpy.data.objects if "Floor" in each.name][-1:]:
+            self.random.choice([self.move, self.animate, self.hide])(each)
+
     def deform(self, target):
         target.data.vertices[0].co = self._point()
 

@@ -403,3 +403,52 @@ def test_volume_material_with_its_nodes_off_is_a_surface():
     assert picker.pick(scenes.CENTRE) is None
     material.use_nodes = False
     assert picker.pick(scenes.CENTRE).object == cube
+
+
+def instancer_with_child(kind="VERTS"):
+    parent = scenes.plane(instance_type=kind)
+    props = scenes.collection("Props")
+    return parent, scenes.cube(parent=parent, scale=(0.3,) * 3, location=(0, 0, 0.5), into=props)
+
+
+@pytest.mark.parametrize("kind", ["VERTS", "FACES"])
+def test_instanced_children_are_not_evaluated_apart_and_show_only_as_instances(kind, monkeypatch):
+    (parent, _), _ = instancer_with_child(kind), scenes.camera()
+    scenes.keyframe(parent, "location", {1: (0, 0, 0), 5: (1, 0, 0)})
+    bpy.context.scene.frame_set(2)
+    picker = Picker.from_camera()
+    picker.pick(scenes.CENTRE)
+    monkeypatch.setattr("raypick.scene.snapshot.read.evaluate_privately", None)
+    bpy.context.scene.frame_set(3)
+    cycles.assert_matches(picker.pick_image())
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda _, child: configure(child, hide_render=True),
+        lambda _, child: scenes.keyframe(child, "hide_render", {1: True}),
+        lambda _, child: scenes.keyframe(
+            configure(child, hide_render=True), "scale", {1: (1, 1, 1)}
+        ),
+        lambda _, child: configure(child, hide_viewport=True),
+        lambda _, child: child.hide_set(True),
+        lambda _, child: configure(child.users_collection[0], hide_render=True),
+        lambda _, child: configure(child.users_collection[0], hide_viewport=True),
+        lambda _, child: modify(child, "SUBSURF", levels=0, render_levels=2),
+        lambda _, child: configure(child, parent=None),
+        lambda _, child: scenes.sphere(parent=child, location=(0, 0, 3)),
+        lambda parent, _: scenes.sphere(parent=parent, hide_viewport=True),
+        lambda parent, _: configure(parent, instance_type="NONE"),
+        lambda parent, _: configure(parent, show_instancer_for_render=False),
+        lambda parent, _: configure(parent, hide_render=True),
+        lambda parent, _: parent.hide_set(True),
+    ],
+)
+def test_instanced_children_that_a_render_shows_otherwise(edit):
+    (parent, child), _ = instancer_with_child(), scenes.camera()
+    scenes.monkey(location=(0, 0, -2))
+    picker = Picker.from_camera()
+    picker.pick_image()
+    edit(parent, child)
+    cycles.assert_matches(picker.pick_image())

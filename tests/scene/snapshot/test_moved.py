@@ -91,6 +91,24 @@ def test_instanced_children_follow_more_than_a_move(kind, edit):
     assert_fresh(seen(), 1e-5)
 
 
+@pytest.mark.parametrize("moves", [{}, MOVED])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda grandchild: configure(grandchild, location=(0, 0, 3)),
+        lambda grandchild: configure(grandchild, parent=grandchild.parent.parent),
+        lambda grandchild: configure(grandchild.data.vertices[0], co=(0, 0, 9)),
+    ],
+)
+def test_grandchildren_are_instanced_too(edit, moves):
+    parent, child = instancer_and_child("VERTS")
+    grandchild = scenes.monkey(parent=child)
+    seen()
+    configure(parent, **moves)
+    edit(grandchild)
+    assert_fresh(seen(), 1e-5)
+
+
 @pytest.mark.parametrize(
     "values", [{"location": (1e5, 0, 0)}, {"scale": (1, 1, 0)}, {"scale": (1, 1e-4, 1)}]
 )
