@@ -7,7 +7,6 @@ they depend on, with the user's settings and simulation caches.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntFlag, auto
-from itertools import filterfalse
 from typing import TypeVar
 
 import bpy
@@ -18,7 +17,7 @@ from .preconditions import require_free_renderer, require_no_driver, require_sup
 from .proxies import Proxies
 from .render_depsgraph import with_render_depsgraph
 from .scratch import editing, scratch_copy, scratch_data
-from .view_layer import enabled_objects, instances_children, is_never_rendered
+from .view_layer import animates_hide_render, enabled_objects, instances_children
 
 Result = TypeVar("Result")
 
@@ -90,8 +89,9 @@ def _companions(
     found = [child for ob in objects if instances_children(ob) for child in ob.children_recursive]
     if evaluation == Evaluation.RENDER and (found or any(ob.type == "META" for ob in objects)):
         children = set(found)
-        enabled = filterfalse(is_never_rendered, enabled_objects(depsgraph, render=True))
-        return [each for each in enabled if each.type == "META" or each in children]
+        held = [each for each in enabled_objects(depsgraph, render=True) if not each.hide_render]
+        held += filter(animates_hide_render, depsgraph.view_layer.objects)
+        return [each for each in held if each.type == "META" or each in children]
     return found
 
 

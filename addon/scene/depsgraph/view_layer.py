@@ -45,14 +45,14 @@ def enabled_in(layer: LayerCollection, render: bool) -> Iterator[Object]:
             yield from enabled_in(child, render)
 
 
-def is_never_rendered(ob: Object) -> bool:
-    """A render's depsgraph leaves out a disabled object, unless that switch is animated."""
-    if not (ob.hide_render and (data := ob.animation_data)):
-        return bool(ob.hide_render)
+def animates_hide_render(ob: Object) -> bool:
+    """Then a render's depsgraph holds the object, even while it or its collection is disabled."""
+    if not (data := ob.animation_data):
+        return False
     players = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
     bags = (action_get_channelbag_for_slot(each.action, each.action_slot) for each in players)
     curves = [data.drivers, *(bag.fcurves for bag in bags if bag)]
-    return not any(each.find("hide_render") for each in curves)
+    return any(each.find("hide_render") for each in curves)
 
 
 def instances_children(ob: Object) -> bool:

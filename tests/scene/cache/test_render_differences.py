@@ -423,6 +423,11 @@ def test_instanced_children_are_not_evaluated_apart_and_show_only_as_instances(k
     cycles.assert_matches(picker.pick_image())
 
 
+def keyed_in_a_disabled_collection(_, child):
+    scenes.keyframe(child, "hide_render", {1: False})
+    child.users_collection[0].hide_render = True
+
+
 @pytest.mark.parametrize(
     "edit",
     [
@@ -431,6 +436,7 @@ def test_instanced_children_are_not_evaluated_apart_and_show_only_as_instances(k
         lambda _, child: scenes.keyframe(
             configure(child, hide_render=True), "scale", {1: (1, 1, 1)}
         ),
+        keyed_in_a_disabled_collection,
         lambda _, child: configure(child, hide_viewport=True),
         lambda _, child: child.hide_set(True),
         lambda _, child: configure(child.users_collection[0], hide_render=True),
