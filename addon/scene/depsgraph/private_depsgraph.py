@@ -49,7 +49,7 @@ def evaluate_privately(
         require_free_renderer()
     users_scene, users_layer = depsgraph.scene, depsgraph.view_layer
     proxies, companions = Proxies(), _companions(objects, depsgraph, evaluation)
-    unmodified = _unmodified_particles(objects, depsgraph) if render else ()
+    unmodified = _unmodified_sources(objects, companions, depsgraph) if render else ()
     with unnoticed(depsgraph), scratch_data() as scratch:
         with editing(scratch):
             # Objects first: a rigid body's copy joins the simulation of any scene in `scratch`.
@@ -102,11 +102,15 @@ def _effectors(objects: Collection[Object], depsgraph: Depsgraph, render: bool) 
     return {ob for ob in enabled_objects(depsgraph, render) if ob.field and ob.field.type != "NONE"}
 
 
-def _unmodified_particles(objects: Collection[Object], depsgraph: Depsgraph) -> set[Object]:
-    """A render, unlike a bake, skips the modifiers of a hidden object that particles show."""
+def _unmodified_sources(
+    objects: Collection[Object], children: Collection[Object], depsgraph: Depsgraph
+) -> set[Object]:
+    """A render, unlike a bake, skips the modifiers of a hidden particle or instanced child."""
     systems = (system.settings for each in objects for system in each.particle_systems)
     shown = {each.instance_object for each in systems if each.render_type == "OBJECT"}
-    sources = {each for each in shown if each and each.type == "MESH" and each.modifiers}
+    sources = {
+        each for each in shown.union(children) if each and each.type == "MESH" and each.modifiers
+    }
     if not sources:
         return sources
     enabled, in_layer = set(enabled_objects(depsgraph, True)), set(depsgraph.view_layer.objects)

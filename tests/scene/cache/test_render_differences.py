@@ -437,6 +437,11 @@ def keyed_in_a_disabled_collection(_, child):
             configure(child, hide_render=True), "scale", {1: (1, 1, 1)}
         ),
         keyed_in_a_disabled_collection,
+        lambda _, child: (
+            modify(child, "SUBSURF"),
+            scenes.keyframe(child, "hide_render", {1: True}),
+        ),
+        lambda _, child: (modify(child, "SUBSURF"), keyed_in_a_disabled_collection(_, child)),
         lambda _, child: configure(child, hide_viewport=True),
         lambda _, child: child.hide_set(True),
         lambda _, child: configure(child.users_collection[0], hide_render=True),
