@@ -122,7 +122,10 @@ def _unmodified_sources(
         evaluated = source.evaluated_get(depsgraph)
         return bool(evaluated.data == source.data.evaluated_get(depsgraph))
 
-    return set(filter(is_skipped, sources))
+    skipped = set(filter(is_skipped, sources))
+    # One whose geometry another object reads is evaluated for that.
+    users = bpy.data.user_map(subset=skipped, value_types={"OBJECT", "NODETREE"}) if skipped else {}
+    return {each for each in skipped if users[each].issubset(each.children)}
 
 
 def _emptied_copy(users_scene: Scene) -> Scene:

@@ -423,6 +423,12 @@ def test_instanced_children_are_not_evaluated_apart_and_show_only_as_instances(k
     cycles.assert_matches(picker.pick_image())
 
 
+def hidden_but_read_by_another(_, child):
+    modify(child, "SUBSURF")
+    scenes.keyframe(child, "hide_render", {1: True})
+    modify(bpy.data.objects["Suzanne"], "SHRINKWRAP", target=child)
+
+
 def keyed_in_a_disabled_collection(_, child):
     scenes.keyframe(child, "hide_render", {1: False})
     child.users_collection[0].hide_render = True
@@ -437,6 +443,7 @@ def keyed_in_a_disabled_collection(_, child):
             configure(child, hide_render=True), "scale", {1: (1, 1, 1)}
         ),
         keyed_in_a_disabled_collection,
+        hidden_but_read_by_another,
         lambda _, child: (
             modify(child, "SUBSURF"),
             scenes.keyframe(child, "hide_render", {1: True}),
