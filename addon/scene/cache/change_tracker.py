@@ -10,7 +10,7 @@ import bpy
 from bpy.app import handlers
 from bpy.types import ID, Collection, Depsgraph, Material, Object, Scene
 
-from ..depsgraph.handlers import handlers_set_aside, is_ours, update_quietly
+from ..depsgraph.handlers import allow_nested_update, handlers_set_aside, is_ours, update_quietly
 from ..depsgraph.preconditions import MAIN_THREAD, require_main_thread, require_no_driver
 
 Hook = Callable[..., None]
@@ -163,6 +163,8 @@ class ChangeTracker:
             self._open_updates = max(self._open_updates - 1, 0)
             self._known_open_updates = min(self._known_open_updates, self._open_updates)
             if not all(map(is_ours, posts)):
+                if depsgraph == self.depsgraph and last not in posts:  # not itself a nested one
+                    allow_nested_update(depsgraph)
                 posts.append(last)
 
         def last(_scene: Scene, depsgraph: Depsgraph) -> None:

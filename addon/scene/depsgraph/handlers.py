@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Depsgraph
 
 from .. import ADDON
+from .view_layer import animates_hiding
 
 _EVENTS = ("depsgraph_update_", "frame_change_", "render_", "object_bake_")
 _LISTS = [getattr(bpy.app.handlers, n) for n in dir(bpy.app.handlers) if n.startswith(_EVENTS)]
@@ -27,6 +28,18 @@ def handlers_set_aside(*, keep_ours: bool = False) -> Iterator[None]:
     finally:
         for handlers, before in saved:
             handlers[:] = before
+
+
+def allow_nested_update(depsgraph: Depsgraph) -> None:
+    """Call before the handlers of an update, if any may lead to another update within it.
+
+    Before Blender 5.2, that one copies a changed scene again without evaluating its view layer,
+    and the next evaluation of animated visibility crashes. A tag has both done.
+    """
+    if bpy.app.version < (5, 2) and depsgraph.id_type_updated("SCENE"):
+        objects = (ob for ob in bpy.data.objects if ob.animation_data)
+        if any(animates_hiding(each, ("hide_viewport", "hide_render")) for each in objects):
+            depsgraph.scene.update_tag()
 
 
 def update_quietly(depsgraph: Depsgraph) -> None:

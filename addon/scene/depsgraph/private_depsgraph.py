@@ -17,7 +17,7 @@ from .preconditions import require_free_renderer, require_no_driver, require_sup
 from .proxies import Proxies
 from .render_depsgraph import with_render_depsgraph
 from .scratch import editing, scratch_copy, scratch_data
-from .view_layer import animates_hide_render, enabled_objects, instances_children
+from .view_layer import animates_hiding, enabled_objects, instances_children
 
 Result = TypeVar("Result")
 
@@ -90,7 +90,7 @@ def _companions(
     if evaluation == Evaluation.RENDER and (found or any(ob.type == "META" for ob in objects)):
         children = set(found)
         held = [each for each in enabled_objects(depsgraph, render=True) if not each.hide_render]
-        held += filter(animates_hide_render, depsgraph.view_layer.objects)
+        held += filter(animates_hiding, depsgraph.view_layer.objects)
         return [each for each in held if each.type == "META" or each in children]
     return found
 

@@ -1,6 +1,6 @@
 """Which of a view layer's objects Blender evaluates and lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bpy.types import Depsgraph, LayerCollection, Object, Scene
 from bpy_extras.anim_utils import action_get_channelbag_for_slot
@@ -45,14 +45,14 @@ def enabled_in(layer: LayerCollection, render: bool) -> Iterator[Object]:
             yield from enabled_in(child, render)
 
 
-def animates_hide_render(ob: Object) -> bool:
-    """Then a render's depsgraph holds the object, even while it or its collection is disabled."""
+def animates_hiding(ob: Object, switches: Sequence[str] = ("hide_render",)) -> bool:
+    """Then a depsgraph holds the object, even while it or its collection is disabled."""
     if not (data := ob.animation_data):
         return False
     players = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
     bags = (action_get_channelbag_for_slot(each.action, each.action_slot) for each in players)
     curves = [data.drivers, *(bag.fcurves for bag in bags if bag)]
-    return any(each.find("hide_render") for each in curves)
+    return any(each.find(switch) for each in curves for switch in switches)
 
 
 def instances_children(ob: Object) -> bool:

@@ -8,7 +8,7 @@ from bpy.types import Depsgraph, Object
 from ..cache.change_tracker import Edits
 from ..cache.render_differences import Difference, RenderDifferences
 from ..depsgraph.private_depsgraph import Evaluation
-from ..depsgraph.view_layer import animates_hide_render
+from ..depsgraph.view_layer import animates_hiding
 from .objects import ObjectCopy
 from .read import read_privately
 from .snapshot import Snapshot
@@ -38,7 +38,7 @@ def read_render(
         kept = kept if kept and kept.evaluation else None
         difference = differences.of(owner, edited_by_hand, (shown and shown.sources) or ())
         if owner.hide_render and (
-            difference <= Difference.RESOLUTION or not animates_hide_render(owner)
+            difference <= Difference.RESOLUTION or not animates_hiding(owner)
         ):
             changes[owner] = None
         elif difference == Difference.NONE and shown:

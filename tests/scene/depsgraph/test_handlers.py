@@ -111,6 +111,26 @@ def test_pick_inside_handlers(trigger, tmp_path):
     ] == []
 
 
+@pytest.mark.parametrize("edit", ["cube.location.x = 1", "blinking.update_tag(refresh={'TIME'})"])
+def test_a_handler_edits_as_the_scene_changes_and_visibility_is_animated(edit):
+    script = f"""if True:
+        import os, bpy, raypick, scenes
+        scenes.empty_scene()
+        cube, blinking, pending = scenes.cube(), scenes.sphere(location=(9, 9, 0)), [True]
+        scenes.keyframe(blinking, "hide_viewport", {{1: False, 3: True}})
+        scenes.down(raypick.Picker())
+        def handler(*_):
+            if pending and pending.pop():
+                {edit}
+        bpy.app.handlers.depsgraph_update_post.append(handler)
+        cube.select_set(True)
+        bpy.context.view_layer.update()
+        bpy.context.scene.frame_set(4)
+        os._exit(bool(pending) or raypick.Picker().cast((9, 9, 9), (0, 0, -1)) is not None)
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=Path(scenes.__file__).parent, check=True)
+
+
 @pytest.mark.parametrize(
     ("caller", "mode"),
     [("viewport", "EDIT"), ("viewport", "OBJECT"), ("header", "EDIT"), ("header", "OBJECT")]
