@@ -95,6 +95,41 @@ class Artist:
         for each in [each for each in bpy.data.objects if "Floor" in each.name][-1:]:
             self.random.choice([self.move, self.animate, self.hide])(each)
 
+    def stop_instancing(self, _):
+        for each in [each for each in bpy.data.objects if each.instance_type != "NONE"][:1]:
+            each.instance_type = "NONE"
+
+    def orphan(self, target):
+        target.parent = None
+
+    def offset_the_collection(self, _):
+        bpy.data.collections["Props"].instance_offset = self._point()
+
+    def regroup(self, target):
+        props = bpy.data.collections["Props"].objects
+        if target.name not in props:
+            props.link(target)
+        elif len(target.users_collection) > 1:
+            props.unlink(target)
+
+    def grow_hair_of(self, target):
+        floor = scenes.plane("Floor", location=self._point())
+        scenes.particles(floor, target, type="HAIR", count=3, particle_size=0.1)
+
+    def resize_particles(self, _):
+        for each in bpy.data.particles[:1]:
+            each.particle_size = self.random.uniform(0.05, 0.2)
+
+    def scatter_the_collection(self, _):
+        nodes = scenes.Nodes(scenes.plane("Floor", location=self._point()))
+        source = nodes("CollectionInfo", Collection=bpy.data.collections["Props"])
+        nodes.output(nodes("InstanceOnPoints", nodes.input, Instance=source, Scale=(0.2,) * 3))
+
+    def bend(self, _):
+        if not bpy.data.curves:
+            scenes.tube(location=self._point())
+        bpy.data.curves[0].bevel_depth = self.random.uniform(0.1, 0.4)
+
     def deform(self, target):
         target.data.vertices[0].co = self._point()
 
