@@ -12,12 +12,12 @@ from typing import TypeVar
 import bpy
 from bpy.types import BlendData, Depsgraph, Object, Scene
 
+from .companions import companions_of, effectors_of, unmodified_sources
 from .handlers import unnoticed
 from .preconditions import require_free_renderer, require_no_driver, require_support
 from .proxies import Proxies
 from .render_depsgraph import with_render_depsgraph
 from .scratch import editing, scratch_copy, scratch_data
-from .view_layer import animates_hiding, enabled_objects, instances_children
 
 Result = TypeVar("Result")
 
@@ -48,15 +48,18 @@ def evaluate_privately(
     if render:
         require_free_renderer()
     users_scene, users_layer = depsgraph.scene, depsgraph.view_layer
-    proxies, companions = Proxies(), _companions(objects, depsgraph, evaluation)
-    unmodified = _unmodified_sources(objects, companions, depsgraph) if render else ()
+    proxies, companions = (
+        Proxies(),
+        companions_of(objects, depsgraph, evaluation == Evaluation.RENDER),
+    )
+    unmodified = unmodified_sources(objects, companions, depsgraph) if render else ()
     with unnoticed(depsgraph), scratch_data() as scratch:
         with editing(scratch):
             # Objects first: a rigid body's copy joins the simulation of any scene in `scratch`.
             linked = list(dict.fromkeys([*objects, *companions, *make_objects(scratch)]))
             if Evaluation.UNHIDDEN in evaluation:
                 linked = proxies.add(linked, scratch)
-            linked += _effectors(objects, depsgraph, render).difference(linked)
+            linked += effectors_of(objects, depsgraph, render).difference(linked)
             scene = _emptied_copy(users_scene)
         layer = scene.view_layers[users_scene.view_layers[:].index(users_layer)]
         _keep_rigid_body_cache(scene)
@@ -80,52 +83,6 @@ def evaluate_privately(
             return with_render_depsgraph(scene, layer, scratch, use)
         _set_frame(scene)  # the only way to a depsgraph that is not active
         return use(layer.depsgraph, lambda: _update_as_viewports_would(layer.depsgraph, depsgraph))
-
-
-def _companions(
-    objects: Collection[Object], depsgraph: Depsgraph, evaluation: Evaluation
-) -> list[Object]:
-    """What is part of these objects' surfaces although they do not refer to it."""
-    found = [child for ob in objects if instances_children(ob) for child in ob.children_recursive]
-    if evaluation == Evaluation.RENDER and (found or any(ob.type == "META" for ob in objects)):
-        children = set(found)
-        held = [each for each in enabled_objects(depsgraph, render=True) if not each.hide_render]
-        held += filter(animates_hiding, depsgraph.view_layer.objects)
-        return [each for each in held if each.type == "META" or each in children]
-    return found
-
-
-def _effectors(objects: Collection[Object], depsgraph: Depsgraph, render: bool) -> set[Object]:
-    """Force fields bend hair without being simulated."""
-    if not any(each.particle_systems for each in objects):
-        return set()
-    return {ob for ob in enabled_objects(depsgraph, render) if ob.field and ob.field.type != "NONE"}
-
-
-def _unmodified_sources(
-    objects: Collection[Object], children: Collection[Object], depsgraph: Depsgraph
-) -> set[Object]:
-    """A render, unlike a bake, skips the modifiers of a hidden particle or instanced child."""
-    systems = (system.settings for each in objects for system in each.particle_systems)
-    shown = {each.instance_object for each in systems if each.render_type == "OBJECT"}
-    sources = {
-        each for each in shown.union(children) if each and each.type == "MESH" and each.modifiers
-    }
-    if not sources:
-        return sources
-    enabled, in_layer = set(enabled_objects(depsgraph, True)), set(depsgraph.view_layer.objects)
-
-    def is_skipped(source: Object) -> bool:
-        if source.hide_render or source in in_layer:
-            return bool(source.hide_render or source not in enabled)
-        # Outside the view layer, that depends on whether it was ever inside, as in viewports.
-        evaluated = source.evaluated_get(depsgraph)
-        return bool(evaluated.data == source.data.evaluated_get(depsgraph))
-
-    skipped = set(filter(is_skipped, sources))
-    # One whose geometry another object reads is evaluated for that.
-    users = bpy.data.user_map(subset=skipped, value_types={"OBJECT", "NODETREE"}) if skipped else {}
-    return {each for each in skipped if users[each].issubset(each.children)}
 
 
 def _emptied_copy(users_scene: Scene) -> Scene:
