@@ -18,8 +18,8 @@ from .packet_state import (
     set_pixels,
     without_candidates,
 )
-from .packet_tile import Tile, prefetch_hit, rays_of
-from .scene_data import Scene, for_each_lane, keep_nearer
+from .packet_tile import Tile, rays_of
+from .scene_data import Scene, for_each_lane, keep_nearer, prefetch_hit
 
 
 @inline

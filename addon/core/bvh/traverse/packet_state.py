@@ -25,8 +25,8 @@ from ...query import NO_HIT, RankedHit, record_of, remaining
 from ...rays import HitRecords
 from ..node import STACK_SIZE, TLAS_NODE
 from .packet_culling import BLOCK_WIDTH, BLOCKS, TILE_WIDTH, Frustum, Projection
-from .packet_tile import Tile, prefetch_hit, rays_of, write_pair
-from .scene_data import Scene, for_each_lane, load_after, mark_instance
+from .packet_tile import Tile, rays_of, write_pair
+from .scene_data import Scene, for_each_lane, load_after, mark_instance, prefetch_hit
 
 MOST_TRIANGLES = 2048  # then all candidates are tested, to make room
 QUEUE_STEP = 8  # close calls wait for the exact test until there are so many

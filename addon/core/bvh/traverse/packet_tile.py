@@ -9,7 +9,7 @@ from ...elementwise import Matrix, Number, select
 from ...jit.kernel_cache import inline
 from ...jit.signatures import Array2
 from ...jit.simd import convert, lane_numbers, shuffler
-from ...jit.span import Span, prefetch, span_of, store
+from ...jit.span import Span, span_of, store
 from ...pipeline import CameraParams, Ray, pixel_to_world
 from ...query import RankedHit, record_of
 from ...rays import HitRecord, HitRecords
@@ -57,16 +57,6 @@ def rays_of(tile: Tile, block: int) -> tuple[Ray, Number]:
     else:
         ray = pixel_to_world(image.camera, convert(x + left, float64), convert(y + top, float64))
     return clip_to_planes(ray, image.planes), convert(y * image.size[0] + x, int64)
-
-
-@inline
-def prefetch_hit(hits: HitRecords, row: int) -> None:
-    prefetch(span_of(hits.t), row)
-    prefetch(span_of(hits.instance), row)
-    prefetch(span_of(hits.triangle), row)
-    prefetch(span_of(hits.u), row)
-    prefetch(span_of(hits.v), row)
-    prefetch(span_of(hits.front), row)
 
 
 @inline

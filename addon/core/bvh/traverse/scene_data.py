@@ -10,7 +10,7 @@ from ...elementwise import Mask, Number, Vec3, any_of, select
 from ...jit.kernel_cache import inline
 from ...jit.signatures import Array2, Array3
 from ...jit.simd import convert, maximum, splat
-from ...jit.span import span_at, span_of, triples_at, tuple_reader
+from ...jit.span import prefetch, span_at, span_of, triples_at, tuple_reader
 from ...micromaps import CLEAR, place_along
 from ...pipeline import Ray, clip, local_to_triangle
 from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, starts_on
@@ -161,6 +161,16 @@ def keep_nearer(
         select(better, hit.u, best.u),
         select(better, hit.v, best.v),
     )
+
+
+@inline
+def prefetch_hit(hits: HitRecords, row: int) -> None:
+    prefetch(span_of(hits.t), row)
+    prefetch(span_of(hits.instance), row)
+    prefetch(span_of(hits.triangle), row)
+    prefetch(span_of(hits.u), row)
+    prefetch(span_of(hits.v), row)
+    prefetch(span_of(hits.front), row)
 
 
 @inline

@@ -43,7 +43,7 @@ from ..node import (
 )
 from .ray_box import meet_children
 from .ray_source import RaySource
-from .scene_data import BatchQuery, Scene
+from .scene_data import BatchQuery, Scene, prefetch_hit
 from .stream_leaf import find_candidates, prefetch_leaf, test_candidates
 from .stream_state import (
     DONE,
@@ -204,6 +204,7 @@ def trace_rays(
         # Write out the rays that are done, and start new ones in their slots.
         waiting = done = _whole_groups(done if row < end else done & active, busy != 0)
         loaded = 0
+        prefetch_hit(found, row + 2 * WIDTH)
         while waiting:
             slot, waiting = take_first(waiting)
             if active >> slot & 1:
