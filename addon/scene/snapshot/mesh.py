@@ -10,6 +10,7 @@ import numpy as np
 from bpy.types import Mesh, Object
 from numpy.typing import DTypeLike, NDArray
 
+from ...core.gather.numpy_gather import look_up
 from ...core.geometry import Geometry
 from ...core.surface import CornerValues
 
@@ -119,7 +120,7 @@ def read_positions(mesh: Mesh) -> NDArray[np.float32]:
 def _triangle_vertices(mesh: Mesh, corners: Indices | None) -> Indices:
     """Asking `loop_triangles` for its vertices is a hundred times slower."""
     by_corner = read(mesh.attributes[".corner_vert"].data, "value", np.int32)
-    return by_corner.reshape(-1, 3) if corners is None else by_corner.take(corners, mode="wrap")
+    return by_corner.reshape(-1, 3) if corners is None else look_up(by_corner, corners)
 
 
 def _sizes(mesh: Mesh) -> dict[str, int]:
