@@ -29,7 +29,8 @@ GROUPS = {
         {
             "moving_camera": ("subdivided",),
             "moving_object": ("objects",),
-            "moving_instancer": ("instances",),
+            "moving_instancer": ("instances", "children", "particles"),
+            "moving_crowd": ("objects",),
         },
     ),
     "detail": Group(

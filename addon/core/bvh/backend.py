@@ -57,7 +57,7 @@ BATCH_KERNELS = (*BUILD_KERNELS, presplit_kernel.slice_leaves, flatten.copy_leav
 STREAM_KERNELS = (single.trace_ray, stream.trace_rays)
 KERNELS = (*BATCH_KERNELS, *STREAM_KERNELS, packet_fit.fit_tiles, packet.trace_tiles)
 CHUNK = 8192  # rays that NumPy makes at a time: few enough to stay in the processor's cache
-PIXELS_PER_RAY = 16  # a presplit saves as much on so many pixels as on one scattered ray
+PIXELS_PER_RAY = 16  # a better BVH saves as much on so many pixels as on one scattered ray
 MOST_PADDED = 1 << 16  # a larger image that is thinner than a tile goes to the stream
 MANY_LENS_RAYS = 1 << 13  # a smaller batch does not compile its lens
 

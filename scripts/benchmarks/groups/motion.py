@@ -14,7 +14,7 @@ from .. import ray_cast, rays, scenes
 from ..agreement import Answers, answers_of_each, compare
 from ..embree import EmbreeScene
 from ..scenes.crowds import FACES_PER_SUBDIVIDED_TRIANGLE
-from ..scenes.datablocks import add_box, keyframe
+from ..scenes.datablocks import add_box, add_object, keyframe
 from ..trial import Peer, Side, Trial
 
 STEPS = range(2, 8)
@@ -91,6 +91,17 @@ def moving_instancer(trial: Trial) -> None:
     _animate(instancer, Vector(), -0.01 * Vector(rays.through(pixel)[0, 3:]))
     work = "Step a frame and pick, instancer keyed"
     _against_ray_cast(trial, work, pixel, render=False, target=1, floor=0.7)
+
+
+def moving_crowd(trial: Trial) -> None:
+    scenes.build(trial)
+    crowd, pixel = [each for each in bpy.data.objects if each.type == "MESH"], _pixel_on_a_surface()
+    parent = add_object(None, "Parent")
+    for each in crowd:
+        each.parent = parent
+    _animate(parent, Vector(), -0.01 * Vector(rays.through(pixel)[0, 3:]))
+    work = "Step a frame and pick, the parent of all keyed"
+    _against_ray_cast(trial, work, pixel, render=False, target=1)
 
 
 def _against_ray_cast(trial: Trial, work: str, pixel: Any, render: bool, **goal: Any) -> None:

@@ -23,6 +23,7 @@ from .datablocks import add_box, add_object, new_mesh
 TRIANGLES = {"scan": 500_000, "room": 84_000}
 COPIES = {"objects": 10_000, "parts": 2000, "instances": 100_000, "subdivided": 40}
 COPIES |= {"cards": 50_000, "points": 1_000_000, "hairs": 100_000, "materials": 24}
+COPIES |= dict.fromkeys(("children", "particles"), COPIES["instances"])
 SEED = 2
 DISTANCE_TOLERANCE = 1e-4  # of the scene's diagonal
 
@@ -73,6 +74,10 @@ def build(trial: Trial, triangles: int | None = None, copies: int | None = None)
             crowds.scatter_objects(copies, copies, random, triangles)
         case "instances":
             crowds.scatter_instances(copies, triangles or 200, random)
+        case "children":
+            crowds.scatter_children(copies, random)
+        case "particles":
+            crowds.scatter_particles(copies, random)
         case "subdivided":
             crowds.scatter_subdivided(copies, random)
         case "cards":

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from . import shapes
-from .datablocks import add_object, add_points_through_node, new_mesh
+from .datablocks import add_box, add_object, add_points_through_node, new_mesh
 
 FACES_PER_SUBDIVIDED_TRIANGLE = 12  # at the two levels of a default Subdivision's render
 
@@ -38,6 +38,22 @@ def scatter_instances(number: int, triangles: int, random: Generator) -> None:
     place = tree.nodes.new("GeometryNodeInputPosition")
     tree.links.new(source.outputs["Geometry"], scatter.inputs["Instance"])
     tree.links.new(place.outputs[0], scatter.inputs["Rotation"])
+
+
+def scatter_children(number: int, random: Generator) -> None:
+    """A mesh of loose vertices instances its child on each."""
+    parent = add_object(new_mesh(shapes.Shape(_spots(number, random), np.empty((0, 3)))))
+    parent.instance_type = "VERTS"
+    add_object(new_mesh(shapes.bumpy_ring(200, random)), "Source").parent = parent
+
+
+def scatter_particles(number: int, random: Generator) -> None:
+    """Hair particles put copies of one object on a box."""
+    emitter = add_box((0, 0, 0), _spots(number, random).max(axis=0), "Object")
+    settings = emitter.modifiers.new("Particles", "PARTICLE_SYSTEM").particle_system.settings
+    settings.type, settings.count, settings.particle_size = "HAIR", number, 1 / settings.hair_length
+    settings.render_type = "OBJECT"
+    settings.instance_object = add_object(new_mesh(shapes.bumpy_ring(200, random)), "Source")
 
 
 def scatter_subdivided(number: int, random: Generator) -> None:

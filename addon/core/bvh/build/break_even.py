@@ -1,4 +1,7 @@
-"""When to make a world's BVHs better: once enough scattered rays have come to pay for it."""
+"""When to make a world's BVHs better: once enough rays have come to pay for it.
+
+Costs are counted in scattered rays. The caller counts several pixels of an image as one.
+"""
 
 from math import inf
 from operator import is_not

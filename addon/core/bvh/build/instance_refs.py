@@ -9,7 +9,7 @@ from ...jit.kernel_cache import Kernel, inline
 from ...jit.signatures import Array3
 from ...jit.simd import WIDTH, lane_numbers, maximum, minimum, reduce_max, reduce_min, splat
 from ...jit.span import Span, span_of, store
-from ..aabb import round_down, with_lane
+from ..aabb import least_of, most_of, round_down, with_lane
 from ..instance_transform import apply_row, centre_and_half, interval_of, transform_of
 from ..node import (
     INSTANCE,
@@ -37,7 +37,7 @@ def _leaf_interval(row: Rows, leaves: Span, child_ref: int) -> tuple[Number, Num
     size = leaf_extent(child_ref)[1]
     a, b, c = load_corners(leaves, child_ref)
     a, b, c = apply_row(row, a), apply_row(row, b), apply_row(row, c)
-    low, high = minimum(minimum(a, b), c), maximum(maximum(a, b), c)
+    low, high = least_of(a, b, c), most_of(a, b, c)
     return select(lane_numbers() < size, low, np.inf), select(lane_numbers() < size, high, -np.inf)
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from numba import float32
 
-from ...elementwise import Mask, Number, Vec3, dot, l1_norm, scale, select, subtract
+from ...elementwise import Mask, Number, Vec3, dot, l1_norm, magnitudes, scale, select, subtract
 from ...error_bounds import FLATTEST, FLOAT32_SLACK, FLOAT64_SLACK, SMALLEST_PAD, STRETCH
 from ...jit.kernel_cache import inline
 from ...jit.simd import WIDTH, convert, maximum, minimum, multiply_add, narrow
 from ...jit.span import Span, load
 from ...pipeline import Ray
-from ..aabb import LARGEST
+from ..aabb import LARGEST, least_of, most_of
 from ..instance_transform import centre_and_half
 from ..node import HIGH_ROWS, NO_CHILD, load_child_refs
 
@@ -51,7 +51,7 @@ BoxTestRay = tuple[Slab, Slab, Slab]
 
 @inline
 def longest(vector: Vec3) -> Number:
-    return maximum(maximum(abs(vector[0]), abs(vector[1])), abs(vector[2]))
+    return most_of(*magnitudes(vector))
 
 
 @inline
@@ -115,5 +115,5 @@ def meet_children(
     y_entry, y_exit = _cross_slab(nodes, start + WIDTH, box_ray[1])
     z_entry, z_exit = _cross_slab(nodes, start + 2 * WIDTH, box_ray[2])
     entry = maximum(maximum(x_entry, y_entry), maximum(z_entry, 0.0))
-    exit_ = minimum(minimum(x_exit, y_exit), z_exit) * STRETCH
+    exit_ = least_of(x_exit, y_exit, z_exit) * STRETCH
     return (entry <= minimum(exit_, limit)) & (load_child_refs(nodes, start) != NO_CHILD), entry

@@ -25,6 +25,7 @@ from ...jit.span import Span, load, prefetch, span_at, stack_alloc
 from ...pipeline import world_to_local
 from ...query import origin_error
 from ...triangle import ShearedRay, edge_weights, to_ray_frame
+from ..aabb import least_of, most_of
 from ..node import (
     BLAS_NODE,
     FULL_LEAF_WORDS,
@@ -78,10 +79,10 @@ def _edge_test_leaf(stream: RayStream, slot: int) -> int:
     a, b, c = to_ray_frame(ray, a), to_ray_frame(ray, b), to_ray_frame(ray, c)
     x, y, z = edge_weights(a, b, c)
     # In this order, the margin overflows whenever a weight does.
-    extent = maximum(maximum(_extent(a), _extent(b)), _extent(c))
+    extent = most_of(_extent(a), _extent(b), _extent(c))
     reach = longest((a[2], b[2], c[2])) + extent + pad
     margin = reach * 5.0 * (extent + reach * EDGE_SLACK) * EDGE_SLACK + SMALLEST_WEIGHT
-    outside = (minimum(minimum(x, y), z) < -margin) & (maximum(maximum(x, y), z) > margin)
+    outside = (least_of(x, y, z) < -margin) & (most_of(x, y, z) > margin)
     return ~movemask(outside) & (1 << size) - 1
 
 
