@@ -13,6 +13,9 @@ from .elementwise import Number, Rows
 
 UNKNOWN, CLEAR, OPAQUE = range(3)
 NO_ROWS = -(2**30)  # negative even with a triangle added
+# A cell's state holds this many cells beyond its sides. Half of that is for a packet's rasteriser,
+# and the rest is well above the rounding of a place on the grid.
+CELL_OVERLAP = 1 / 8
 
 
 def place_along(axis: Rows, u: Number, v: Number) -> Number:

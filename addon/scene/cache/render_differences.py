@@ -19,7 +19,12 @@ from bpy.types import (
     Scene,
 )
 
-from ..depsgraph.view_layer import can_show_surfaces, enabled_objects, instances_children
+from ..depsgraph.view_layer import (
+    can_show_surfaces,
+    enabled_objects,
+    instanced_descendants,
+    instances_children,
+)
 from ..modifiers import COPY_OR_DIVIDE, KEEP_FACES
 from ..snapshot.points_and_hair import USUAL_SEGMENTS, segments_of_a_span
 from .change_tracker import Edits
@@ -130,12 +135,13 @@ class RenderDifferences:
         """What each vertex or face instancer uses; None unless a render surely has the same."""
         instancers = list(filter(instances_children, bpy.data.objects))
         enabled = set(enabled_objects(depsgraph, render=True)) if instancers else ()
+        descendants = instanced_descendants() if instancers else {}
         found: dict[Object, list[Object] | None] = {}
         for parent in instancers:
-            children = parent.children_recursive
+            children = descendants[parent]
             for child in children:
                 self._users[child].add(parent)
-            are_alike = all(
+            are_alike = parent.type == "MESH" and all(
                 each.parent == parent and each.type == "MESH" and each in enabled
                 and each.visible_get() and not each.hide_render
                 for each in children

@@ -5,18 +5,26 @@ from collections.abc import Collection
 import bpy
 from bpy.types import ID, Depsgraph, NodeTree, Object
 
-from .view_layer import animates_hiding, enabled_objects, instances_children
+from .view_layer import (
+    animates_hiding,
+    background_sets,
+    enabled_objects,
+    instanced_descendants,
+    instances_children,
+)
 
 
 def companions_of(
     objects: Collection[Object], depsgraph: Depsgraph, as_rendered: bool
 ) -> list[Object]:
     """What is part of these objects' surfaces although they do not refer to it."""
-    found = [child for ob in objects if instances_children(ob) for child in ob.children_recursive]
+    descendants = instanced_descendants() if any(map(instances_children, objects)) else {}
+    found = [child for ob in objects for child in descendants.get(ob, ())]
     if as_rendered and (found or any(ob.type == "META" for ob in objects)):
         children = set(found)
         held = [each for each in enabled_objects(depsgraph, render=True) if not each.hide_render]
-        held += filter(animates_hiding, depsgraph.view_layer.objects)
+        for holder in depsgraph.view_layer, *background_sets(depsgraph.scene):
+            held += filter(animates_hiding, holder.objects)
         return [each for each in held if each.type == "META" or each in children]
     return found
 
@@ -48,17 +56,17 @@ def unmodified_sources(
         evaluated = source.evaluated_get(depsgraph)
         return bool(evaluated.data == source.data.evaluated_get(depsgraph))
 
-    def may_read_geometry(user: ID) -> bool:
+    def may_read(source: Object, user: ID) -> bool:
         if isinstance(user, Object):
-            return bool(user.modifiers and user in enabled and not user.hide_render)
+            is_rendered = user in enabled and not user.hide_render
+            return bool(is_rendered and user.modifiers and user.parent != source)
+        if isinstance(user, bpy.types.Collection):
+            return source in enabled and user in instanced
         return isinstance(user, NodeTree)
 
     # Whatever else needs its geometry has it evaluated after all.
-    skipped = set(filter(is_skipped, sources))
-    users = bpy.data.user_map(subset=skipped) if skipped else {}
-    return {
-        each
-        for each in skipped
-        if not any(map(may_read_geometry, users[each].difference(each.children)))
-        and not (each in enabled and any(its.users_dupli_group for its in each.users_collection))
-    }
+    if not (skipped := set(filter(is_skipped, sources))):
+        return skipped
+    users = bpy.data.user_map(subset=skipped)
+    instanced = {each.instance_collection for each in bpy.data.objects}
+    return {each for each in skipped if not any(may_read(each, user) for user in users[each])}

@@ -1,7 +1,9 @@
 """Which of a view layer's objects Blender evaluates and lists."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import bpy
 from bpy.types import Depsgraph, LayerCollection, Object, Scene
 from bpy_extras.anim_utils import action_get_channelbag_for_slot
 
@@ -50,6 +52,8 @@ def animates_hiding(ob: Object, switches: Sequence[str] = ("hide_render",)) -> b
     if not (data := ob.animation_data):
         return False
     players = [data, *(strip for track in data.nla_tracks for strip in track.strips)]
+    for each in players:  # which grows by what meta strips hold
+        players += getattr(each, "strips", ())
     bags = (action_get_channelbag_for_slot(each.action, each.action_slot) for each in players)
     curves = [data.drivers, *(bag.fcurves for bag in bags if bag)]
     return any(each.find(switch) for each in curves for switch in switches)
@@ -57,6 +61,17 @@ def animates_hiding(ob: Object, switches: Sequence[str] = ("hide_render",)) -> b
 
 def instances_children(ob: Object) -> bool:
     return ob.instance_type in ("VERTS", "FACES")
+
+
+def instanced_descendants() -> dict[Object, list[Object]]:
+    """For all vertex and face instancers. `children_recursive` would scan the file for each."""
+    found: dict[Object, list[Object]] = defaultdict(list)
+    for each in bpy.data.objects:
+        ancestor = each
+        while (ancestor := ancestor.parent) is not None:
+            if instances_children(ancestor):
+                found[ancestor].append(each)
+    return found
 
 
 def background_sets(scene: Scene) -> Iterator[Scene]:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.micromaps import CLEAR, NO_ROWS, OPAQUE, UNKNOWN, Micromaps
+from ...core.micromaps import CELL_OVERLAP, CLEAR, NO_ROWS, OPAQUE, UNKNOWN, Micromaps
 from . import mesh_values
 from .color import srgb_to_linear
 from .images import FIRST_TILE, ImageUse
@@ -23,7 +23,7 @@ COARSEST, FINEST, SPLIT = 32, 2048, 4  # cells along a grid's side, and along a 
 MOST_GRIDS = 16
 MOST_TRIANGLES = MOST_CELLS = 1 << 20  # past these, the making costs more than it saves
 SLACK = 2.0**-18  # relative; well above the rounding of an interpolation in float32
-OVERLAP = 2.0**-5 / FINEST  # of a grid's side; well above the rounding of a place on it
+OVERLAP = CELL_OVERLAP / FINEST  # of a grid's side
 
 Ranges = dict[MeshValues, list[Interval]]  # an Interval for each component
 

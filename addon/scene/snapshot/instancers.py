@@ -1,13 +1,14 @@
 """What an object instances and how often, found without listing the instances."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import Collection, Depsgraph, Object
 from numpy.typing import NDArray
 
-from ..depsgraph.view_layer import NO_SURFACE, instances_children
+from ..depsgraph.view_layer import NO_SURFACE, instanced_descendants, instances_children
 from .mesh import read
 
 MOST_INSTANCES = 5_000_000
@@ -29,6 +30,10 @@ class InstanceCounter:
         self._switch = "hide_render" if depsgraph.mode == "RENDER" else "hide_viewport"
         self._known: dict[Object | Collection, Instanced] = {}
 
+    @cached_property
+    def descendants(self) -> dict[Object, list[Object]]:
+        return instanced_descendants()
+
     def made_by(self, evaluated: Object) -> Instanced:
         parts = (
             [(1.0, self._of_geometry(geometry))] if (geometry := nodes_output(evaluated)) else []
@@ -39,7 +44,7 @@ class InstanceCounter:
             mesh = evaluated.data if evaluated.type == "MESH" else None
             domain = "POINT" if evaluated.instance_type == "VERTS" else "FACE"
             times = mesh.attributes.domain_size(domain) if mesh else 1
-            parts += [(times, self._of(child)) for child in evaluated.original.children_recursive]
+            parts += [(times, self._of(child)) for child in self.descendants[evaluated.original]]
         for system in evaluated.particle_systems:
             settings, times = system.settings.original, len(system.particles)
             times += len(system.child_particles)

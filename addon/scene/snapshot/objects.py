@@ -69,6 +69,7 @@ class ObjectReader:
         self._depsgraph, self._evaluation, self._proxies = depsgraph, evaluation, proxies
         self._earlier, self._reshaped = earlier, reshaped
         self._prototypes = PrototypeReader(depsgraph, evaluation)
+        self._counter = InstanceCounter(depsgraph)
 
     def read(self, owners: Collection[Object]) -> Steps[dict[Object, ObjectCopy]]:
         """An instancer that the depsgraph does not show is left out."""
@@ -132,7 +133,7 @@ class ObjectReader:
                 yield owner, evaluated, matrix_of(evaluated)[None]
 
     def _placement(self, instancer: Object, is_new: bool = False) -> object:
-        children = instancer.original.children_recursive
+        children = self._counter.descendants[instancer.original]
         if not is_new and any(map(self._is_reshaped, children)):
             return None
         return placement_of(instancer, [each.evaluated_get(self._depsgraph) for each in children])
@@ -147,11 +148,11 @@ class ObjectReader:
         return self._prototypes.read(at, earlier, self._is_reshaped(owner))
 
     def _read_instancers(self, instancers: dict[Object, Object]) -> Steps[dict[Object, ObjectCopy]]:
-        counter, instanced = InstanceCounter(self._depsgraph), {}
+        instanced = {}
         earlier: dict[tuple[Object, int], Prototype] = {}
         for owner, evaluated in instancers.items():
             yield
-            instanced[owner] = counter.made_by(evaluated)
+            instanced[owner] = self._counter.made_by(evaluated)
             if copy := self._earlier.get(owner):
                 earlier.update(((owner, each.ordinal), each) for each in copy.prototypes)
         require_few_enough(each.total for each in instanced.values())

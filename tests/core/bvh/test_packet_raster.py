@@ -7,8 +7,8 @@ import pytest
 
 from raypick.core.bvh import backend
 from raypick.core.bvh.traverse.packet_state import MOST_TRIANGLES
-from raypick.core.query import Query
-from raypick.core.rays import ImageRays
+from raypick.core.query import RAY_START, Query
+from raypick.core.rays import HitRecords, ImageRays
 from search_scenes import (
     assert_same,
     camera_at,
@@ -63,6 +63,16 @@ def close_sheets(rng):
 def test_sheets_that_nearly_coincide(seed):
     rng = np.random.default_rng(seed)
     assert sum(check_layers(*close_sheets(rng)) for _ in range(25)) > 10_000
+
+
+def test_after_the_start_of_a_ray_the_very_first_triangle_is_not_skipped():
+    world = world_of([geometry_of([[-2, -1, 0], [2, -1, 0], [0, 1, 0]])])
+    camera = camera_at((0, 0, 5), np.eye(3), SIZE, perspective=False, half_width=3, near=1, far=9)
+    image = ImageRays(camera, (0, 0), SIZE)
+    start = HitRecords.of([np.full(len(image), value) for value in RAY_START], len(world))
+    found = backend.closest_hits(world, image, 1, Query(after=start))
+    assert ((found.instance == 0) & (found.triangle == 0)).any()
+    assert_same(found, next(layers_by_brute_force(world, image)))
 
 
 def test_more_candidates_in_a_tile_than_it_has_room_for():

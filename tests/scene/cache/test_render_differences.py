@@ -429,6 +429,14 @@ def hidden_but_read_by_another(_, child):
     modify(bpy.data.objects["Suzanne"], "SHRINKWRAP", target=child)
 
 
+def keyed_in_a_background_scene(parent, child):
+    scenes.keyframe(child, "hide_render", {1: True})
+    backdrop = bpy.context.scene.background_set = bpy.data.scenes.new("Backdrop")
+    for each in parent, child:
+        each.users_collection[0].objects.unlink(each)
+        backdrop.collection.objects.link(each)
+
+
 def keyed_in_a_disabled_collection(_, child):
     scenes.keyframe(child, "hide_render", {1: False})
     child.users_collection[0].hide_render = True
@@ -443,6 +451,7 @@ def keyed_in_a_disabled_collection(_, child):
             configure(child, hide_render=True), "scale", {1: (1, 1, 1)}
         ),
         keyed_in_a_disabled_collection,
+        keyed_in_a_background_scene,
         hidden_but_read_by_another,
         lambda _, child: (
             modify(child, "SUBSURF"),

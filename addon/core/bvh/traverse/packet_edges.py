@@ -38,6 +38,17 @@ class Depths(NamedTuple):
     spread: Number  # the most that the weights' errors add to the weighted sum of those
 
 
+class Fragments(NamedTuple):
+    """A triangle at eight pixels."""
+
+    weight: Number  # the least of the three
+    low: Number  # bounds on the depth of any hit
+    high: Number
+    u: Number  # whatever these two interpolate is off by at most `2 * error` of its range
+    v: Number
+    error: Number
+
+
 @inline
 def _reach(point: Vec3) -> Number:
     return multiply_add(abs(point[2]), TILE_WIDTH, abs(point[0]) + abs(point[1]))
@@ -111,11 +122,11 @@ def _weight(edge: Vec3, x: Number, y: Number) -> Number:
 
 
 @inline
-def at_pixels(edges: Edges, depths: Depths, x: Number, y: Number) -> tuple[Number, Number, Number]:
-    """The least of the three weights, and bounds on the depth of any hit."""
+def at_pixels(edges: Edges, depths: Depths, x: Number, y: Number) -> Fragments:
     a, b, c = _weight(edges[0], x, y), _weight(edges[1], x, y), _weight(edges[2], x, y)
     low, high, corners, spread = depths
     weighted = multiply_add(a, corners[0], multiply_add(b, corners[1], c * corners[2]))
     share = 1.0 / maximum(a + b + c, 1.0)  # under a smaller sum, the bounds span the triangle
     low = multiply_add(maximum(weighted - spread, 0.0), share, low)
-    return least_of(a, b, c), low, multiply_add(weighted + spread, share, high)
+    high = multiply_add(weighted + spread, share, high)
+    return Fragments(least_of(a, b, c), low, high, b * share, c * share, share)

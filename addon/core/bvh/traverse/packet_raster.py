@@ -7,14 +7,15 @@ that is surely hit, and surely nearer. In any closer call, it is first queued fo
 from math import inf
 from typing import NamedTuple
 
-from numba import float32, int32
+from numba import float32, int32, int64
 
-from ...elementwise import any_of, cross, dot, l1_norm, select
+from ...elementwise import Mask, Number, any_of, cross, dot, l1_norm, select
 from ...jit.kernel_cache import inline
 from ...jit.simd import (
     WIDTH,
     count_bits,
     lane_numbers,
+    maximum,
     minimum,
     movemask,
     multiply_add,
@@ -23,8 +24,9 @@ from ...jit.simd import (
     take_first,
     widen,
 )
-from ...jit.span import Span, load, load_lane, span_at, span_of, stack_alloc, store
-from ...query import BACK, INDEX_BITS, INDEX_MASK
+from ...jit.span import Span, load, load_lane, span_of, stack_alloc, store
+from ...micromaps import CELL_OVERLAP, CLEAR, OPAQUE
+from ...query import BACK, INDEX_BITS
 from ..aabb import most_of
 from ..instance_transform import apply_row
 from ..node import BLAS_NODE, load_triangles
@@ -36,10 +38,10 @@ from .packet_culling import (
     project,
     triangle_block_masks,
 )
-from .packet_edges import at_pixels, blocks_under, depths_of, edges_of, may_cover
+from .packet_edges import Fragments, at_pixels, blocks_under, depths_of, edges_of, may_cover
 from .packet_state import Packet, Pixels, Triangle, set_pixels
 from .packet_tile import Tile
-from .scene_data import Scene
+from .scene_data import Scene, first_micromap_row, opacity_at, placement_at
 
 FEW_BLOCKS = 6  # rasterising this many costs less than ruling any of them out
 
@@ -49,6 +51,16 @@ class Leaf(NamedTuple):
     size: int
     instance: int
     blocks: int  # in which it may show
+
+
+@inline
+def _opacity(scene: Scene, row: int, fragments: Fragments, wanted: Mask) -> Number:
+    """From the triangle's micromap, where the error in u and v is within its cells' overlap."""
+    x, y = placement = placement_at(scene, row)
+    reach = maximum(abs(x[1]) + abs(x[2]), abs(y[1]) + abs(y[2]))
+    is_close = (fragments.weight >= -1.0) & (fragments.error * reach < CELL_OVERLAP / 4)
+    alone = len(scene.copy_steps) == 1  # or else it stands for copies, which may not be clear
+    return opacity_at(scene, placement, fragments.u, fragments.v, wanted & is_close & alone)
 
 
 @inline
@@ -84,25 +96,30 @@ def rasterise_leaf(
     indices = reinterpret(load(words, 0), int32), splat(int32(instance))
     packet.triangles[lane_numbers() + first] = Triangle(corners, *indices)
 
-    sure_weight, touched = float32(1.0), 0
-    if scene.micromaps[0] and span_at(scene.micromaps[0], INDEX_MASK, int32)[instance] >= 0:
-        sure_weight = float32(inf)  # the ray may pass anywhere
+    touched, first_row = 0, first_micromap_row(scene, instance) if scene.micromaps[0] else -1
     skips_last_hit = len(tile.after.t) > 0 and len(scene.copy_steps) == 1
     while showing:
         column, showing = take_first(showing)
         (own_edges, depths), blocks = load_lane(triangles, column), masks[column]
         if count_bits(blocks) > FEW_BLOCKS:
             blocks &= blocks_under(own_edges)
-        primitive = instance << INDEX_BITS | reinterpret(words[column], int32)
+        triangle = int64(reinterpret(words[column], int32))
         while blocks:
             # Find the pixels of a block in which it may show, and those in which it surely does.
             block, blocks = take_first(blocks)
-            weight, low, high = at_pixels(own_edges, depths, *offsets_of(block))
+            fragments = at_pixels(own_edges, depths, *offsets_of(block))
+            weight, low, high, _, _, _ = fragments
             min_depth, max_depth, candidate, candidate_depth = packet.pixels[block]
             shows = ~((weight < -1.0) | (low > max_depth) | (high < min_depth))
             if skips_last_hit:
-                shows = shows & (packet.after[block].tiebreak & ~BACK != primitive)
-            sure_depth = select(shows & (weight > sure_weight) & (low > min_depth), high, inf)
+                last = packet.after[block]  # which names no triangle at the start of a ray
+                is_last = last.tiebreak & ~BACK == instance << INDEX_BITS | triangle
+                shows = shows & ~(is_last & (last.rank > -inf))
+            is_sure = (weight > 1.0) & (low > min_depth)
+            if first_row >= 0:
+                opacity = _opacity(scene, first_row + triangle, fragments, shows)
+                shows, is_sure = shows & (opacity != CLEAR), is_sure & (opacity == OPAQUE)
+            sure_depth = select(shows & is_sure, high, inf)
             # Make it their candidate.
             if any_of(shows & (candidate_depth < sure_depth)):
                 packet.queue[queued], queued = (block, candidate), queued + 1

@@ -123,20 +123,40 @@ def _next_copy(scene: Scene, instance: Number, hit: RankedHit, after: RankedHit)
 
 
 @inline
+def first_micromap_row(scene: Scene, instance: Number) -> Number:
+    """Negative if it has none. The scene must have micromaps."""
+    return span_at(scene.micromaps[0], INDEX_MASK, int32)[instance]
+
+
+@inline
+def placement_at(scene: Scene, row: Number) -> tuple[Vec3, Vec3]:
+    axes = triples_at(scene.micromaps[1], INDEX_MASK, float32)
+    return axes[2 * row], axes[2 * row + 1]
+
+
+@inline
+def opacity_at(
+    scene: Scene, placement: tuple[Vec3, Vec3], u: Number, v: Number, wanted: Mask
+) -> Number:
+    """For points on the triangle, in float32. UNKNOWN where it is not wanted."""
+    (_, _, cells, width), (across, down) = scene.micromaps, placement
+    x, y = (
+        select(wanted, place_along(across, u, v), 0.0),
+        select(wanted, place_along(down, u, v), 0.0),
+    )
+    return span_at(cells, INDEX_MASK, uint8)[convert(y, int32) * width + convert(x, int32)]
+
+
+@inline
 def _unless_clear(
     scene: Scene, wanted: Mask, isect: Intersection, instance: Number, triangle: Number
 ) -> Mask:
-    first_rows, placements, cells, width = scene.micromaps
-    first = span_at(first_rows, INDEX_MASK, int32)[instance]
+    first = first_micromap_row(scene, instance)
     if not any_of(wanted & (first >= 0)):
         return wanted
-    axes = triples_at(placements, INDEX_MASK, float32)
-    row = 2 * select(first >= 0, convert(first, int64) + triangle, 0)
-    u = convert(select(wanted, isect.u, 0.0), float32)
-    v = convert(select(wanted, isect.v, 0.0), float32)
-    x, y = place_along(axes[row], u, v), place_along(axes[row + 1], u, v)
-    cell = convert(y, int64) * width + convert(x, int64)
-    opaque = span_at(cells, INDEX_MASK, uint8)[cell] != CLEAR
+    placement = placement_at(scene, select(first >= 0, convert(first, int64) + triangle, 0))
+    u, v = convert(isect.u, float32), convert(isect.v, float32)
+    opaque = opacity_at(scene, placement, u, v, wanted) != CLEAR
     if len(scene.copy_steps) > 1:  # copies are reached only through the first, and may not be clear
         opaque = opaque | (_copy_step(scene, instance, triangle) != 0)
     return wanted & opaque
