@@ -17,6 +17,8 @@ NO_ROWS = -(2**30)  # negative even with a triangle added
 # and the rest is well above the rounding of a place on the grid.
 CELL_OVERLAP = 1 / 8
 
+Addresses = tuple[int, int, int, int]  # of the three arrays of Micromaps, and the width of `cells`
+
 
 def place_along(axis: Rows, u: Number, v: Number) -> Number:
     """From a coordinate of A, B - A and C - A."""
@@ -28,6 +30,11 @@ class Micromaps(NamedTuple):
     # (N, 2, 3): where each triangle lies on `cells`, along x and y. Row 0 lies on UNKNOWN.
     placements: NDArray[np.float32]
     cells: NDArray[np.uint8]  # indexed [y, x]
+
+    @property
+    def addresses(self) -> Addresses:
+        first_rows, placements, cells = (each.ctypes.data for each in self)
+        return first_rows, placements, cells, self.cells.shape[1]
 
     def states(
         self,

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..core import dispatch
 from ..core.cameras.view import View
+from ..core.gather import gather_for
 from ..core.gather.numpy_gather import CHUNK, in_threads
 from ..core.micromaps import OPAQUE, Micromaps
 from ..core.pipeline import Ray
@@ -119,22 +120,16 @@ class AlphaTest:
         self._data.expect(self._filtered.prototypes_among(candidates))
         hits, threads = HitRecord._make(records.columns), thread_count()
 
-        def uncertain(start: int) -> NDArray[np.intp]:
-            instance, triangle, u, v = (
-                each[start : start + CHUNK] for each in records.columns[1:5]
-            )
-            may_pass = candidates.take(instance, mode="clip") & (instance >= 0)
-            if micromaps and may_pass.any():
-                may_pass &= micromaps.states(instance, triangle, u, v) != OPAQUE
-            return start + np.flatnonzero(may_pass)
-
         def passing(rows: NDArray[np.intp]) -> NDArray[np.intp] | None:
             try:
                 return rows[self._passes(hits, rows, rays.take)]
             except NotLoadedError:
                 return None
 
-        rows = np.concatenate(in_threads(uncertain, range(0, len(rays), CHUNK), threads))
+        if micromaps:
+            opacities = gather_for(rays, records, blender_host()).opacities(micromaps)
+        rows = np.flatnonzero(opacities != OPAQUE if micromaps else records.instance >= 0)
+        rows = rows[candidates.take(records.instance.take(rows))]
         chunks = np.array_split(rows, len(rows) // CHUNK + 1)
         passed: list[Any] = [None] * len(chunks)
         # This thread goes first, and loads from Blender what a worker has found missing.

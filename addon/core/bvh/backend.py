@@ -147,9 +147,7 @@ def _scene_for(
     if flat := break_even.flat_scene(world, ray_count, threads, mask if len(mask) else None):
         scene, query = flat.scene, query._replace(mask=np.append(mask, True) if len(mask) else mask)
     if world.micromaps is not None:
-        first_rows, placements, cells = (each.ctypes.data for each in world.micromaps)
-        width = world.micromaps.cells.shape[1]
-        scene = scene._replace(micromaps=(first_rows, placements, cells, width))
+        scene = scene._replace(micromaps=world.micromaps.addresses)
     return scene, query
 
 

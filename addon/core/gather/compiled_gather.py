@@ -12,6 +12,7 @@ from ..dispatch import Host
 from ..jit.kernel_cache import Kernel, prepare
 from ..jit.parallel import aligned_empty, run_shared
 from ..jit.simd import WIDTH
+from ..micromaps import Micromaps
 from ..pipeline import pixel_to_ndc
 from ..rays import HitRecords, ImageRays, PixelRays, Rays
 from . import kernels
@@ -37,6 +38,9 @@ class CompiledGather(Gather):
 
     def barycentrics(self) -> NDArray[np.float32]:
         return self._run(kernels.fill_barycentrics, np.float32, 2)
+
+    def opacities(self, micromaps: Micromaps) -> NDArray[np.uint8]:
+        return self._run(kernels.fill_opacities, np.uint8, 1, micromaps.addresses).ravel()
 
     def by_triangle(self, tables: Tables) -> NDArray[np.int32]:
         records = _table_records(tables, np.int32, _as_column)

@@ -7,10 +7,11 @@ from math import inf, nan
 from typing import Annotated
 
 import numpy as np
-from numba import float32, float64, int32, int64
+from numba import float32, float64, int32, int64, uint8
 from numpy.typing import NDArray
 
 from ..bvh.node import matrices_of
+from ..bvh.opacity import first_row_of, opacity_at, placement_of
 from ..elementwise import Vec3, any_of, select
 from ..jit.kernel_cache import Kernel, inline
 from ..jit.signatures import Array2, Array3
@@ -30,6 +31,7 @@ from ..jit.simd import (
     widen,
 )
 from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at
+from ..micromaps import OPAQUE, Addresses
 from ..pipeline import CameraParams, ndc_to_view, view_to_world
 from ..rays import HitRecords
 from ..surface import depth_along, interpolate, point_at, triangle_normal, world_normal
@@ -111,6 +113,20 @@ def fill_barycentrics(
         v = select(hit, load(span_of(records.v), first), nan)
         store(span_of(values), 2 * first, _pairs_0(u, v))
         store(span_of(values), 2 * first + WIDTH, _pairs_1(u, v))
+
+
+@Kernel
+def fill_opacities(
+    records: HitRecords, micromaps: Addresses, values: Array2[np.uint8], start: int, end: int
+) -> None:
+    for row in range(start, end):
+        instance, state = span_of(records.instance)[row], uint8(OPAQUE)
+        if instance >= 0:
+            triangle = int64(span_of(records.triangle)[row])
+            placement = placement_of(micromaps, first_row_of(micromaps, instance), triangle)
+            u, v = span_of(records.u)[row], span_of(records.v)[row]
+            state = opacity_at(micromaps, placement, u, v, True)
+        span_of(values)[row] = state
 
 
 @Kernel

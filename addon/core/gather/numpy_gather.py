@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..dispatch import Host
+from ..micromaps import OPAQUE, Micromaps
 from ..ragged import Ragged
 from ..rays import HitRecords, ImageRays, PixelRays, Rays
 from ..surface import CornerValues, interpolate, point_at, triangle_normal, world_normal
@@ -63,6 +64,15 @@ class Gather:
     def barycentrics(self) -> NDArray[np.float32]:
         u, v = self.records.u, self.records.v
         return self.at_hits(lambda rows: (u[rows], v[rows]), np.float32, 2)
+
+    def opacities(self, micromaps: Micromaps) -> NDArray[np.uint8]:
+        """The state of each hit's cell. A miss is OPAQUE, since its ray goes no farther."""
+        where = self.records.columns[1:5]
+
+        def compute(rows: RayRows) -> Any:
+            return [micromaps.states(*(each[rows] for each in where))]
+
+        return self.at_hits(compute, np.uint8, 1, OPAQUE).ravel()
 
     def by_triangle(self, tables: Tables) -> NDArray[np.int32]:
         """From an integer for each triangle."""

@@ -25,11 +25,12 @@ from ...jit.simd import (
     widen,
 )
 from ...jit.span import Span, load, load_lane, span_of, stack_alloc, store
-from ...micromaps import CELL_OVERLAP, CLEAR, OPAQUE
+from ...micromaps import CELL_OVERLAP, CLEAR, NO_ROWS, OPAQUE
 from ...query import BACK, INDEX_BITS
 from ..aabb import most_of
 from ..instance_transform import apply_row
 from ..node import BLAS_NODE, load_triangles
+from ..opacity import first_row_of, opacity_at, placement_of
 from .packet_culling import (
     HALF_HEIGHT,
     HALF_WIDTH,
@@ -41,7 +42,7 @@ from .packet_culling import (
 from .packet_edges import Fragments, at_pixels, blocks_under, depths_of, edges_of, may_cover
 from .packet_state import Packet, Pixels, Triangle, set_pixels
 from .packet_tile import Tile
-from .scene_data import Scene, first_micromap_row, opacity_at, placement_at
+from .scene_data import Scene
 
 FEW_BLOCKS = 6  # rasterising this many costs less than ruling any of them out
 
@@ -54,13 +55,17 @@ class Leaf(NamedTuple):
 
 
 @inline
-def _opacity(scene: Scene, row: int, fragments: Fragments, wanted: Mask) -> Number:
+def _opacity(
+    scene: Scene, first_row: int, triangle: int, fragments: Fragments, wanted: Mask
+) -> Number:
     """From the triangle's micromap, where the error in u and v is within its cells' overlap."""
-    x, y = placement = placement_at(scene, row)
+    x, y = placement = placement_of(scene.micromaps, first_row, triangle)
     reach = maximum(abs(x[1]) + abs(x[2]), abs(y[1]) + abs(y[2]))
     is_close = (fragments.weight >= -1.0) & (fragments.error * reach < CELL_OVERLAP / 4)
     alone = len(scene.copy_steps) == 1  # or else it stands for copies, which may not be clear
-    return opacity_at(scene, placement, fragments.u, fragments.v, wanted & is_close & alone)
+    return opacity_at(
+        scene.micromaps, placement, fragments.u, fragments.v, wanted & is_close & alone
+    )
 
 
 @inline
@@ -96,7 +101,8 @@ def rasterise_leaf(
     indices = reinterpret(load(words, 0), int32), splat(int32(instance))
     packet.triangles[lane_numbers() + first] = Triangle(corners, *indices)
 
-    touched, first_row = 0, first_micromap_row(scene, instance) if scene.micromaps[0] else -1
+    touched = 0
+    first_row = first_row_of(scene.micromaps, instance) if scene.micromaps[0] else int32(NO_ROWS)
     skips_last_hit = len(tile.after.t) > 0 and len(scene.copy_steps) == 1
     while showing:
         column, showing = take_first(showing)
@@ -117,7 +123,7 @@ def rasterise_leaf(
                 shows = shows & ~(is_last & (last.rank > -inf))
             is_sure = (weight > 1.0) & (low > min_depth)
             if first_row >= 0:
-                opacity = _opacity(scene, first_row + triangle, fragments, shows)
+                opacity = _opacity(scene, first_row, triangle, fragments, shows)
                 shows, is_sure = shows & (opacity != CLEAR), is_sure & (opacity == OPAQUE)
             sure_depth = select(shows & is_sure, high, inf)
             # Make it their candidate.

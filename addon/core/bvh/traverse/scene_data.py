@@ -3,20 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int32, int64, uint8
+from numba import float32, int32, int64
 from numpy.typing import NDArray
 
 from ...elementwise import Mask, Number, Vec3, any_of, select
 from ...jit.kernel_cache import inline
 from ...jit.signatures import Array2, Array3
 from ...jit.simd import convert, maximum, splat
-from ...jit.span import prefetch, span_at, span_of, triples_at, tuple_reader
-from ...micromaps import CLEAR, place_along
+from ...jit.span import prefetch, span_at, span_of, tuple_reader
+from ...micromaps import CLEAR, Addresses
 from ...pipeline import Ray, clip, local_to_triangle
 from ...query import INDEX_BITS, INDEX_MASK, RankedHit, accepts, ranked, starts_on
 from ...rays import HitRecord, HitRecords
 from ...triangle import Intersection
 from ..node import Bvhs, prefetch_lines
+from ..opacity import first_row_of, opacity_at, placement_of
 
 
 class Flattened(NamedTuple):
@@ -40,12 +41,7 @@ class Scene(NamedTuple):
     # a step, from `first_steps` on: how much higher the index of its next copy is. Step 0 is 0.
     first_steps: NDArray[np.int64]
     copy_steps: NDArray[np.int32]
-    micromaps: tuple[int, int, int, int] = (
-        0,
-        0,
-        0,
-        0,
-    )  # the addresses of their arrays, and the width
+    micromaps: Addresses = (0, 0, 0, 0)
     flattened: Flattened = Flattened()
 
 
@@ -59,7 +55,6 @@ class BatchQuery(NamedTuple):
 
 
 _planes_of = tuple_reader(4)
-inline(place_along)
 
 
 @inline
@@ -123,40 +118,15 @@ def _next_copy(scene: Scene, instance: Number, hit: RankedHit, after: RankedHit)
 
 
 @inline
-def first_micromap_row(scene: Scene, instance: Number) -> Number:
-    """Negative if it has none. The scene must have micromaps."""
-    return span_at(scene.micromaps[0], INDEX_MASK, int32)[instance]
-
-
-@inline
-def placement_at(scene: Scene, row: Number) -> tuple[Vec3, Vec3]:
-    axes = triples_at(scene.micromaps[1], INDEX_MASK, float32)
-    return axes[2 * row], axes[2 * row + 1]
-
-
-@inline
-def opacity_at(
-    scene: Scene, placement: tuple[Vec3, Vec3], u: Number, v: Number, wanted: Mask
-) -> Number:
-    """For points on the triangle, in float32. UNKNOWN where it is not wanted."""
-    (_, _, cells, width), (across, down) = scene.micromaps, placement
-    x, y = (
-        select(wanted, place_along(across, u, v), 0.0),
-        select(wanted, place_along(down, u, v), 0.0),
-    )
-    return span_at(cells, INDEX_MASK, uint8)[convert(y, int32) * width + convert(x, int32)]
-
-
-@inline
 def _unless_clear(
     scene: Scene, wanted: Mask, isect: Intersection, instance: Number, triangle: Number
 ) -> Mask:
-    first = first_micromap_row(scene, instance)
+    first = first_row_of(scene.micromaps, instance)
     if not any_of(wanted & (first >= 0)):
         return wanted
-    placement = placement_at(scene, select(first >= 0, convert(first, int64) + triangle, 0))
+    placement = placement_of(scene.micromaps, first, triangle)
     u, v = convert(isect.u, float32), convert(isect.v, float32)
-    opaque = opacity_at(scene, placement, u, v, wanted) != CLEAR
+    opaque = opacity_at(scene.micromaps, placement, u, v, wanted) != CLEAR
     if len(scene.copy_steps) > 1:  # copies are reached only through the first, and may not be clear
         opaque = opaque | (_copy_step(scene, instance, triangle) != 0)
     return wanted & opaque
