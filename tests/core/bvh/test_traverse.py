@@ -334,6 +334,14 @@ def test_only_many_rays_through_overlapping_instances_flatten_them():
         assert (world.accel.bvh.flat is not None) == expected
 
 
+def test_a_flat_scene_is_kept_however_many_rays_follow():
+    rng = np.random.default_rng(0)
+    world = world_of([beams(rng, 80) for _ in range(6)])
+    break_even.presplit(world, 0, 1)
+    flat = break_even.flat_scene(world, 10**6, 1)
+    assert break_even.presplit(world, 10**7, 1).flat is flat is not None
+
+
 def test_flattening_leaves_out_what_a_mask_hides_and_ends_with_a_move():
     rng = np.random.default_rng(0)
     world, mask = world_of([soup(rng, 20) for _ in range(6)]), np.arange(6) != 2

@@ -72,4 +72,7 @@ def flat_scene(
     if bvh.rays_until_flattening <= 0 and ray_count >= FEWEST_RAYS:
         bvh.flat = flatten(world, bvh.bvhs, bvh.scene, True if mask is None else mask, threads)
         bvh.rays_until_flattening = inf
+        if bvh.flat and bvh.unsplit:  # a presplit would only have its members flattened again
+            others = set(np.delete(world.geometry_index, bvh.flat.members).tolist())
+            bvh.unsplit = [each for each in bvh.unsplit if each[1] in others]
     return bvh.flat if bvh.flat and (mask is None or mask[bvh.flat.members].all()) else None
