@@ -32,4 +32,4 @@ def load_everything() -> None:
     picker = Picker.from_camera()
     picker.pick((960, 540))
     picker.pick_image().face.max()
-    picker.cast_many((0, 0, 0), [(1, 0, 0)] * 10_000)
+    picker.cast_many((0, 0, 0), [(1, 0, 0)] * 100_000).face.max()
