@@ -9,7 +9,7 @@ from ..rays import HitRecords
 from .traverse.packet import trace_tiles
 from .traverse.packet_culling import TILE_HEIGHT, TILE_WIDTH, TILE_X, TILE_Y
 from .traverse.packet_fit import FIT_SHAPE, TileRays, fit_tiles
-from .traverse.packet_tile import Image
+from .traverse.packet_tile import Image, tile_start
 from .traverse.scene_data import BatchQuery, Scene
 
 
@@ -19,13 +19,13 @@ def trace_lens_image(
 ) -> NDArray[np.intp]:  # fmt: skip
     """Gives the rays that are still to be traced: those of tiles that no projection fits."""
     (left, top), (width, height) = image.corner, image.size
-    x = np.minimum(np.arange(0, width, TILE_WIDTH), width - TILE_WIDTH)[:, None] + TILE_X
+    x = tile_start(np.arange(-(-width // TILE_WIDTH)), TILE_WIDTH, width)[:, None] + TILE_X
     across, eye, untraced = len(x), tuple(camera.centre.tolist()), [np.empty(0, np.intp)]
     columns = x + float(left)
 
     def trace_rows(scratch: NDArray[np.uint8], start: int, end: int) -> None:
         for row in range(start, end):
-            y = min(row * TILE_HEIGHT, height - TILE_HEIGHT) + TILE_Y
+            y = tile_start(row, TILE_HEIGHT, height) + TILE_Y
             ray = camera.pixel_to_ray(columns, y + float(top))
             dx, dy, dz, near, far = (each.ravel() for each in (*ray.direction, ray.near, ray.far))
             rays = TileRays(eye, (dx, dy, dz), near, far, np.empty((across, *FIT_SHAPE)))

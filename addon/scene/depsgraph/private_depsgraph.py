@@ -48,10 +48,8 @@ def evaluate_privately(
     if render:
         require_free_renderer()
     users_scene, users_layer = depsgraph.scene, depsgraph.view_layer
-    proxies, companions = (
-        Proxies(),
-        companions_of(objects, depsgraph, evaluation == Evaluation.RENDER),
-    )
+    proxies = Proxies()
+    companions = companions_of(objects, depsgraph, evaluation == Evaluation.RENDER)
     unmodified = unmodified_sources(objects, companions, depsgraph) if render else ()
     with unnoticed(depsgraph), scratch_data() as scratch:
         with editing(scratch):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...elementwise import Rows, l1_norm, select
 from ...error_bounds import ROUNDING
 from ...jit.kernel_cache import Kernel, inline
-from ...jit.simd import WIDTH, convert, count_bits, maximum, minimum, movemask, permute, take_first
+from ...jit.simd import WIDTH, convert, count_bits, maximum, movemask, permute, take_first
 from ...jit.span import Span, prefetch, span_at, span_of, store
 from ...rays import HitRecords
 from ..node import (
@@ -60,7 +60,7 @@ from .packet_state import (
     clear_pixels,
     write_hits,
 )
-from .packet_tile import Image, Tile
+from .packet_tile import Image, Tile, tile_start
 from .scene_data import BatchQuery, Scene, original_of
 
 
@@ -172,8 +172,8 @@ def trace_tiles(
     across = (image.size[0] + TILE_WIDTH - 1) // TILE_WIDTH
     for index in range(start, end):
         # Project the world onto the tile.
-        left = minimum(index % across * TILE_WIDTH, image.size[0] - TILE_WIDTH)
-        top = minimum(index // across * TILE_HEIGHT, image.size[1] - TILE_HEIGHT)
+        left = tile_start(index % across, TILE_WIDTH, image.size[0])
+        top = tile_start(index // across, TILE_HEIGHT, image.size[1])
         tile = Tile(image, index % across, left, top, query.after)
         if len(image.rays.near):
             projection, frustum = load_fit(image.rays, tile.column)

@@ -43,6 +43,13 @@ class Tile(NamedTuple):
 
 
 @inline
+def tile_start(index: Number, tile_size: int, image_size: int) -> Number:
+    """Along one axis, elementwise."""
+    start, last = index * tile_size, image_size - tile_size
+    return select(start < last, start, last)
+
+
+@inline
 def _corner_of(tile: Tile, block: int) -> tuple[int, int]:
     return tile.left + (block & 7) * BLOCK_WIDTH, tile.top + (block >> 3) * BLOCK_HEIGHT
 
