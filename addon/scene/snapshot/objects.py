@@ -78,7 +78,7 @@ class ObjectReader:
         for owner, evaluated, matrix in self._evaluated(owners):
             yield
             key = None
-            if not evaluated.modifiers:
+            if (data := owner.data) and data.users > 1 and not evaluated.modifiers:
                 key = _appearance(evaluated), owner.mode, materials_of(evaluated)
             if shared := alike.get(key):
                 prototype = Prototype._make((owner, name_of(owner), *shared))
