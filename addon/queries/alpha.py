@@ -127,8 +127,10 @@ class AlphaTest:
                 return None
 
         if micromaps:
-            opacities = gather_for(rays, records, blender_host()).opacities(micromaps)
-        rows = np.flatnonzero(opacities != OPAQUE if micromaps else records.instance >= 0)
+            in_doubt = gather_for(rays, records, blender_host()).opacities(micromaps) != OPAQUE
+        else:
+            in_doubt = records.instance >= 0
+        rows = np.flatnonzero(in_doubt)
         rows = rows[candidates.take(records.instance.take(rows))]
         chunks = np.array_split(rows, len(rows) // CHUNK + 1)
         passed: list[Any] = [None] * len(chunks)

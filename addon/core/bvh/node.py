@@ -66,8 +66,14 @@ def nodes_of(bvh: BvhRecord) -> Span:
 
 
 @inline
+def leaves_address(bvh: BvhRecord) -> Number:
+    """Also of an array of records."""
+    return bvh["address"] + bvh["node_count"] * NODE_BYTES
+
+
+@inline
 def leaves_of(bvh: BvhRecord) -> Span:
-    return span_at(bvh.address + bvh.node_count * NODE_BYTES, bvh.leaf_words, float32)
+    return span_at(leaves_address(bvh), bvh.leaf_words, float32)
 
 
 @inline

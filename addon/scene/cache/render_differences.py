@@ -70,7 +70,8 @@ class RenderDifferences:
             and each.evaluated_get(depsgraph).is_evaluated
         ]
 
-        states, instanced = self._states.items(), self._instanced_children(depsgraph)
+        states, enabled = self._states.items(), enabled_objects(depsgraph, render=True)
+        instanced = self._link_instancers(enabled)
         self._differences = {each: own for each, (own, _, _) in states if own}
         unreported = [
             each for each, own in self._differences.items() if own == Difference.UNREPORTED
@@ -97,7 +98,7 @@ class RenderDifferences:
         only_instanced = {each for children in instanced.values() for each in children or ()}
         self.rendered = [
             each
-            for each in enabled_objects(depsgraph, render=True)
+            for each in enabled
             if can_show_surfaces(each)
             and (not each.hide_render or each in self._animated)
             and each not in only_instanced
@@ -131,10 +132,13 @@ class RenderDifferences:
         """Call only while it holds, which vouches for the references."""
         return any(getattr(of, name) != value for of, name, value in self._settings)
 
-    def _instanced_children(self, depsgraph: Depsgraph) -> dict[Object, list[Object] | None]:
-        """What each vertex or face instancer uses; None unless a render surely has the same."""
+    def _link_instancers(self, in_render: Iterable[Object]) -> dict[Object, list[Object] | None]:
+        """Makes each vertex or face instancer a user of its children, which `user_map` does not.
+
+        Gives each one's children, or None unless a render surely has the same.
+        """
         instancers = list(filter(instances_children, bpy.data.objects))
-        enabled = set(enabled_objects(depsgraph, render=True)) if instancers else ()
+        enabled = set(in_render) if instancers else ()
         descendants = instanced_descendants() if instancers else {}
         found: dict[Object, list[Object] | None] = {}
         for parent in instancers:

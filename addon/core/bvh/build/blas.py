@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...geometry import Geometry
 from ...jit.parallel import aligned_empty, run_shared
 from ...jit.simd import WIDTH
-from ..node import BLAS_NODE, BVH, NODE, NODE_WORDS, TRIANGLE_WORDS
+from ..node import BLAS_NODE, BVH, NODE, NODE_WORDS, TRIANGLE_WORDS, leaves_address
 from . import refit
 from .driver import Bvh, addresses_of, allocate, as_bvhs, build, records_of
 from .prim_refs import MESH, list_triangles
@@ -87,7 +87,7 @@ def _refit(geometries: Sequence[Geometry], threads: int) -> None:
     older = [blas for each in geometries if (blas := each.accel.blas_to_refit)]
     records = records_of(older)
     meshes["source_nodes"] = records["address"]
-    meshes["source_prims"] = records["address"] + 4 * NODE_WORDS * records["node_count"]
+    meshes["source_prims"] = leaves_address(records)
     meshes["source_words"] = records["leaf_words"]
     unsliced = {
         index: _empty_nodes(bvh.unsplit_refs)

@@ -23,7 +23,6 @@ from ..node import (
     BLAS_NODE,
     INSTANCE,
     LEAF,
-    NODE_BYTES,
     NODE_WORDS,
     TLAS_NODE,
     TRIANGLE_WORDS,
@@ -33,6 +32,7 @@ from ..node import (
     kind_of,
     leaf_range,
     leaf_ref,
+    leaves_address,
     leaves_of,
     load_corners,
     make_ref,
@@ -91,9 +91,7 @@ def flatten(
     bvhs = [*bvhs[:-1], blas, bvh_over(prim_refs, TLAS_NODE, leaves[:0], threads)]
 
     shifts = np.zeros(len(world), np.int64)
-    shifts[members] = (
-        _leaf_addresses(records) - _leaf_addresses(record) - 4 * TRIANGLE_WORDS * firsts
-    )
+    shifts[members] = leaves_address(records) - leaves_address(record) - 4 * TRIANGLE_WORDS * firsts
     scene = scene._replace(
         bvhs=(records := records_of(bvhs)),
         bounds=root_boxes(records),
@@ -102,10 +100,6 @@ def flatten(
         flattened=Flattened(len(world), shifts.ctypes.data, error),
     )
     return FlatScene(scene, members, (bvhs, shifts))
-
-
-def _leaf_addresses(records: Any) -> Any:
-    return records["address"] + NODE_BYTES * records["node_count"]
 
 
 def _members_of(world: World, scene: Scene, wanted: Mask) -> tuple[NDArray[np.intp], float]:

@@ -9,6 +9,7 @@ from ...pipeline import local_to_triangle, world_to_local
 from ...query import BEFORE_ALL
 from ...rays import HitRecords
 from ..node import matrices_of
+from .packet_culling import BLOCK_HEIGHT, BLOCK_WIDTH
 from .packet_state import (
     BATCH,
     Packet,
@@ -38,13 +39,16 @@ def test_queue(
     packet: Packet, tile: Tile, scene: Scene, found: HitRecords, queued: int, tested: int,
     goes_on: bool,
 ) -> int:  # fmt: skip
-    """Gives `tested`, the blocks that have a best hit. If the traversal goes on, it learns them."""
+    """Tests the queued blocks, and adds them to `tested`, the mask of blocks with a best hit.
+
+    If the traversal `goes_on`, their hits also tighten the z-buffer.
+    """
     for first in range(0, queued, BATCH):
         # Make the rays, in a loop of its own: short loops overlap better than one long one.
         count = minimum(queued - first, BATCH)
         for index in range(count):
             packet.rays[index], rows = rays_of(tile, packet.queue[first + index][0])
-            prefetch_hit(found, lane(rows, index % 2 * 4))  # each of a block's two rows in turn
+            prefetch_hit(found, lane(rows, index % BLOCK_HEIGHT * BLOCK_WIDTH))  # its rows in turn
         for index in range(count):
             # Take them to their candidates, which mostly belong to one instance.
             ray, (block, candidates) = packet.rays[index], packet.queue[first + index]

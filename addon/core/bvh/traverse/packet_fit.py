@@ -49,9 +49,8 @@ class TileRays(NamedTuple):
     direction: tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]
     near: NDArray[np.float64]
     far: NDArray[np.float64]
-    fits: Array3[
-        np.float64
-    ]  # each tile's Projection and Frustum; its slack is infinite if none fits
+    # Each tile's Projection and Frustum. Its slack is infinite if none fits.
+    fits: Array3[np.float64]
 
 
 FIT_SHAPE = (6, 4)

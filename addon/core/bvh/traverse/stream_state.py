@@ -21,11 +21,11 @@ from ..node import (
     BLAS_NODE,
     INSTANCE,
     LEAF,
-    NODE_BYTES,
     STACK_SIZE,
     TLAS_NODE,
     child_ref_at,
     corners_of,
+    leaves_address,
     matrices_of,
     nodes_of,
     prefetch_lines,
@@ -185,7 +185,7 @@ def enter_instances(stream: RayStream, group: Number, query: BatchQuery, scene: 
         slot, blas = lane(group, index), scene.bvhs[uint32(lane(geometries, index))]
         stream.instances[slot], stream.child_refs[slot] = lane(instances, index), BLAS_NODE
         stream.addresses[slot] = stream.bases[slot] = blas.address
-        stream.bases[LEAF * STREAM_SIZE + slot] = blas.address + blas.node_count * NODE_BYTES
+        stream.bases[LEAF * STREAM_SIZE + slot] = leaves_address(blas)
         prefetch_lines(blas.address)
     return slots_where(reach, group)
 
