@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .core.cameras.view import MAX_PIXELS, View
 from .core.pipeline import pixel_to_ndc
-from .core.rays import ImageRays, PixelRays, WorldRays, clip_to
+from .core.rays import PixelRays, WorldRays, clip_to
 from .core.validation import (
     as_range,
     as_ray,
@@ -138,8 +138,7 @@ class Picker:
         context = self._resolve_image()
         width, height = context.view.size
         band = range(height)[rows]
-        rays = ImageRays(context.view.camera, (0, band.start), (width, len(band)), context.planes)
-        return context.hits(rays, (len(band), width))
+        return context.image((0, band.start), (width, len(band)))
 
     def cast(
         self, origin: Point, direction: Point, *, near: float | None = None, far: float = math.inf

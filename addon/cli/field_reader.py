@@ -14,7 +14,7 @@ from .outputs.object_ids import ObjectIds
 
 class FieldReader:
     def __init__(self, fields: Sequence[str], object_ids: ObjectIds) -> None:
-        self._fields, self._object_ids = fields, object_ids
+        self.fields, self._object_ids = fields, object_ids
         self._instances: dict[InstanceKey, int] = {}
         self.has_hit: bool | None = None  # None until there has been a ray
 
@@ -38,7 +38,7 @@ class FieldReader:
             "object_index": [*map(ids, hits.objects)],
             "instancer_index": [*map(ids, hits.instancers)],
         }
-        if "instance_index" in self._fields:
+        if "instance_index" in self.fields:
             known = self._instances
             keys = ((ids(it.object), ids(it.instancer), it.instance_id) for it in hits.instances)
             numbers["instance_index"] = [known.setdefault(key, len(known)) for key in keys]
@@ -48,7 +48,7 @@ class FieldReader:
 
     def _read(self, hits: Hits, numbers: dict[str, NDArray[np.int32]]) -> Arrays:
         arrays: Arrays = {}
-        for field in self._fields:
+        for field in self.fields:
             if field.startswith(ATTRIBUTE):
                 arrays[field] = hits.attribute(field.removeprefix(ATTRIBUTE))
             else:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -94,6 +95,11 @@ def _extremes(points: NDArray[np.float32]) -> NDArray[np.float32]:
         points = np.concatenate([ends, points[whole:]])
     columns = np.ascontiguousarray(points.T)
     return np.array([columns.min(axis=1), columns.max(axis=1)])
+
+
+def box_corners(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From (N, 2, 3) to (N, 8, 3). The corners count in binary, with z as the lowest bit."""
+    return boxes[:, list(product((0, 1), repeat=3)), (0, 1, 2)]
 
 
 def bounds_of(geometries: Sequence[Geometry]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from ..core.cameras.camera import Camera
 from ..core.cameras.view import View
 from ..core.pipeline import Ray
 from ..core.query import RAY_START, Query
-from ..core.rays import MISS, HitRecord, HitRecords, Planes, Rays, clip_to
+from ..core.rays import MISS, HitRecord, HitRecords, ImageRays, Planes, Rays, clip_to
 from ..results.hit import Hit, LazyHit
 from ..results.hit_data import ManyHits
 from ..results.hits import Hits
@@ -65,6 +65,9 @@ class QueryContext(NamedTuple):
 
     def hits(self, rays: Rays, shape: tuple[int, ...]) -> Hits:
         return Hits(self.trace(rays), shape, self.trace)
+
+    def image(self, corner: tuple[int, int], size: tuple[int, int]) -> Hits:
+        return self.hits(ImageRays(self.view.camera, corner, size, self.planes), size[::-1])
 
     def trace(self, rays: Rays, after: HitRecords | None = None) -> ManyHits:
         """`closest_hits`, ready to give fields."""

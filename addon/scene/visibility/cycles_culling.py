@@ -1,7 +1,6 @@
 """The objects that Cycles' Simplify settings drop for being far away or out of view."""
 
 from collections.abc import Callable
-from itertools import product
 from typing import NamedTuple
 
 import bpy
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.cameras.camera import Floats
 from ...core.cameras.view import View
+from ...core.geometry import box_corners
 from ..snapshot.snapshot import Snapshot
 
 
@@ -50,7 +50,7 @@ class CyclesCulling(NamedTuple):
         rows = np.flatnonzero(~kept)
         index, matrices = snapshot.prototype_index[rows], snapshot.matrices[rows].astype(float)
         bounds = np.array([each.mesh.geometry.bounds for each in snapshot.prototypes], float)
-        local = bounds.reshape(-1, 2, 3)[:, list(product((0, 1), repeat=3)), (0, 1, 2)][index]
+        local = box_corners(bounds.reshape(-1, 2, 3))[index]
         corners = np.insert(local, 3, 1.0, axis=2) @ matrices.transpose(0, 2, 1)
 
         eye = np.linalg.inv(self.view.view_matrix)[:, 3]

@@ -15,6 +15,7 @@ import numpy as np
 from .. import cycles, rays, scenes
 from ..agreement import Answers, answers_of_each, require
 from ..rows import BYTES, count
+from ..scenes.datablocks import keyframe
 from ..trial import Peer, Side, Trial
 
 CSV_SCRIPT = Path(__file__).parents[1] / "programs" / "csv_script.py"
@@ -65,9 +66,17 @@ def large_image(trial: Trial) -> None:
 
 
 def animation(trial: Trial) -> None:
+    subject, camera = scenes.build(trial), bpy.context.scene.camera
+    frames = max(trial.sized(100), 3)
+    _race_cycles(trial, subject, frames, "still")
+    start = camera.location.copy()
+    keyframe(camera, "location", {1: start, frames: 0.9 * start})
+    _race_cycles(trial, subject, frames, "moving")
+
+
+def _race_cycles(trial: Trial, subject: scenes.Subject, frames: int, camera: str) -> None:
     """Cycles renders only the first frames. The others are taken to cost their median."""
-    subject = scenes.build(trial)
-    frames, scene = max(trial.sized(100), 3), bpy.context.scene
+    scene = bpy.context.scene
     scene.frame_end = min(frames, CYCLES_FRAMES)
     scene.render.resolution_x, scene.render.resolution_y = size = trial.image_size(960, 540)
     cycles.set_up("//cycles/####.exr")
@@ -84,7 +93,7 @@ def animation(trial: Trial) -> None:
             picked = cycles.read_locations(Path("ours", path.name))
             cycles.compare(picked, cycles.read_locations(path), subject)
     theirs += per_frame * (frames - len(rendered))
-    work = "raypick image --frames 1-{}, {}x{} to EXR".format(frames, *size)
+    work = "raypick image --frames 1-{}, {}x{} to EXR, {} camera".format(frames, *size, camera)
     trial.report(work, ours, peer=cycles.NAME, theirs=theirs, target=10)
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import scenes
 from raypick import Hits, Picker
-from raypick.cli.commands import image as command
+from raypick.cli import image_sequence
 from raypick.cli.outputs import npz
 from raypick.cli.outputs.exr import write_exr
 from raypick.cli.outputs.metadata import Image as Picture
@@ -24,8 +24,8 @@ from raypick.scene.depsgraph import private_depsgraph
 @pytest.fixture
 def hits(monkeypatch):
     """Searched in three parts, read in more bands, and mostly kept on the disk."""
-    monkeypatch.setattr(command, "SEARCHED_PIXELS", 60 * 15)
-    monkeypatch.setattr(command, "BAND_BYTES", 20_000)
+    monkeypatch.setattr(image_sequence, "SEARCHED_PIXELS", 60 * 15)
+    monkeypatch.setattr(image_sequence, "BAND_BYTES", 20_000)
     monkeypatch.setattr(npz, "HELD_BYTES", 100_000)
     scenes.camera()
     scenes.monkey()
@@ -175,8 +175,8 @@ def test_exr_keeps_the_precision_of_far_positions(run):
 
 
 def test_memory_does_not_grow_with_the_image(run, hits, monkeypatch):
-    monkeypatch.setattr(command, "SEARCHED_PIXELS", 20_000)
-    monkeypatch.setattr(command, "BAND_BYTES", 400_000)
+    monkeypatch.setattr(image_sequence, "SEARCHED_PIXELS", 20_000)
+    monkeypatch.setattr(image_sequence, "BAND_BYTES", 400_000)
     for name in ("SPANS_AT_ONCE", "FRAGMENTS_AT_ONCE"):  # the working sizes without Numba
         monkeypatch.setattr(raster, name, 1 << 12)
     assert run("image --size 600x400 --fields face -o image.npz").status == 0  # loads the kernels

@@ -4,12 +4,12 @@ The box of a slanting beam is nearly all empty, and that of any beam overlaps ma
 that is much of a BVH's cost, such boxes are sliced and the BVH is built anew over the slices.
 """
 
-from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...geometry import box_corners
 from ...jit.parallel import aligned_empty, run_shared
 from ...jit.simd import WIDTH
 from ...world import World
@@ -39,8 +39,7 @@ THIN = 0.8  # a leaf is thin if its two halves have less than this share of its 
 WORTHWHILE = 0.2  # the share of all the area that thin leaves must have
 MOST_SKEW = 1e6  # the corners of an instance whose matrix is worse are not to be trusted
 
-# Of a box's eight corners, the eight triangles around its z axis, which have all its edges.
-_BOX_CORNERS = np.array(list(product((0, 1), repeat=3)))
+# Of `box_corners`, the eight triangles around its z axis, which have all its edges.
 _BOX_SIDES = np.array(
     [[0, 1, 3], [0, 3, 2], [4, 6, 7], [4, 7, 5], [0, 4, 5], [0, 5, 1], [2, 3, 7], [2, 7, 6]]
 )
@@ -113,7 +112,7 @@ def half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
 
 def _box_leaves(matrices: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.float32]:
     """For each instance, a leaf with the sides of its mesh's box, in world space."""
-    local = corners[:, _BOX_CORNERS, range(3)].transpose(0, 2, 1)
+    local = box_corners(corners).transpose(0, 2, 1)
     points = matrices[:, :, :3] @ local + matrices[:, :, 3:]
     leaves = np.zeros((len(points), TRIANGLE_WORDS, WIDTH), np.float32)
     leaves[:, 1:] = points[:, :, _BOX_SIDES.T].transpose(0, 2, 1, 3).reshape(-1, 9, WIDTH)
