@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_VERTICES_POOLED = 2048
 FOLD = 512
+COMPARED_ROWS = 1 << 15
 
 
 @dataclass(slots=True)
@@ -81,8 +82,13 @@ class Geometry:
 
 
 def _equal(a: NDArray[np.generic], b: NDArray[np.generic]) -> bool:
-    """For thousands of small meshes, this takes half the time of `np.array_equal`."""
-    return a.shape == b.shape and not np.count_nonzero(a != b)
+    """Unlike `np.array_equal`, this stops at a difference, and is quick on small meshes."""
+    if len(a) != len(b):
+        return False
+    for start in range(0, len(a), COMPARED_ROWS):
+        if np.count_nonzero(a[start : start + COMPARED_ROWS] != b[start : start + COMPARED_ROWS]):
+            return False
+    return True
 
 
 def _extremes(points: NDArray[np.float32]) -> NDArray[np.float32]:

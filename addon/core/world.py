@@ -128,15 +128,17 @@ class World:
         has_inverse = np.empty(len(rows), bool)
         for start in range(0, len(rows), CHUNK):
             some: Any = rows[start : start + CHUNK]
-            if some[-1] - some[0] < len(some):  # a slice is far quicker
+            if len(some) == 1:  # NumPy's scalars are ten times as quick as its shortest arrays
+                some = some.item()
+            elif some[-1] - some[0] < len(some):  # a slice is far quicker
                 some = slice(some[0], some[-1] + 1)
             columns = _columns(self.matrices[some])
             inverse, has_inverse[start : start + CHUNK] = _invert(columns)
             boxes, reach = _transform_boxes(
                 columns, *self._local_boxes.take(self._local_box_index[some], axis=2)
             )
-            self.world_to_local[some] = inverse.transpose(2, 0, 1)
-            self.boxes[some] = boxes.transpose(2, 0, 1)
+            self.world_to_local[some] = inverse.swapaxes(0, 1).T
+            self.boxes[some] = boxes.swapaxes(0, 1).T
             self.back_face_margins[some] = COINCIDENT * reach
         return rows[~has_inverse]
 
@@ -177,14 +179,14 @@ class World:
 
 
 def _columns(matrices: NDArray[np.floating]) -> Any:
-    """From (N, 4, 4) to (4, 3, N), as elementwise functions take vectors."""
-    return matrices[:, :3].transpose(2, 1, 0).astype(np.float64, order="C")
+    """From (N, 4, 4) to (4, 3, N), as elementwise functions take vectors. N may be absent."""
+    return matrices[..., :3, :].T.astype(np.float64, order="C")
 
 
 def _invert(columns: Any) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Shape (3, 4, N), and which are finite and not singular."""
     x, y, z, translation = columns
-    inverse = np.empty((3, 4, columns.shape[2]))
+    inverse = np.empty((3, 4, *columns.shape[2:]))
     for row, adjugate in zip(inverse, (cross(y, z), cross(z, x), cross(x, y)), strict=True):
         row[0], row[1], row[2], row[3] = *adjugate, -dot(adjugate, translation)
     volume = dot(x, inverse[0])

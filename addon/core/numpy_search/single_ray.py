@@ -200,7 +200,7 @@ def _triangles_around(geometry: Geometry, ray: Ray, sheared: ShearedRay) -> NDAr
     if rows is None:
         return _rows_around(_side_codes(planes, geometry.positions), geometry.triangles)
     corners = geometry.positions.take(geometry.triangles.take(rows, 0).ravel(), 0)
-    return rows[_on_no_one_side(_side_codes(planes, corners).reshape(-1, 3))]
+    return rows[_on_no_one_side(_side_codes(planes, corners))]
 
 
 def _side_codes(planes: NDArray[np.float32], points: NDArray[np.float32]) -> NDArray[Any]:
@@ -226,4 +226,5 @@ def _rows_around(vertex_codes: NDArray[Any], triangles: NDArray[np.int32]) -> ND
 
 
 def _on_no_one_side(codes: NDArray[Any]) -> NDArray[np.intp]:
-    return np.logical_not(codes[:, 0] & codes[:, 1] & codes[:, 2]).nonzero()[0]
+    flat = codes.ravel()  # NumPy is quicker over all of it than over each third
+    return np.logical_not((flat[:-2] & flat[1:-1] & flat[2:])[::3]).nonzero()[0]

@@ -1,7 +1,6 @@
 """A mesh as one object shows it. All instances of that pair share one Prototype."""
 
 from collections.abc import Hashable
-from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from bpy.types import Depsgraph, Material, Mesh, Object
 
 from ..depsgraph.private_depsgraph import Evaluation
-from ..materials.material import Slots, read_material
+from ..materials.material import MaterialCopy, Slots, read_material
 from ..modifiers import modifier_signature, renumbering_modifiers
 from ..names import name_of
 from .instances import Occurrence
@@ -82,8 +81,10 @@ class PrototypeReader:
         self._depsgraph, self._evaluation = depsgraph, evaluation
         self._render = Evaluation.RENDER in evaluation
         self._meshes: dict[Hashable, MeshCopy | None] = {}
-        read = cache(read_material)  # thousands of objects share a few
-        self._read_slots = cache(lambda materials: tuple(map(read, materials)))
+        self._materials: dict[
+            Material | None, MaterialCopy
+        ] = {}  # thousands of objects share a few
+        self._slots: dict[tuple[Material | None, ...], Slots] = {}
 
     def read(self, at: Occurrence, earlier: Prototype | None, reshaped: bool) -> Prototype | None:
         """None if there are no faces. Unless `reshaped`, the `earlier` mesh still holds."""
@@ -141,6 +142,13 @@ class PrototypeReader:
             ordinal=ordinal,
             address=address,
         )
+
+    def _read_slots(self, materials: tuple[Material | None, ...]) -> Slots:
+        if (slots := self._slots.get(materials)) is None:
+            known = self._materials
+            known.update((each, read_material(each)) for each in materials if each not in known)
+            slots = self._slots[materials] = tuple(known[each] for each in materials)
+        return slots
 
     def _read_swept(self, at: Occurrence, predecessor: MeshCopy | None) -> SweptCopy | None:
         segments = segments_of_a_span(self._depsgraph.scene, self._render)
