@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import scenes
+from depsgraph_reference import scattered_rays
 from raypick import Hits, Picker
 from raypick.core import gather
 from raypick.core.gather.numpy_gather import Gather
@@ -22,9 +23,13 @@ def test_every_field(each_search, monkeypatch, kind, size):
     scenes.mesh([(-2, 0, 0), (-1, 0, 0), (-1.5, 0, 1)], [(0, 1, 2)])
     picker = Picker.from_camera(size=size, render=False)
 
+    origins, directions = scattered_rays(3001)
+
     def batches():
         image = picker.pick_image()
-        return image, image[size[1] // 4 + 2 : size[1] * 2 // 3], image[image.hit]
+        parts = image[size[1] // 4 + 2 : size[1] * 2 // 3], image[image.hit]
+        cast = picker.cast_many(origins.astype(np.float32), directions)
+        return image, *parts, cast, picker.cast_many(origins[0], directions[0] + directions / 5)
 
     assert all(len(each.objects) == 4 for each in batches())
     assert_same_in_numpy(batches, monkeypatch)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..bvh.build.prim_refs import address_of
+from ..bvh.kernel_arguments import source_of
 from ..cameras.linear import LinearCamera
 from ..dispatch import Host
 from ..jit.kernel_cache import Kernel, prepare
@@ -29,11 +30,11 @@ class CompiledGather(Gather):
         prepare([address_of], host.cache_folder, lambda _: None)
 
     def points(self) -> NDArray[np.float64]:
-        along = self._along_image(3)
+        along = self._along(3)
         return super().points() if along is None else along
 
     def depths(self, rays: ImageRays | PixelRays) -> NDArray[np.float64]:
-        along = self._along_image(1)
+        along = self._along(1)
         return super().depths(rays) if along is None else along.ravel()
 
     def barycentrics(self) -> NDArray[np.float32]:
@@ -58,9 +59,13 @@ class CompiledGather(Gather):
         arguments = _table_records(tables, np.float32), tables.keys, world_to_local, smooth
         return self._run(kernels.fill_normals, np.float32, 3, *arguments)
 
-    def _along_image(self, width: int) -> NDArray[np.float64] | None:
-        rays = self.rays
-        if not (isinstance(rays, ImageRays) and isinstance(camera := rays.camera, LinearCamera)):
+    def _along(self, width: int) -> NDArray[np.float64] | None:
+        """Points or depths, if the kernels can make the rays."""
+        rays, camera = self.rays, getattr(self.rays, "camera", None)
+        if source := source_of(rays):
+            forward = camera.forward if camera else (0.0, 0.0, 0.0)
+            return self._run(kernels.fill_along_rays, np.float64, width, source, forward)
+        if not (isinstance(rays, ImageRays) and isinstance(camera, LinearCamera)):
             return None
         (left, top), (columns, rows) = rays.corner, rays.size
         if columns < WIDTH:

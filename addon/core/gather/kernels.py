@@ -7,11 +7,12 @@ from math import inf, nan
 from typing import Annotated
 
 import numpy as np
-from numba import float32, float64, int32, int64, uint8
+from numba import float32, float64, int32, int64, uint8, uint32
 from numpy.typing import NDArray
 
 from ..bvh.node import matrices_of
 from ..bvh.opacity import first_row_of, opacity_at, placement_of
+from ..bvh.traverse.ray_source import RaySource, read_rays
 from ..elementwise import Vec3, any_of, select
 from ..jit.kernel_cache import Kernel, inline
 from ..jit.signatures import Array2, Array3
@@ -20,6 +21,7 @@ from ..jit.simd import (
     WIDTH,
     convert,
     count_bits,
+    lane,
     lane_numbers,
     maximum,
     minimum,
@@ -32,7 +34,7 @@ from ..jit.simd import (
 )
 from ..jit.span import Span, load, span_at, span_of, stack_alloc, store, triples_at
 from ..micromaps import OPAQUE, Addresses
-from ..pipeline import CameraParams, ndc_to_view, view_to_world
+from ..pipeline import CameraParams, Ray, ndc_to_view, view_to_world
 from ..rays import HitRecords
 from ..surface import depth_along, interpolate, point_at, triangle_normal, world_normal
 
@@ -81,25 +83,43 @@ def _store_vectors(values: NDArray[np.floating], first: int, vectors: Vec3) -> N
     store(span_of(values), 3 * first + 2 * WIDTH, _with_z_2(_xy_2(x, y), z))
 
 
+@inline
+def _store_along(
+    records: HitRecords, ray: Ray, forward: Vec3, values: Array2[np.float64], first: int
+) -> None:
+    """Eight points, or if `values` has one column, depths."""
+    t = load(span_of(records.t), first)
+    if values.shape[1] == 1:
+        store(span_of(values), first, select(t < inf, depth_along(forward, ray, t), inf))
+    else:
+        _store_vectors(values, first, point_at(ray, select(t < inf, t, nan)))
+
+
 @Kernel
 def fill_along_image(
     records: HitRecords, camera: CameraParams, forward: Vec3,
     ndc_x: NDArray[np.float64], ndc_y: NDArray[np.float64],
     values: Array2[np.float64], start: int, end: int,
 ) -> None:  # fmt: skip
-    """Points, or if `values` has one column, depths. Its rows are the image's, of WIDTH or more."""
+    """Its rows are the image's, of WIDTH or more."""
     width = len(ndc_x)
     for row in range(start, end):
         y = splat(span_of(ndc_y)[row])
         for column in range(0, width, WIDTH):
             left = minimum(column, width - WIDTH)
-            first = row * width + left
             ray = view_to_world(camera, ndc_to_view(camera, load(span_of(ndc_x), left), y))
-            t = load(span_of(records.t), first)
-            if values.shape[1] == 1:
-                store(span_of(values), first, select(t < inf, depth_along(forward, ray, t), inf))
-            else:
-                _store_vectors(values, first, point_at(ray, select(t < inf, t, nan)))
+            _store_along(records, ray, forward, values, row * width + left)
+
+
+@Kernel
+def fill_along_rays(
+    records: HitRecords, source: RaySource, forward: Vec3,
+    values: Array2[np.float64], start: int, end: int,
+) -> None:  # fmt: skip
+    for row in range(start, end, WIDTH):
+        first = minimum(row, len(values) - WIDTH)
+        ray = read_rays(source, convert(lane_numbers(), int64) + first)
+        _store_along(records, ray, forward, values, first)
 
 
 @Kernel
@@ -134,13 +154,21 @@ def fill_by_triangle(
     records: HitRecords, tables: Tables, keys: NDArray[np.int32],
     values: Array2[np.int32], start: int, end: int,
 ) -> None:  # fmt: skip
-    for row in range(start, end):
-        instance, value = span_of(records.instance)[row], int32(-1)
-        if instance >= 0:
-            table = tables[span_of(keys)[instance]]
-            triangle = minimum(int64(span_of(records.triangle)[row]), table.length - 1)
-            value = span_at(table.values, table.length, int32)[triangle]
-        span_of(values)[row] = value
+    for row in range(start, end, WIDTH):
+        first = minimum(row, len(values) - WIDTH)
+        found = instances = load(span_of(records.instance), first)
+        last = reduce_max(instances)
+        if last >= 0:
+            # A miss reads a neighbour's table, since scattered rays would defeat a branch.
+            hit = instances >= 0
+            places = span_of(keys)[select(hit, instances, last)]
+            triangles = maximum(load(span_of(records.triangle), first), 0)
+            for index in range(WIDTH):
+                table = tables[uint32(lane(places, index))]
+                triangle = minimum(int64(lane(triangles, index)), table.length - 1)
+                value = span_at(table.values, table.length, int32)[triangle]
+                found = select(hit & (lane_numbers() == index), value, found)
+        store(span_of(values), first, found)
 
 
 @Kernel
