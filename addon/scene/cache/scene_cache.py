@@ -3,6 +3,7 @@
 import atexit
 import weakref
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from ..depsgraph.view_layer import can_show_surfaces
 from ..names import name_of
 from ..snapshot.prototypes import Prototype
 from ..snapshot.read import read_privately, read_viewport
-from ..snapshot.render import read_render
+from ..snapshot.render import evaluated_anyway, read_render
 from ..snapshot.revisit import changed_since
 from ..snapshot.snapshot import Snapshot
 from ..steps import Steps, finish, run_for
@@ -170,8 +171,8 @@ class SceneCache:
             previous = self._outdated_snapshots.get(key) or Snapshot((), {}, check)
             edits, by_hand = self._edits.get(render), self._tracker.edited_by_hand
             if render:
-                viewport = yield from self._shown(depsgraph, False)
                 differences = self._compare(depsgraph)
+                viewport = yield from self._shown_for_render(depsgraph, differences)
                 snapshot = read_render(depsgraph, previous, edits, viewport, differences, by_hand)
                 self._has_unreported |= bool(differences.unreported)
             else:
@@ -180,6 +181,26 @@ class SceneCache:
             self._edits[render] = Edits()
             self._outdated_snapshots.pop(key, None)
         return self._snapshots[key]
+
+    def _shown_for_render(
+        self, depsgraph: Depsgraph, differences: RenderDifferences
+    ) -> Steps[Snapshot]:
+        """The viewports' snapshot, which may be outdated for the objects that a render evaluates.
+
+        Their edits wait for a call that asks what viewports show.
+        """
+        key, edits = SnapshotKey(render=False), self._edits.get(False)
+        since_render, by_hand = self._edits.get(True), self._tracker.edited_by_hand
+        if edits and since_render and not edits.scene:
+            waiting = evaluated_anyway(edits.objects, since_render.reshaped, differences, by_hand)
+            if waiting:
+                others = replace(edits, objects=edits.objects - waiting)
+                previous = self._outdated_snapshots[key]
+                snapshot = yield from read_viewport(depsgraph, previous, others)
+                self._outdated_snapshots[key] = snapshot
+                self._edits[False] = Edits(waiting, edits.reshaped & waiting)
+                return snapshot
+        return (yield from self._shown(depsgraph, False))
 
     def _compare(self, depsgraph: Depsgraph) -> RenderDifferences:
         self._differences = self._differences or RenderDifferences(depsgraph)

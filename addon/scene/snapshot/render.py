@@ -59,6 +59,21 @@ def read_render(
     return previous.updated(owners, changes)
 
 
+def evaluated_anyway(
+    edited: set[Object],
+    reshaped: Set[Object],
+    differences: RenderDifferences,
+    edited_by_hand: Set[Object] | None,
+) -> set[Object]:
+    """Those of the edited objects for which `read_render` takes nothing from the viewports."""
+    return {
+        each
+        for each in filter(differences.is_rendered, edited - differences.always_alike)
+        if differences.of(each, edited_by_hand)
+        >= (Difference.RESOLUTION if each in reshaped else Difference.ANY)
+    }
+
+
 def _with_mesh_of(rendered: ObjectCopy | None, shown: ObjectCopy | None) -> ObjectCopy | None:
     """The object as it is now, with the mesh that it has for renders."""
     if not (rendered and shown and rendered.prototypes and shown.prototypes):

@@ -15,6 +15,7 @@ import cycles_reference as cycles
 import depsgraph_reference as brute_force
 import scenes
 from raypick import Picker
+from raypick.scene.snapshot.mesh import MeshCopy
 from scenes import CENTRE, TOP, configure, down, layer_collection, modify
 
 
@@ -322,6 +323,8 @@ def test_runs_of_random_edits_against_a_render_s_depsgraph(seed, tmp_path):
             for _ in range(4):
                 down(picker), history.append(edit())
             found = picker.cast_many(origins, directions).distance
+            shown = Picker().cast_many(origins, directions).distance
+            assert shown == pytest.approx(brute_force.distances(origins, directions)), history
             bpy.ops.render.render()
             expected = brute_force.distances(origins, directions, RenderReference.triangles)
             assert found == pytest.approx(expected), history
@@ -564,6 +567,28 @@ def evaluations():
     yield calls
     paths.use_scripts_auto_execute = trusted
     scenes.empty_scene()  # the bpy 4.5 module hangs at exit after a Python driver has run
+
+
+def test_a_render_leaves_the_viewports_mesh_unread_until_it_is_asked_for(monkeypatch):
+    cube, picker, faces = scenes.cube(), Picker(render=True), []
+    scenes.keyframe(scenes.rig(cube), "location", {1: (0, 0, 0), 3: (0, 0.5, 0)})
+    modify(cube, "SUBSURF", levels=1, render_levels=2)
+    bpy.context.scene.frame_set(1)
+    down(picker)
+    copy = MeshCopy.__init__
+
+    def counted(self, mesh, *others):
+        faces.append(len(mesh.polygons))
+        copy(self, mesh, *others)
+
+    monkeypatch.setattr(MeshCopy, "__init__", counted)
+    for frame in (2, 3):
+        bpy.context.scene.frame_set(frame)
+        down(picker)
+    assert faces == [96, 96]
+    rays = brute_force.scattered_rays(60, reach=1)
+    assert Picker().cast_many(*rays).distance == pytest.approx(brute_force.distances(*rays))
+    assert faces == [96, 96, 24]
 
 
 def test_render_geometry_is_read_once_per_change(evaluations):
