@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-import bpy
-from bpy.types import ID, Depsgraph, NodeTree, Object
+from bpy.types import Depsgraph, Object
 
 from .view_layer import (
     animates_hiding,
@@ -34,39 +33,3 @@ def effectors_of(objects: Collection[Object], depsgraph: Depsgraph, render: bool
     if not any(each.particle_systems for each in objects):
         return set()
     return {ob for ob in enabled_objects(depsgraph, render) if ob.field and ob.field.type != "NONE"}
-
-
-def unmodified_sources(
-    objects: Collection[Object], children: Collection[Object], depsgraph: Depsgraph
-) -> set[Object]:
-    """A render, unlike a bake, skips the modifiers of a hidden particle or instanced child."""
-    systems = (system.settings for each in objects for system in each.particle_systems)
-    shown = {each.instance_object for each in systems if each.render_type == "OBJECT"}
-    sources = {
-        each for each in shown.union(children) if each and each.type == "MESH" and each.modifiers
-    }
-    if not sources:
-        return sources
-    enabled, in_layer = set(enabled_objects(depsgraph, True)), set(depsgraph.view_layer.objects)
-
-    def is_skipped(source: Object) -> bool:
-        if source.hide_render or source in in_layer:
-            return bool(source.hide_render or source not in enabled)
-        # Outside the view layer, that depends on whether it was ever inside, as in viewports.
-        evaluated = source.evaluated_get(depsgraph)
-        return bool(evaluated.data == source.data.evaluated_get(depsgraph))
-
-    def may_read(source: Object, user: ID) -> bool:
-        if isinstance(user, Object):
-            is_rendered = user in enabled and not user.hide_render
-            return bool(is_rendered and user.modifiers and user.parent != source)
-        if isinstance(user, bpy.types.Collection):
-            return source in enabled and user in instanced
-        return isinstance(user, NodeTree)
-
-    # Whatever else needs its geometry has it evaluated after all.
-    if not (skipped := set(filter(is_skipped, sources))):
-        return skipped
-    users = bpy.data.user_map(subset=skipped)
-    instanced = {each.instance_collection for each in bpy.data.objects}
-    return {each for each in skipped if not any(may_read(each, user) for user in users[each])}

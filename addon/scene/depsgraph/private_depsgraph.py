@@ -12,12 +12,13 @@ from typing import TypeVar
 import bpy
 from bpy.types import BlendData, Depsgraph, Object, Scene
 
-from .companions import companions_of, effectors_of, unmodified_sources
+from .companions import companions_of, effectors_of
 from .handlers import unnoticed
 from .preconditions import require_free_renderer, require_no_driver, require_support
 from .proxies import Proxies
 from .render_depsgraph import with_render_depsgraph
 from .scratch import editing, scratch_copy, scratch_data
+from .skipped_geometry import unmodified_sources
 
 Result = TypeVar("Result")
 

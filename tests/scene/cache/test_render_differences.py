@@ -479,30 +479,3 @@ def test_instanced_children_that_a_render_shows_otherwise(edit):
     picker.pick_image()
     edit(parent, child)
     cycles.assert_matches(picker.pick_image())
-
-
-def copied_by_nodes(source):
-    nodes = scenes.Nodes(scenes.plane(location=(0, 0, -9)))
-    nodes.output(nodes.object_info(source))
-
-
-@pytest.mark.parametrize(
-    "hide", [set_on(itself, hide_render=True), set_on(inner, hide_render=True)]
-)
-@pytest.mark.parametrize(
-    "use",
-    [
-        itself,
-        copied_by_nodes,
-        lambda source: modify(scenes.sphere(location=(0, 0, -9)), "SHRINKWRAP", target=source),
-        lambda source: modify(scenes.sphere(hide_render=True), "SHRINKWRAP", target=source),
-        lambda source: configure(scenes.add("Eye").constraints.new("DAMPED_TRACK"), target=source),
-        lambda source: scenes.instance(inner(source)),
-    ],
-)
-def test_a_hidden_particle_has_its_modifiers_only_if_something_else_needs_them(use, hide):
-    source, _ = scenes.cube(into=scenes.collection("Inner")), scenes.camera()
-    modify(source, "ARRAY")
-    scenes.particles(scenes.plane(), source, type="HAIR", count=3, particle_size=0.1)
-    use(source), hide(source)
-    cycles.assert_matches(Picker.from_camera().pick_image())
