@@ -23,7 +23,8 @@ def unmodified_sources(
     systems = (system.settings for each in objects for system in each.particle_systems)
     shown = {each.instance_object for each in systems if each.render_type == "OBJECT"}
     meshes = (each for each in shown.union(children) if each and each.type == "MESH")
-    sources = {each for each in meshes if each.modifiers}
+    # Without modifiers, only a particle still gets its shape keys.
+    sources = {ob for ob in meshes if ob.modifiers or (ob.data.shape_keys and ob in children)}
     if not sources:
         return sources
     enabled, in_layer = set(enabled_objects(depsgraph, True)), set(depsgraph.view_layer.objects)

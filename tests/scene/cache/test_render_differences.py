@@ -429,6 +429,12 @@ def hidden_but_read_by_another(_, child):
     modify(bpy.data.objects["Suzanne"], "SHRINKWRAP", target=child)
 
 
+def hidden_with_a_shape_key(_, child):
+    child.shape_key_add()
+    configure(child.shape_key_add(), value=1).data[7].co = (4, 4, 4)
+    scenes.keyframe(child, "hide_render", {1: True})
+
+
 def keyed_in_a_background_scene(parent, child):
     scenes.keyframe(child, "hide_render", {1: True})
     backdrop = bpy.context.scene.background_set = bpy.data.scenes.new("Backdrop")
@@ -453,6 +459,7 @@ def keyed_in_a_disabled_collection(_, child):
         keyed_in_a_disabled_collection,
         keyed_in_a_background_scene,
         hidden_but_read_by_another,
+        hidden_with_a_shape_key,
         lambda _, child: (
             modify(child, "SUBSURF"),
             scenes.keyframe(child, "hide_render", {1: True}),
