@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Set
 from enum import IntEnum
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -49,8 +50,11 @@ _FOLLOW_TRANSFORMS = {
 _SIMPLIFY = ("use_simplify", "simplify_subdivision_render", "simplify_child_particles_render")
 
 
-# Of one datablock alone: its difference, whether it is animated, and what hides or instances it.
+# Of one datablock alone: its difference, whether it is animated, and its switches.
 _State = tuple[Difference, bool, tuple[Any, ...]]
+_switches = attrgetter("hide_viewport", "hide_render", "instance_type", "parent")
+
+RenderOnlySettings = dict[tuple[int, str], Any]
 
 
 class RenderDifferences:
@@ -61,7 +65,13 @@ class RenderDifferences:
         self._users = bpy.data.user_map()
         self._states = {each: self._state(each) for each in self._users}
         self._reported = {each.original for each in depsgraph.ids}
-        self._settings = [(of, name, getattr(of, name)) for of, name in _silent_settings(depsgraph)]
+        self._silent = [(of, name, getattr(of, name)) for of, name in _silent_settings(depsgraph)]
+        stacks = (modifier for each in bpy.data.objects for modifier in each.modifiers[:])
+        switches = ((each, "show_render", each.show_render) for each in stacks)
+        # All that reshape a render without a report of that. Addresses outlive references.
+        self.settings: RenderOnlySettings = {
+            (of.as_pointer(), name): value for of, name, value in (*self._silent, *switches)
+        }
         self._unreported_inputs = [
             each
             for each in bpy.data.objects
@@ -130,7 +140,7 @@ class RenderDifferences:
 
     def settings_changed(self) -> bool:
         """Call only while it holds, which vouches for the references."""
-        return any(getattr(of, name) != value for of, name, value in self._settings)
+        return any(getattr(of, name) != value for of, name, value in self._silent)
 
     def _link_instancers(self, in_render: Iterable[Object]) -> dict[Object, list[Object] | None]:
         """Makes each vertex or face instancer a user of its children, which `user_map` does not.
@@ -168,7 +178,7 @@ class RenderDifferences:
         switches: tuple[Any, ...] = ()
         if type(data) is Object:  # `isinstance` is slow where it fails, and this is a hot loop
             difference, animations = _object_difference(data, self._simplify), [data.animation_data]
-            switches = data.hide_viewport, data.hide_render, data.instance_type, data.parent
+            switches = *_switches(data), *[each.show_render for each in data.modifiers[:]]
         elif type(data) is Mesh:  # of which there can be as many, and which has no settings
             difference, animations = Difference.NONE, [data.animation_data]
         else:

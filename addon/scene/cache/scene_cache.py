@@ -24,7 +24,7 @@ from ..steps import Steps, finish, run_for
 from ..visibility.filtered_scene import FilteredScene, filter_scene
 from ..visibility.rules import Rule
 from .change_tracker import ChangeTracker, Edits
-from .render_differences import RenderDifferences
+from .render_differences import RenderDifferences, RenderOnlySettings
 
 MOST_KEPT = 8
 
@@ -50,6 +50,7 @@ class SceneCache:
         self._edits: dict[bool, Edits | None] = {}  # since those with nothing unhidden, by `render`
         self._outdated_filtered: dict[Rule, FilteredScene] = {}
         self._differences: RenderDifferences | None = None
+        self._render_settings: RenderOnlySettings = {}  # those of the last `_differences`
 
     def refresh(self, render: bool = False) -> Depsgraph:
         """Evaluate the user's edits, and drop what they outdate."""
@@ -67,7 +68,7 @@ class SceneCache:
                 raise
         if render and self._differences and self._differences.settings_changed():
             self._next_generation(Edits())
-            self._differences = self._edits[True] = None
+            self._differences = None
         return depsgraph
 
     def camera(self, depsgraph: Depsgraph, render: bool, camera: Object) -> CameraCopy:
@@ -169,14 +170,14 @@ class SceneCache:
         if key not in self._snapshots:
             check = partial(self._require_current, key)
             previous = self._outdated_snapshots.get(key) or Snapshot((), {}, check)
-            edits, by_hand = self._edits.get(render), self._tracker.edited_by_hand
             if render:
                 differences = self._compare(depsgraph)
+                edits, by_hand = self._edits.get(render), self._tracker.edited_by_hand
                 viewport = yield from self._shown_for_render(depsgraph, differences)
                 snapshot = read_render(depsgraph, previous, edits, viewport, differences, by_hand)
                 self._has_unreported |= bool(differences.unreported)
             else:
-                snapshot = yield from read_viewport(depsgraph, previous, edits)
+                snapshot = yield from read_viewport(depsgraph, previous, self._edits.get(render))
             self._snapshots.setdefault(key, snapshot)  # another call may have overtaken this one
             self._edits[render] = Edits()
             self._outdated_snapshots.pop(key, None)
@@ -203,7 +204,12 @@ class SceneCache:
         return (yield from self._shown(depsgraph, False))
 
     def _compare(self, depsgraph: Depsgraph) -> RenderDifferences:
-        self._differences = self._differences or RenderDifferences(depsgraph)
+        if self._differences is None:
+            differences = RenderDifferences(depsgraph)
+            before, now = self._render_settings, differences.settings
+            if any(before.get(key, value) != value for key, value in now.items()):
+                self._edits[True] = None
+            self._differences, self._render_settings = differences, now
         return self._differences
 
     def _unhidden(self, render: bool) -> Evaluation:

@@ -313,7 +313,7 @@ class RenderReference(bpy.types.RenderEngine):
 @pytest.mark.parametrize("seed", range(7, 11))
 def test_runs_of_random_edits_against_a_render_s_depsgraph(seed, tmp_path):
     """A render resets much, so each check comes after several edits that the picker followed."""
-    edit, picker = Artist(seed, tmp_path), Picker(render=True)
+    edit, picker, pauses = Artist(seed, tmp_path), Picker(render=True), random.Random(seed)
     origins, directions = brute_force.scattered_rays(60, seed)
     bpy.utils.register_class(RenderReference)
     try:
@@ -321,7 +321,8 @@ def test_runs_of_random_edits_against_a_render_s_depsgraph(seed, tmp_path):
         for _ in range(16):
             history = []
             for _ in range(4):
-                down(picker), history.append(edit())
+                down(picker)
+                history += [edit() for _ in range(pauses.choice([1, 1, 2]))]
             found = picker.cast_many(origins, directions).distance
             shown = Picker().cast_many(origins, directions).distance
             assert shown == pytest.approx(brute_force.distances(origins, directions)), history
@@ -340,6 +341,19 @@ def disabled(cube):
 def subdivision_levels(cube):
     modifier = modify(cube, "SUBSURF", render_levels=1)
     return lambda: configure(modifier, render_levels=2)
+
+
+def modifier_back_on_in_renders(cube):
+    modify(cube, "SUBSURF")
+    modifier = modify(cube, "ARRAY", show_render=False)
+    return lambda: configure(modifier, show_render=True)
+
+
+def modifier_of_a_hidden_target(cube):
+    target = scenes.sphere(hide_render=True)
+    modify(target, "SUBSURF"), modify(cube, "SHRINKWRAP", target=target)
+    modifier = modify(target, "DISPLACE")
+    return lambda: configure(modifier, show_render=False)
 
 
 def child_count(cube):
@@ -447,6 +461,8 @@ def handlers_cleared_by_a_script(cube):
     "prepare",
     [
         subdivision_levels,
+        modifier_back_on_in_renders,
+        modifier_of_a_hidden_target,
         child_count,
         curve_resolution,
         surface_resolution,
@@ -466,10 +482,13 @@ def handlers_cleared_by_a_script(cube):
         handlers_cleared_by_a_script,
     ],
 )
-def test_camera_picker_follows_an_edit_that_no_handler_reports(prepare):
-    scenes.camera()
+@pytest.mark.parametrize("with_another_edit", [False, True])
+def test_camera_picker_follows_an_edit_that_no_handler_reports(prepare, with_another_edit):
+    camera = scenes.camera()
     change, picker = prepare(scenes.cube()), Picker.from_camera()
     before = picker.pick_image()
+    if with_another_edit:
+        camera.select_set(True)
     change()
     after, reference = picker.pick_image(), cycles.render()
     assert cycles.differing(before, reference).sum() > 2
