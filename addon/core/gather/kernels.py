@@ -7,13 +7,13 @@ from math import inf, nan
 from typing import Annotated
 
 import numpy as np
-from numba import float32, float64, int32, int64, uint8, uint32
+from numba import float32, float64, int32, int64, uint8
 from numpy.typing import NDArray
 
 from ..bvh.node import matrices_of
 from ..bvh.opacity import first_row_of, opacity_at, placement_of
 from ..bvh.traverse.ray_source import RaySource, read_rays
-from ..elementwise import Vec3, any_of, select
+from ..elementwise import Number, Vec3, any_of, select
 from ..jit.kernel_cache import Kernel, inline
 from ..jit.signatures import Array2, Array3
 from ..jit.simd import (
@@ -149,6 +149,11 @@ def fill_opacities(
         span_of(values)[row] = state
 
 
+@inline
+def _of_triangle(table: np.record, triangle: Number) -> Number:
+    return span_at(table.values, table.length, int32)[minimum(triangle, table.length - 1)]
+
+
 @Kernel
 def fill_by_triangle(
     records: HitRecords, tables: Tables, keys: NDArray[np.int32],
@@ -160,14 +165,16 @@ def fill_by_triangle(
         last = reduce_max(instances)
         if last >= 0:
             # A miss reads a neighbour's table, since scattered rays would defeat a branch.
-            hit = instances >= 0
-            places = span_of(keys)[select(hit, instances, last)]
-            triangles = maximum(load(span_of(records.triangle), first), 0)
-            for index in range(WIDTH):
-                table = tables[uint32(lane(places, index))]
-                triangle = minimum(int64(lane(triangles, index)), table.length - 1)
-                value = span_at(table.values, table.length, int32)[triangle]
-                found = select(hit & (lane_numbers() == index), value, found)
+            hit, triangles = instances >= 0, maximum(load(span_of(records.triangle), first), 0)
+            instances = select(hit, instances, last)
+            if any_of(instances != last):
+                for index in range(WIDTH):
+                    table = tables[span_of(keys)[lane(instances, index)]]
+                    value = _of_triangle(table, int64(lane(triangles, index)))
+                    found = select(lane_numbers() == index, value, found)
+            else:
+                found = _of_triangle(tables[span_of(keys)[last]], convert(triangles, int64))
+            found = select(hit, found, -1)
         store(span_of(values), first, found)
 
 
