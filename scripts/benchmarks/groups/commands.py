@@ -27,7 +27,7 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-CYCLES_FRAMES = 12
+CYCLES_FRAMES, ANIMATION_ROUNDS = 12, 3
 PIXEL_HEADER, RAY_HEADER = "x,y", "ox,oy,oz,dx,dy,dz"
 
 
@@ -75,11 +75,19 @@ def animation(trial: Trial) -> None:
 
 
 def _race_cycles(trial: Trial, subject: scenes.Subject, frames: int, camera: str) -> None:
-    """Cycles renders only the first frames. The others are taken to cost their median."""
     scene = bpy.context.scene
     scene.frame_end = min(frames, CYCLES_FRAMES)
     scene.render.resolution_x, scene.render.resolution_y = size = trial.image_size(960, 540)
     cycles.set_up("//cycles/####.exr")
+    rounds = range(min(trial.settings.rounds, ANIMATION_ROUNDS))
+    seconds = [_time_animation(trial, subject, frames) for _ in rounds]
+    ours, theirs = map(min, zip(*seconds, strict=True))
+    work = "raypick image --frames 1-{}, {}x{} to EXR, {} camera".format(frames, *size, camera)
+    trial.report(work, ours, peer=cycles.NAME, theirs=theirs, target=10)
+
+
+def _time_animation(trial: Trial, subject: scenes.Subject, frames: int) -> tuple[float, float]:
+    """Cycles renders only the first frames. The others are taken to cost their median."""
     with _folder_with_scene():
         command = f"image --frames 1-{frames} -o ours/####.exr"
         compiling = partial(_raypick, "image --frames 1-3 -o first/####.exr")
@@ -92,9 +100,7 @@ def _race_cycles(trial: Trial, subject: scenes.Subject, frames: int, camera: str
         for path in (rendered[0], rendered[-1]):
             picked = cycles.read_locations(Path("ours", path.name))
             cycles.compare(picked, cycles.read_locations(path), subject)
-    theirs += per_frame * (frames - len(rendered))
-    work = "raypick image --frames 1-{}, {}x{} to EXR, {} camera".format(frames, *size, camera)
-    trial.report(work, ours, peer=cycles.NAME, theirs=theirs, target=10)
+    return ours, theirs + per_frame * (frames - len(rendered))
 
 
 def pixel_table(trial: Trial) -> None:
