@@ -4,7 +4,6 @@ Chunks of (ray, box) pairs go down a linear BVH of the instances, and then those
 """
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,13 @@ from ..pipeline import Ray, world_to_local
 from ..query import CLOSEST, Query
 from ..rays import HitRecords, Rays
 from ..world import World
-from .batch import CHUNK, BestHits, Indices, expand, rows_of, runs, subset
+from .batch import CHUNK, BestHits, Indices, expand, rows_of, subset
 from .box_index import morton_codes
 from .soup import Soup, soup_of
 from .swept import SweptSoup
 
 CHILDREN = 4
+NODES_AT_ONCE = CHUNK // CHILDREN
 LONG = 4.0  # times the usual length of a box in its group
 
 
@@ -29,50 +29,57 @@ class BoxTrees:
 
     def __init__(self, low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> None:
         """The corners have shape (3, N), one group after another. No group is empty."""
-        self._order = _order_by_place(low, high, sizes)
+        order = _order_by_place(low, high, sizes)
         margin = FLOAT64_MARGIN * np.maximum(abs(low), abs(high)).max(axis=0)
-        level = np.concatenate([low - margin, -high - margin]).take(self._order, axis=1)
+        level = np.concatenate([low - margin, -high - margin]).take(order, axis=1)
         self._roots = np.empty(len(sizes), np.intp)
-        groups, base = np.arange(len(sizes)), 0
-        nothing = np.zeros(len(self._order), np.intp)
-        levels, firsts, counts = [level], [nothing], [nothing]
-        while True:
-            starts, done = sizes.cumsum() - sizes, sizes == 1
-            self._roots[groups[done]] = base + starts[done]
-            if done.all():
-                break
-            groups, starts, sizes = groups[~done], starts[~done], sizes[~done]
+        groups, starts, refs, count = np.arange(len(sizes)), sizes.cumsum() - sizes, ~order, 0
+        boxes, children = [], []
+        while len(groups):
             parents = -(-sizes // CHILDREN)
             owner, rank = expand(parents)
-            first = starts[owner] + CHILDREN * rank
-            count = np.minimum(sizes[owner] - CHILDREN * rank, CHILDREN)
-            children = (level.take(first + np.minimum(i, count - 1), 1) for i in range(CHILDREN))
-            firsts.append(base + first)
-            counts.append(count)
-            base, sizes, level = base + level.shape[1], parents, reduce(np.minimum, children)
-            levels.append(level)
-        self._boxes = np.concatenate(levels, axis=1)
-        self._boxes[3:] *= -1
-        self._firsts, self._counts = np.concatenate(firsts), np.concatenate(counts)
+            places = CHILDREN * rank + np.arange(CHILDREN)[:, None]
+            members = starts[owner] + np.minimum(places, sizes[owner] - 1)
+            boxes.append(level.take(members, axis=1))
+            children.append(refs.take(members))
+            level, refs = boxes[-1].min(axis=1), count + np.arange(len(owner))
+            boxes[-1][:, places >= sizes[owner]] = np.nan  # which no ray meets
+            starts, done, count = parents.cumsum() - parents, parents == 1, count + len(owner)
+            self._roots[groups[done]] = refs[starts[done]]
+            groups, starts, sizes = groups[~done], starts[~done], parents[~done]
+        # Indexed [node, plane, child] and [node, child]. A box's reference is its inverted index.
+        self._boxes = np.concatenate(boxes, axis=2).transpose(2, 0, 1).copy()
+        self._boxes[:, 3:] *= -1
+        self._children = np.concatenate(children, axis=1).T.copy()
 
     def pairs(self, ray: Ray, groups: Indices) -> Iterator[tuple[Indices, Indices]]:
         """Chunks of a ray and a box of its group that it may meet."""
         origin = np.array(ray.origin)
         margin = FLOAT64_MARGIN * abs(origin).max(axis=0)
         per_unit = 1.0 / np.where(abs(np.array(ray.direction)) < 1e-200, 1e-200, ray.direction)
-        slab_rays = np.concatenate([origin + margin, origin - margin, per_unit])
-        pending = [(np.arange(len(groups)), self._roots[groups])]
-        while pending:
-            rows, nodes = pending.pop()
-            origins, rates = np.split(slab_rays.take(rows, axis=1), [6])
-            to_planes = (self._boxes.take(nodes, axis=1) - origins).reshape(2, 3, -1) * rates
-            entry = np.maximum(np.minimum(*to_planes).max(axis=0), ray.near[rows])
-            met = entry <= np.minimum(np.maximum(*to_planes).min(axis=0), ray.far[rows])
-            rows, nodes = rows[met], nodes[met]
-            counts = self._counts[nodes]
-            if (is_leaf := counts == 0).any():
-                yield rows[is_leaf], self._order[nodes[is_leaf]]
-            pending += [(rows[i], each) for i, each in runs(self._firsts[nodes], counts, CHUNK)]
+        slab_rays = np.vstack([origin + margin, origin - margin, per_unit, ray.near, ray.far])
+        # Each column is a ray and a reference. Depth first keeps the stack short.
+        stack = np.array([np.arange(len(groups)), self._roots[groups]])
+        found = stack[:, :0]
+        while stack.size:
+            stack, (rows, nodes) = stack[:, :-NODES_AT_ONCE], stack[:, -NODES_AT_ONCE:]
+            places = np.flatnonzero(self._children_met(slab_rays.take(rows, axis=1), nodes).T)
+            refs = self._children.take(nodes, axis=0).take(places)
+            met = np.array([rows.take(places // CHILDREN), refs])
+            stack = np.hstack([stack, met.compress(met[1] >= 0, axis=1)])
+            found = np.hstack([found, met.compress(met[1] < 0, axis=1)])
+            if found.shape[1] > (CHUNK // 2 if stack.size else 0):
+                yield found[0], ~found[1]
+                found = found[:, :0]
+
+    def _children_met(self, slab_rays: NDArray[np.float64], nodes: Indices) -> NDArray[np.bool_]:
+        """Indexed [child, pair]."""
+        to_planes = self._boxes.take(nodes, axis=0).transpose(1, 2, 0).astype(np.float64, "C")
+        to_planes -= slab_rays[:6, None]
+        to_planes = to_planes.reshape(2, 3, CHILDREN, -1)
+        to_planes *= slab_rays[6:9, None]
+        entry = np.maximum(np.minimum(*to_planes).max(axis=0), slab_rays[9])
+        return entry <= np.minimum(np.maximum(*to_planes).min(axis=0), slab_rays[10])
 
 
 def _order_by_place(low: NDArray[Any], high: NDArray[Any], sizes: Indices) -> Indices:
