@@ -20,6 +20,7 @@ from bpy.types import (
     Scene,
 )
 
+from ..depsgraph.skipped_geometry import unmodified_sources
 from ..depsgraph.view_layer import (
     can_show_surfaces,
     enabled_objects,
@@ -66,12 +67,7 @@ class RenderDifferences:
         self._states = {each: self._state(each) for each in self._users}
         self._reported = {each.original for each in depsgraph.ids}
         self._silent = [(of, name, getattr(of, name)) for of, name in _silent_settings(depsgraph)]
-        stacks = (modifier for each in bpy.data.objects for modifier in each.modifiers[:])
-        switches = ((each, "show_render", each.show_render) for each in stacks)
-        # All that reshape a render without a report of that. Addresses outlive references.
-        self.settings: RenderOnlySettings = {
-            (of.as_pointer(), name): value for of, name, value in (*self._silent, *switches)
-        }
+        self.settings = _render_only_settings(depsgraph, self._silent)
         self._unreported_inputs = [
             each
             for each in bpy.data.objects
@@ -255,6 +251,17 @@ def _follows_only_transforms(user: ID) -> bool:
         and all(each.type == "SUBSURF" for each in user.modifiers)
         and all(each.type in _FOLLOW_TRANSFORMS and not each.subtarget for each in user.constraints)
     )
+
+
+def _render_only_settings(
+    depsgraph: Depsgraph, silent: Iterable[tuple[Any, str, Any]]
+) -> RenderOnlySettings:
+    """All that reshape a render unreported, by address, which is safe to keep past any edit."""
+    stacks = (modifier for each in bpy.data.objects for modifier in each.modifiers[:])
+    found = [*silent, *((each, "show_render", each.show_render) for each in stacks)]
+    skipped = {each.as_pointer() for each in unmodified_sources(bpy.data.objects, (), depsgraph)}
+    found.append((depsgraph.scene, "unmodified_sources", skipped))
+    return {(of.as_pointer(), name): value for of, name, value in found}
 
 
 def _silent_settings(depsgraph: Depsgraph) -> Iterator[tuple[Any, str]]:

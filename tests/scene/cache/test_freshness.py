@@ -356,6 +356,14 @@ def modifier_of_a_hidden_target(cube):
     return lambda: configure(modifier, show_render=False)
 
 
+def last_user_of_a_hidden_particle(cube):
+    source, user = scenes.sphere(hide_render=True), scenes.plane(location=(0, 0, -50))
+    modify(source, "ARRAY"), modify(user, "SHRINKWRAP", target=source)
+    scenes.particles(cube, source, type="HAIR", particle_size=0.1)
+    scenes.keyframe(user, "hide_render", {2: True, 1: False})
+    return lambda: bpy.context.scene.frame_set(2)
+
+
 def child_count(cube):
     source = scenes.sphere(into=scenes.collection(linked=False))
     settings = scenes.particles(cube, source, child_type="SIMPLE", child_percent=1, child_radius=1)
@@ -463,6 +471,7 @@ def handlers_cleared_by_a_script(cube):
         subdivision_levels,
         modifier_back_on_in_renders,
         modifier_of_a_hidden_target,
+        last_user_of_a_hidden_particle,
         child_count,
         curve_resolution,
         surface_resolution,
