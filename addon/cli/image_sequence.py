@@ -25,7 +25,9 @@ class ImageSequence:
         """Of the image as it is now. With `instances_first`, the first band has them all listed."""
         context, last, self._last = self.picker._resolve_image(), self._last, None
         width, height = context.view.size
-        bands = (last and self._patched(*last, context)) or self._picked(context, instances_first)
+        patched = self._patched(*last, context) if last else None
+        bands = patched or self._picked(context, instances_first)
+        del last  # the last image need not wait for this one
         if width * height * self._pixel_bytes > self._most_kept:
             yield from bands
             return
@@ -57,13 +59,21 @@ class ImageSequence:
             return bands
         patch, patched = self._reader.read(now.image(*part)), []
         for band in bands:
-            start, end = max(top, 0), min(top + height, len(band["hit"]))
-            # The last image may not be written yet, so its arrays must not change.
-            patched.append({k: v.copy() for k, v in band.items()} if start < end else band)
-            for field, values in patch.items() if start < end else ():
-                patched[-1][field][start:end, left : left + width] = values[start - top : end - top]
+            patched.append(_with_patch(band, patch, left, top))
             top -= len(band["hit"])
         return patched
+
+
+def _with_patch(band: Arrays, patch: Arrays, left: int, top: int) -> Arrays:
+    """In copies, as the band may not be written yet. The patch can start above it."""
+    height, width = patch["hit"].shape
+    start, end = max(top, 0), min(top + height, len(band["hit"]))
+    if start >= end:
+        return band
+    copies = {field: values.copy() for field, values in band.items()}
+    for field, values in patch.items():
+        copies[field][start:end, left : left + width] = values[start - top : end - top]
+    return copies
 
 
 def _are_each_pixels_own(fields: Sequence[str]) -> bool:
