@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .results.hits import Hits
     from .selection import select
 
-__version__ = "1.2.0"
+__version__ = "1.2.1"
 __all__ = [
     "Explanation",
     "Hit",
