@@ -42,8 +42,9 @@ from ..node import (
 )
 from ..traverse.scene_data import Flattened, Scene
 from .driver import Bvh, bvh_over, parts_of, records_of, root_boxes
-from .presplit import children_of, half_areas, sliced_prim_refs
-from .prim_refs import prim_refs_of
+from .large_triangles import tiled_scene, with_tiled_nodes
+from .presplit import children_of, sliced_prim_refs
+from .prim_refs import half_areas, prim_refs_of
 from .refit import fill_leaf
 
 SPARE_TRIANGLES = 1 << 17  # the copies may outnumber the meshes' own triangles by so many
@@ -56,6 +57,7 @@ SLICES_PER_TRIANGLE = 0.3
 
 class FlatScene(NamedTuple):
     scene: Scene
+    tiled: Scene
     members: NDArray[np.intp]  # the instances that the last one stands in for
     kept_alive: tuple[Any, ...]  # what the scene points into
 
@@ -80,7 +82,7 @@ def flatten(
     arguments = (records, members, world.local_to_world, firsts, leaves, refs)
     run_shared(copy_leaves, arguments, len(members), 1, threads)
     prim_refs = sliced_prim_refs(leaves, refs[refs > 0], SLICES_PER_TRIANGLE * len(refs), threads)
-    blas = bvh_over(prim_refs, BLAS_NODE, leaves, threads)
+    blas = with_tiled_nodes(bvh_over(prim_refs, BLAS_NODE, leaves, threads), prim_refs, threads)
 
     # The other instances keep their boxes, in a TLAS of their own.
     ids, boxes = children_of(parts_of(bvhs[-1])[0], INSTANCE)
@@ -99,7 +101,7 @@ def flatten(
         world_to_local=np.r_[scene.world_to_local, [np.eye(3, 4)]],
         flattened=Flattened(len(world), shifts.ctypes.data, error),
     )
-    return FlatScene(scene, members, (bvhs, shifts))
+    return FlatScene(scene, tiled_scene(scene, bvhs), members, (bvhs, shifts))
 
 
 def _members_of(world: World, scene: Scene, wanted: Mask) -> tuple[NDArray[np.intp], float]:

@@ -26,7 +26,8 @@ from ..node import (
 )
 from . import presplit_kernel
 from .driver import Bvh, bvh_over, parts_of, records_of
-from .prim_refs import prim_refs_of
+from .large_triangles import with_tiled_nodes
+from .prim_refs import half_areas, prim_refs_of
 
 Ids = NDArray[np.int64]
 
@@ -64,9 +65,10 @@ def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
     if not records["cost"] < records_of([bvh])["cost"]:
         return bvh
     records["prim_count"] = triangle_count
-    return bvh._replace(
+    sliced = bvh._replace(
         memory=sliced.memory, record=records.tobytes(), unsplit_refs=nodes["refs"].copy()
     )
+    return with_tiled_nodes(sliced, prim_refs, threads)
 
 
 def presplit_tlas(bvh: Bvh, world: World, bounds: NDArray[np.float64], threads: int) -> Bvh:
@@ -103,11 +105,6 @@ def children_of(nodes: NDArray[Any], kind: int) -> tuple[NDArray[np.int64], NDAr
     chosen = kind_of(nodes["refs"]) == kind
     corners = [nodes[side].transpose(0, 2, 1)[chosen] for side in ("low", "high")]
     return nodes["refs"][chosen].astype(np.int64), np.stack(corners, axis=1)
-
-
-def half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
-    x, y, z = sides.astype(np.float64).clip(0).T
-    return x * y + y * z + z * x
 
 
 def _box_leaves(matrices: NDArray[np.float64], corners: NDArray[np.float64]) -> NDArray[np.float32]:

@@ -51,6 +51,11 @@ def prim_refs_of(
     return np.ascontiguousarray(columns.T)
 
 
+def half_areas(sides: NDArray[Any]) -> NDArray[np.float64]:
+    x, y, z = sides.astype(np.float64).clip(0).T
+    return x * y + y * z + z * x
+
+
 @inline
 def minus_size(box: Box) -> float:
     sides = box + swap_corners(box, box)

@@ -1,6 +1,7 @@
 """All the BVHs of a world, kept on the world and its geometries so that they are freed along."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from . import instance_refs
 from .blas import MAX_SAH_GROWTH, ensure_blas
 from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of, root_boxes
 from .flatten import FlatScene
+from .large_triangles import tiled_scene
 from .prim_refs import ID_LANE
 
 
@@ -27,6 +29,10 @@ class SceneBvh:
     ray_credit: int = 0  # scattered rays that have not paid for a presplit yet
     flat: FlatScene | None = None
     rays_until_flattening: float | None = None
+
+    @cached_property
+    def tiled(self) -> Scene:
+        return tiled_scene(self.scene, self.bvhs)
 
     def can_presplit(self) -> bool:
         return self.unsplit[-1][0] <= self.ray_credit if self.unsplit else False
