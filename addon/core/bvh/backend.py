@@ -108,7 +108,7 @@ def closest_hits(world: World, rays: Rays, threads: int, query: Query = CLOSEST)
     if world.is_swept:
         trace, source = _swept_kernel(world, query, threads), None
     else:
-        scene, wanted = _scene_for(world, count, wanted, threads, tiled=not query.any_hit)
+        scene, wanted = _scene_for(world, count, wanted, threads, gridded=not query.any_hit)
         trace, source = partial(stream.trace_rays.run, scene), source_of(rays)
     work = partial(trace, source) if source else partial(_trace_in_chunks, trace, rays)
     share(partial(work, wanted, found), count, 1024, threads)
@@ -126,7 +126,7 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
     found, wanted = empty_records(len(rays), len(world)), batch_query(query, len(rays), world)
     # A world that changes with each frame has one image, which would not pay for a presplit.
     ray_count = len(rays) // PIXELS_PER_RAY if world.accel.bvh else 0
-    scene, wanted = _scene_for(world, ray_count, wanted, threads, tiled=False)
+    scene, wanted = _scene_for(world, ray_count, wanted, threads, gridded=False)
     image = image_of(rays, scene)
     if not isinstance(rays.camera, LensCamera):
         tile_count = -(-width // TILE_WIDTH) * -(-height // TILE_HEIGHT)
@@ -140,14 +140,14 @@ def _trace_packets(world: World, rays: ImageRays, threads: int, query: Query) ->
 
 
 def _scene_for(
-    world: World, ray_count: int, query: BatchQuery, threads: int, tiled: bool
+    world: World, ray_count: int, query: BatchQuery, threads: int, gridded: bool
 ) -> tuple[Scene, BatchQuery]:
     """The best BVHs that these rays and those before have paid for, and the query on them."""
     own, mask = break_even.presplit(world, ray_count, threads), query.mask
     flat = break_even.flat_scene(world, ray_count, threads, mask if len(mask) else None)
     if flat and len(mask):
         query = query._replace(mask=np.append(mask, True))
-    scene = (flat or own).tiled if tiled else (flat or own).scene
+    scene = (flat or own).gridded if gridded else (flat or own).scene
     if world.micromaps is not None:
         scene = scene._replace(micromaps=world.micromaps.addresses)
     return scene, query

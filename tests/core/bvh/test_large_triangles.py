@@ -1,4 +1,4 @@
-"""Tiles only ever cull, so a room with tiled walls gives the answers of brute force."""
+"""Pieces only ever cull, so a room with gridded walls gives the answers of brute force."""
 
 from itertools import product
 
@@ -45,14 +45,14 @@ def largest_leaf(nodes):
     return np.median(boxes[:, 1] - boxes[:, 0], axis=1).max()
 
 
-def tiled_nodes(bvh):
-    both, plain = parts_of(bvh._replace(record=bvh.tiled_record))[0], parts_of(bvh)[0]
+def gridded_nodes(bvh):
+    both, plain = parts_of(bvh._replace(record=bvh.gridded_record))[0], parts_of(bvh)[0]
     return both[: -len(plain)]
 
 
 @pytest.fixture(autouse=True)
-def however_many_tiles(monkeypatch):
-    monkeypatch.setattr(large_triangles, "MOST_TILES", np.inf)
+def however_many_pieces(monkeypatch):
+    monkeypatch.setattr(large_triangles, "MOST_PIECES", np.inf)
     monkeypatch.setattr("raypick.core.bvh.build.presplit.BYTES_PER_TRIANGLE", 200)
 
 
@@ -67,7 +67,7 @@ def test_the_same_answers(size, centre, is_turned, pieces):
         bvh = break_even.presplit(world, 10**6, 1).bvhs[0]
     else:
         bvh = break_even.flat_scene(world, 10**6, 1).kept_alive[0][-2]
-    assert largest_leaf(tiled_nodes(bvh)) < 1.5 * size < largest_leaf(parts_of(bvh)[0])
+    assert largest_leaf(gridded_nodes(bvh)) < 1.5 * size < largest_leaf(parts_of(bvh)[0])
 
     # Where cells and walls meet, a gap would show first.
     seams = np.array(list(product(np.linspace(-1, 1, 5), repeat=3))) * (2, 1.5, 1) @ turn
@@ -80,13 +80,13 @@ def test_the_same_answers(size, centre, is_turned, pieces):
         np.testing.assert_array_equal(any_hits.instance >= 0, expected.instance >= 0)
 
 
-def test_a_room_that_deforms_is_refitted_without_its_tiles():
+def test_a_room_that_deforms_is_refitted_without_its_pieces():
     rng = np.random.default_rng(0)
     before = room(rng, np.eye(3))
-    assert break_even.presplit(before, 10**6, 1).bvhs[0].tiled_record
+    assert break_even.presplit(before, 10**6, 1).bvhs[0].gridded_record
     [mesh] = before.geometries
     after = world_of([mesh.updated(mesh.positions * np.float32(1.1), mesh.triangles)])
     rays = world_rays(rng.uniform(-1, 1, (500, 3)), rng.normal(size=(500, 3)))
     for world in (after, before):
         assert_same(backend.closest_hits(world, rays, 1), brute_force(world, rays))
-    assert after.geometries[0].accel.blas.tiled_record is None
+    assert after.geometries[0].accel.blas.gridded_record is None

@@ -23,7 +23,7 @@ class Bvh(NamedTuple):
     # Slices cannot be refitted, so a sliced BVH keeps the references that its nodes had before.
     unsplit_refs: NDArray[np.uint32] | None = None
     copy_steps: NDArray[np.int32] | None = None  # see Scene
-    tiled_record: bytes | None = None  # other nodes over the same leaves; see `large_triangles`
+    gridded_record: bytes | None = None  # other nodes over the same leaves; see `large_triangles`
 
 
 class BuildResult(NamedTuple):

@@ -42,7 +42,7 @@ from ..node import (
 )
 from ..traverse.scene_data import Flattened, Scene
 from .driver import Bvh, bvh_over, parts_of, records_of, root_boxes
-from .large_triangles import tiled_scene, with_tiled_nodes
+from .large_triangles import gridded_scene, with_gridded_nodes
 from .presplit import children_of, sliced_prim_refs
 from .prim_refs import half_areas, prim_refs_of
 from .refit import fill_leaf
@@ -57,7 +57,7 @@ SLICES_PER_TRIANGLE = 0.3
 
 class FlatScene(NamedTuple):
     scene: Scene
-    tiled: Scene
+    gridded: Scene
     members: NDArray[np.intp]  # the instances that the last one stands in for
     kept_alive: tuple[Any, ...]  # what the scene points into
 
@@ -82,7 +82,7 @@ def flatten(
     arguments = (records, members, world.local_to_world, firsts, leaves, refs)
     run_shared(copy_leaves, arguments, len(members), 1, threads)
     prim_refs = sliced_prim_refs(leaves, refs[refs > 0], SLICES_PER_TRIANGLE * len(refs), threads)
-    blas = with_tiled_nodes(bvh_over(prim_refs, BLAS_NODE, leaves, threads), prim_refs, threads)
+    blas = with_gridded_nodes(bvh_over(prim_refs, BLAS_NODE, leaves, threads), prim_refs, threads)
 
     # The other instances keep their boxes, in a TLAS of their own.
     ids, boxes = children_of(parts_of(bvhs[-1])[0], INSTANCE)
@@ -101,7 +101,7 @@ def flatten(
         world_to_local=np.r_[scene.world_to_local, [np.eye(3, 4)]],
         flattened=Flattened(len(world), shifts.ctypes.data, error),
     )
-    return FlatScene(scene, tiled_scene(scene, bvhs), members, (bvhs, shifts))
+    return FlatScene(scene, gridded_scene(scene, bvhs), members, (bvhs, shifts))
 
 
 def _members_of(world: World, scene: Scene, wanted: Mask) -> tuple[NDArray[np.intp], float]:

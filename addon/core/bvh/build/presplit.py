@@ -26,7 +26,7 @@ from ..node import (
 )
 from . import presplit_kernel
 from .driver import Bvh, bvh_over, parts_of, records_of
-from .large_triangles import with_tiled_nodes
+from .large_triangles import with_gridded_nodes
 from .prim_refs import half_areas, prim_refs_of
 
 Ids = NDArray[np.int64]
@@ -68,7 +68,7 @@ def presplit_blas(bvh: Bvh, threads: int) -> Bvh:
     sliced = bvh._replace(
         memory=sliced.memory, record=records.tobytes(), unsplit_refs=nodes["refs"].copy()
     )
-    return with_tiled_nodes(sliced, prim_refs, threads)
+    return with_gridded_nodes(sliced, prim_refs, threads)
 
 
 def presplit_tlas(bvh: Bvh, world: World, bounds: NDArray[np.float64], threads: int) -> Bvh:

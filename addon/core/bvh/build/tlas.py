@@ -16,7 +16,7 @@ from . import instance_refs
 from .blas import MAX_SAH_GROWTH, ensure_blas
 from .driver import BuildResult, Bvh, bvh_over, finish, parts_of, records_of, root_boxes
 from .flatten import FlatScene
-from .large_triangles import tiled_scene
+from .large_triangles import gridded_scene
 from .prim_refs import ID_LANE
 
 
@@ -31,8 +31,8 @@ class SceneBvh:
     rays_until_flattening: float | None = None
 
     @cached_property
-    def tiled(self) -> Scene:
-        return tiled_scene(self.scene, self.bvhs)
+    def gridded(self) -> Scene:
+        return gridded_scene(self.scene, self.bvhs)
 
     def can_presplit(self) -> bool:
         return self.unsplit[-1][0] <= self.ray_credit if self.unsplit else False
