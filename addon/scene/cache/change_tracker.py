@@ -58,6 +58,7 @@ class ChangeTracker:
         self._frame = 0.0
         self._evaluate: Callable[[], Depsgraph]
         # Updates that have begun and not ended: now, and those that `take_edits` has allowed for.
+        # Only the main thread's count, since a render's can be open at any moment of a pick.
         self._open_updates = self._known_open_updates = 0
         self._flushing = False
         self._on_data_replaced = on_data_replaced
@@ -152,7 +153,7 @@ class ChangeTracker:
         def before(*_: Any) -> None:
             # Ours goes first, so that a user's handler which picks never runs before we know.
             self.changed = True
-            self._open_updates += 1
+            self._open_updates += get_ident() == MAIN_THREAD
             if posts[:1] != [after]:
                 posts[:] = [after, *(each for each in posts if each is not after)]
 
@@ -160,7 +161,7 @@ class ChangeTracker:
             if not by_hand and depsgraph == self.depsgraph:
                 self.edited_by_hand = set()
             self._note(depsgraph, by_hand)
-            self._open_updates = max(self._open_updates - 1, 0)
+            self._open_updates = max(self._open_updates - (get_ident() == MAIN_THREAD), 0)
             self._known_open_updates = min(self._known_open_updates, self._open_updates)
             if not all(map(is_ours, posts)):
                 if depsgraph == self.depsgraph and last not in posts:  # not itself a nested one

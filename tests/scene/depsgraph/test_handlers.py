@@ -6,6 +6,7 @@ Each runs in a process of its own, by this file's last line, so that a crash is 
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import bpy
@@ -13,6 +14,7 @@ import pytest
 
 import scenes
 from raypick import Picker
+from raypick.scene.snapshot.snapshot import Snapshot
 
 MUST_WORK = {"frame_change_post", "depsgraph_update_post", "load_post", "undo_post", "save_pre"}
 
@@ -145,6 +147,20 @@ def test_pick_while_a_window_is_at_work(blender, caller, mode):
     assert [each for each in outcomes if each != 0 and "RuntimeError" not in str(each)] == []
     assert outcomes == [0] or caller != "playback"
     assert left == [0, 0, 0]
+
+
+def test_an_update_on_a_render_s_thread_does_not_outdate_a_pick_in_progress(monkeypatch):
+    scenes.modify(scenes.cube(), "SUBSURF")
+    map_base_faces = Snapshot.map_base_faces
+
+    def as_the_render_begins_its_frame(snapshot, prototypes):
+        for hook in bpy.app.handlers.frame_change_pre[:]:
+            with ThreadPoolExecutor(1) as render_thread:
+                render_thread.submit(hook, bpy.context.scene, None).result()
+        map_base_faces(snapshot, prototypes)
+
+    monkeypatch.setattr(Snapshot, "map_base_faces", as_the_render_begins_its_frame)
+    assert scenes.down(Picker()).face == scenes.TOP
 
 
 def test_weights_are_read_while_a_window_draws(blender):
